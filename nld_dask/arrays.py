@@ -1,0 +1,61 @@
+"""Array types, and the few operations on them that every layer needs."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Flags: TypeAlias = NDArray[np.bool_]
+Bytes: TypeAlias = NDArray[np.uint8]
+Strings: TypeAlias = pa.LargeStringArray
+
+
+def offsets_of(lengths: Ints | Sequence[int]) -> Ints:
+    """Where each of a series of runs starts, followed by their total length."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def run_of_each(offsets: Ints) -> Ints:
+    """The number of the run that each position lies in."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+def positions_in(starts: Ints, lengths: Ints) -> Ints:
+    """The positions of the given runs, one run after another."""
+    offsets = offsets_of(lengths)
+    positions: Ints = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+    return positions
+
+
+def as_strings(strings: Sequence[str] | pa.Array | pa.ChunkedArray) -> Strings:
+    """Any column of strings as one Arrow array."""
+    if isinstance(strings, pa.ChunkedArray):
+        return strings.cast(pa.large_string()).combine_chunks()
+    if isinstance(strings, pa.Array):
+        return strings.cast(pa.large_string())
+    encoded = [string.encode() for string in strings]
+    data = np.frombuffer(b"".join(encoded), np.uint8)
+    return from_bytes(data, offsets_of([len(string) for string in encoded]))
+
+
+def to_bytes(strings: Sequence[str] | pa.Array | pa.ChunkedArray) -> tuple[Bytes, Ints]:
+    """The UTF-8 bytes of some strings and each one's offset, as read-only input for a kernel."""
+    array = as_strings(strings)
+    _, offset_buffer, data_buffer = array.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64)[array.offset : array.offset + len(array) + 1]
+    data = np.frombuffer(data_buffer or b"", np.uint8)
+    # Numba compiles a kernel again for each mix of writable and read-only arguments.
+    data.flags.writeable = offsets.flags.writeable = False
+    return data, offsets
+
+
+def from_bytes(data: Bytes, offsets: Ints) -> Strings:
+    """The inverse of `to_bytes`, with no copy."""
+    offset_buffer = pa.py_buffer(np.ascontiguousarray(offsets, np.int64))
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, offset_buffer, pa.py_buffer(data))

@@ -1,0 +1,1 @@
+"""Feature families: documents in, named counts out."""

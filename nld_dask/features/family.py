@@ -1,0 +1,88 @@
+"""What a feature family takes, what it gives, and what it must define."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array, vstack
+
+from nld_dask.arrays import Ints, Strings
+from nld_dask.settings import Settings
+from nld_dask.trees.forest import Forest
+
+
+@dataclass(frozen=True, eq=False)
+class ParsedDocuments:
+    """Documents as trees. Document `d` has the sentences from `starts[d]` up to `starts[d + 1]`."""
+
+    forest: Forest
+    """A tree for each sentence: under ROOT, unbinarised, with its words."""
+    starts: Ints
+    texts: Sequence[str]
+    """Each sentence as written, with the white space that follows it."""
+    function_words: frozenset[str]
+    """The lower-cased words that masking keeps."""
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def by_sentence(self) -> Self:
+        """The same sentences, each as a document."""
+        return replace(self, starts=np.arange(len(self.forest) + 1))
+
+
+class Counts(NamedTuple):
+    """A float32 matrix with a row for each document and a column for each named feature."""
+
+    features: Strings
+    matrix: csr_array
+
+    def rows(self, rows: Ints) -> "Counts":
+        return Counts(self.features, self.matrix[rows])
+
+    def aligned(self, features: Strings) -> "Counts":
+        """The counts of these features, in this order; zero for one that did not occur."""
+        if self.features.equals(features):
+            return self
+        column = np.from_dlpack(pc.index_in(self.features, features).fill_null(-1))
+        kept = np.flatnonzero(column >= 0)
+        part = self.matrix if len(kept) == len(column) else self.matrix[:, kept]
+        shape = (part.shape[0], len(features))
+        matrix = csr_array((part.data, column[kept][part.indices], part.indptr), shape=shape)
+        return Counts(features, matrix.sorted_indices())
+
+
+def stack(parts: Sequence[Counts]) -> Counts:
+    """The rows of all the parts, over the sorted union of their features."""
+    features = pc.unique(pa.chunked_array([part.features for part in parts])).sort()
+    return Counts(features, vstack([part.aligned(features).matrix for part in parts], "csr"))
+
+
+class Family(Settings):
+    """A way to turn documents into counts of named features. Its fields are its settings.
+
+    A subclass defines `count`. A document's row depends on that document alone, so a corpus is
+    counted once, and each fold keeps the features that its training side has.
+    """
+
+    measures: ClassVar[bool] = False
+    """Whether the values are measures, such as means and shares, and not counts."""
+
+    @property
+    def topic_blind(self) -> bool:
+        """Whether no feature can name a content word."""
+        return True
+
+    def count(self, documents: ParsedDocuments) -> Counts:
+        """Every feature that occurs in the documents, under a name that a linguist can read."""
+        raise NotImplementedError
+
+    def fit(self, documents: ParsedDocuments) -> Strings:
+        """The features to use, learnt from these documents."""
+        return self.count(documents).features.sort()
+
+    def transform(self, documents: ParsedDocuments, features: Strings) -> Counts:
+        return self.count(documents).aligned(features)

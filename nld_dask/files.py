@@ -1,0 +1,122 @@
+"""Reading and writing whole files at any fsspec URL. A file is written whole or not at all."""
+
+import csv
+import hashlib
+import io
+import json
+import re
+import uuid
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+from fsspec.implementations.local import LocalFileSystem
+
+PARTIAL_SUFFIX = ".partial"
+
+# A spreadsheet runs a cell that opens like this, unless it is a plain number.
+_FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?\Z)\s*[-=+@\t\r]")
+
+
+def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
+    """The file system of a URL or a local path, and the path within it."""
+    filesystem, path = fsspec.url_to_fs(url)
+    return filesystem, path
+
+
+def absolute(url: str) -> str:
+    """A form of the URL that means the same in any working directory."""
+    filesystem, path = locate(url)
+    return path if isinstance(filesystem, LocalFileSystem) else url
+
+
+def join(url: str, *names: str) -> str:
+    return "/".join([url.rstrip("/"), *names])
+
+
+def exists(url: str) -> bool:
+    filesystem, path = locate(url)
+    filesystem.invalidate_cache()
+    return bool(filesystem.exists(path))
+
+
+def names_in(url: str) -> list[str]:
+    """The sorted names of what a folder holds; none if it does not exist."""
+    if not exists(url):
+        return []
+    filesystem, path = locate(url)
+    return sorted(name.rstrip("/").rpartition("/")[2] for name in filesystem.ls(path, detail=False))
+
+
+def remove(url: str) -> None:
+    """Delete a file, if it is there."""
+    if exists(url):
+        filesystem, path = locate(url)
+        filesystem.rm_file(path)
+
+
+def digest(*parts: Any) -> str:
+    """A name for some JSON-like values that is the same on every machine."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def read_bytes(url: str) -> bytes:
+    filesystem, path = locate(url)
+    data: bytes = filesystem.cat_file(path)
+    return data
+
+
+def write_bytes(url: str, data: bytes) -> None:
+    filesystem, path = locate(url)
+    if not isinstance(filesystem, LocalFileSystem):
+        filesystem.pipe_file(path, data)
+        return
+    target = Path(path).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        partial.write_bytes(data)
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_json(url: str) -> Any:
+    return json.loads(read_bytes(url))
+
+
+def write_json(url: str, value: Any) -> None:
+    write_bytes(url, json.dumps(value, indent=1, ensure_ascii=False).encode() + b"\n")
+
+
+def read_table(url: str, columns: Sequence[str] | None = None) -> pa.Table:
+    filesystem, path = locate(url)
+    with filesystem.open(path, "rb") as file:
+        return pq.ParquetFile(file).read(columns, use_threads=False)
+
+
+def write_table(url: str, table: pa.Table) -> None:
+    sink = io.BytesIO()
+    pq.write_table(table, sink, compression="zstd")
+    write_bytes(url, sink.getvalue())
+
+
+def csv_text(table: pa.Table) -> str:
+    """A table as CSV. A text cell that a spreadsheet would run gets a leading apostrophe."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(_inert(table.column_names))
+    for batch in table.to_batches(max_chunksize=65536):
+        writer.writerows(zip(*(_inert(column.to_pylist()) for column in batch), strict=True))
+    return text.getvalue()
+
+
+def write_csv(url: str, table: pa.Table) -> None:
+    write_bytes(url, csv_text(table).encode())
+
+
+def _inert(cells: Iterable[Any]) -> list[Any]:
+    return [f"'{cell}" if type(cell) is str and _FORMULA.match(cell) else cell for cell in cells]

@@ -1,0 +1,38 @@
+"""The one place that holds the policy for compiling kernels."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and checks no bounds."""
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call, and that allocates nothing.
+
+    Without reference counts, passing a tuple of arrays to it costs nothing.
+    """
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(forceinline=True, **options, **_OPTIONS)(function))
+
+
+@kernel
+def grown(array: NDArray[Any], size: int) -> NDArray[Any]:
+    """A copy of a one-dimensional array with room for `size` items and as many again."""
+    larger = np.empty(2 * size, array.dtype)
+    for index in range(len(array)):
+        larger[index] = array[index]
+    return larger

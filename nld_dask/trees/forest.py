@@ -1,0 +1,82 @@
+"""Many trees in a few flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from nld_dask.arrays import Ints, offsets_of, positions_in, run_of_each
+from nld_dask.jit import kernel
+
+NO_WORD = -1
+NO_NODE = -1
+ROOT = "ROOT"
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Trees, or fragments of trees, with their nodes in preorder.
+
+    A word is no node: it is held by its preterminal. The first child of node `v` is `v + 1`, and
+    the sibling after child `c` is `end[c]`, for as long as these are below `end[v]`. A node with
+    neither word nor child is a frontier node, which only fragments have.
+    """
+
+    label: Ints
+    """For each node, an index into `labels` (int32)."""
+    word: Ints
+    """For each node, an index into `words`, or `NO_WORD` (int32)."""
+    end: Ints
+    """For each node, the index just past its subtree (int32)."""
+    starts: Ints
+    """The root of each tree, followed by the number of nodes (int64)."""
+    labels: Sequence[str]
+    words: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def tree_of_nodes(self) -> Ints:
+        return run_of_each(self.starts)
+
+    def parents(self) -> Ints:
+        """Each node's parent, or `NO_NODE` for a root."""
+        return _parents(self.end)
+
+    def word_offsets(self) -> Ints:
+        """The number of words before each node, followed by the total.
+
+        Node `v` covers the forest's words from `offsets[v]` up to `offsets[end[v]]`.
+        """
+        return offsets_of((self.word != NO_WORD).view(np.int8))
+
+    def tokens(self) -> list[list[str]]:
+        """The words of each tree."""
+        words = [self.words[word] for word in self.word[self.word != NO_WORD].tolist()]
+        bounds = self.word_offsets()[self.starts].tolist()
+        return [words[bounds[tree] : bounds[tree + 1]] for tree in range(len(self))]
+
+    def take(self, trees: Ints | Sequence[int]) -> Self:
+        """The trees with these indices, in this order."""
+        return self.subtrees(self.starts[:-1][np.asarray(trees, np.int64)])
+
+    def subtrees(self, roots: Ints) -> Self:
+        """The subtree under each of these nodes, as a tree."""
+        sizes = self.end[roots] - roots
+        nodes = positions_in(roots, sizes)
+        end = (self.end[nodes] - nodes + np.arange(len(nodes))).astype(np.int32)
+        return replace(
+            self, label=self.label[nodes], word=self.word[nodes], end=end, starts=offsets_of(sizes)
+        )
+
+
+@kernel
+def _parents(end: Ints) -> Ints:
+    parents = np.full(len(end), NO_NODE, np.int32)
+    for node in range(len(end)):
+        child = node + 1
+        while child < end[node]:
+            parents[child] = node
+            child = end[child]
+    return parents
