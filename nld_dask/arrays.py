@@ -59,3 +59,18 @@ def from_bytes(data: Bytes, offsets: Ints) -> Strings:
     """The inverse of `to_bytes`, with no copy."""
     offset_buffer = pa.py_buffer(np.ascontiguousarray(offsets, np.int64))
     return pa.LargeStringArray.from_buffers(len(offsets) - 1, offset_buffer, pa.py_buffer(data))
+
+
+def interned(strings: pa.Array) -> tuple[Ints, pa.Array]:
+    """Each string's index among the distinct strings, which are in order of first appearance."""
+    encoded = strings.dictionary_encode()
+    return np.from_dlpack(encoded.indices).copy(), encoded.dictionary
+
+
+def indices_in(strings: Strings, known: Strings) -> Ints:
+    """Each string's index in `known`, or -1."""
+    # Arrow's `index_in` would need nulls filled, which imports pandas.
+    index, distinct = interned(pa.concat_arrays([known, strings]))
+    first = np.full(len(distinct), -1, np.int32)
+    first[index[: len(known)][::-1]] = np.arange(len(known), dtype=np.int32)[::-1]
+    return first[index[len(known) :]]

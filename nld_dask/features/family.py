@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, vstack
 
-from nld_dask.arrays import Ints, Strings
+from nld_dask.arrays import Ints, Strings, indices_in
 from nld_dask.settings import Settings
 from nld_dask.trees.forest import Forest
 
@@ -47,7 +47,7 @@ class Counts(NamedTuple):
         """The counts of these features, in this order; zero for one that did not occur."""
         if self.features.equals(features):
             return self
-        column = np.from_dlpack(pc.index_in(self.features, features).fill_null(-1))
+        column = indices_in(self.features, features)
         kept = np.flatnonzero(column >= 0)
         part = self.matrix if len(kept) == len(column) else self.matrix[:, kept]
         shape = (part.shape[0], len(features))
@@ -70,6 +70,11 @@ class Family(Settings):
 
     measures: ClassVar[bool] = False
     """Whether the values are measures, such as means and shares, and not counts."""
+
+    @property
+    def names_fragments(self) -> bool:
+        """Whether each feature's name is a fragment, which can be drawn and searched for."""
+        return False
 
     @property
     def topic_blind(self) -> bool:

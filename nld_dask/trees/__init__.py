@@ -1,1 +1,32 @@
-"""Trees as flat arrays."""
+"""Trees as flat arrays: reading, writing, masking and binarising."""
+
+from nld_dask.trees.brackets import escape_token, from_brackets, to_brackets, unescape_token
+from nld_dask.trees.forest import NO_NODE, NO_WORD, ROOT, Forest
+from nld_dask.trees.nltk_trees import from_nltk, to_nltk
+from nld_dask.trees.productions import Productions, productions_of
+from nld_dask.trees.transforms import BINARISED, MASK, binarise, function_words, mask, word_list
+from nld_dask.trees.treebank import Treebank, TreeProblem, read_treebank
+
+__all__ = [
+    "BINARISED",
+    "MASK",
+    "NO_NODE",
+    "NO_WORD",
+    "ROOT",
+    "Forest",
+    "Productions",
+    "TreeProblem",
+    "Treebank",
+    "binarise",
+    "escape_token",
+    "from_brackets",
+    "from_nltk",
+    "function_words",
+    "mask",
+    "productions_of",
+    "read_treebank",
+    "to_brackets",
+    "to_nltk",
+    "unescape_token",
+    "word_list",
+]

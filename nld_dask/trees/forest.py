@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from nld_dask.arrays import Ints, offsets_of, positions_in, run_of_each
+from nld_dask.arrays import Flags, Ints, offsets_of, positions_in, run_of_each
 from nld_dask.jit import kernel
 
 NO_WORD = -1
@@ -69,6 +69,47 @@ class Forest:
         return replace(
             self, label=self.label[nodes], word=self.word[nodes], end=end, starts=offsets_of(sizes)
         )
+
+    def without(self, dropped: Flags) -> Self:
+        """The forest less some nodes, whose children move up. A tree that loses its root goes."""
+        index = offsets_of((~dropped).view(np.int8))
+        roots = self.starts[:-1]
+        return replace(
+            self,
+            label=self.label[~dropped],
+            word=self.word[~dropped],
+            end=index[self.end[~dropped]].astype(np.int32),
+            starts=np.append(index[roots[~dropped[roots]]], index[-1]),
+        )
+
+    def fragments(self, steps: Ints, starts: Ints) -> Self:
+        """Fragments cut out of these trees.
+
+        Each is a run of `steps` in preorder: `v` for a node that keeps its production, and `~v`
+        for a frontier node.
+        """
+        nodes = np.maximum(steps, ~steps).astype(np.int32, copy=False)
+        word = np.where(steps < 0, np.int32(NO_WORD), self.word[nodes])
+        end = _ends_in_fragments(nodes, starts, self.end)
+        return replace(self, label=self.label[nodes], word=word, end=end, starts=starts)
+
+    def is_frontier(self) -> Flags:
+        childless = self.end == np.arange(1, len(self.end) + 1, dtype=np.int32)
+        frontier: Flags = childless & (self.word == NO_WORD)
+        return frontier
+
+
+@kernel
+def _ends_in_fragments(nodes: Ints, starts: Ints, source_end: Ints) -> Ints:
+    end = np.empty(len(nodes), np.int32)
+    for fragment in range(len(starts) - 1):
+        stop = starts[fragment + 1]
+        for position in range(stop - 1, starts[fragment] - 1, -1):
+            past = position + 1
+            while past < stop and nodes[past] < source_end[nodes[position]]:
+                past = end[past]
+            end[position] = past
+    return end
 
 
 @kernel

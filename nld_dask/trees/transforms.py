@@ -1,0 +1,80 @@
+"""Masking and binarising, as Swanson and Charniak (2012) prepare their trees."""
+
+import re
+import unicodedata
+from collections.abc import Sequence, Set
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from nld_dask.arrays import Ints, offsets_of
+from nld_dask.trees.forest import NO_NODE, NO_WORD, Forest
+
+MASK = "UNK"
+BINARISED = "|<>"
+"""What ends the label of a node that binarising adds."""
+
+_ESCAPED_BRACKET = re.compile(r"-[LR][RSC]B-")
+
+
+@cache
+def function_words() -> frozenset[str]:
+    """The bundled list of English closed-class words."""
+    return word_list(files(__package__).joinpath("function-words.txt").read_text("utf-8"))
+
+
+def word_list(text: str) -> frozenset[str]:
+    """The words of a list, parted by white space or commas. A `#` starts a comment."""
+    return frozenset(re.findall(r"[^\s,]+", _folded(re.sub(r"#.*", "", text))))
+
+
+def is_punctuation(word: str) -> bool:
+    """Currency signs and emoji do not count, since they tell of place and topic."""
+    return all(
+        character in "`+=<>|~^" or unicodedata.category(character).startswith("P")
+        for character in _ESCAPED_BRACKET.sub("(", word)
+    )
+
+
+def masked_word(word: str, kept: Set[str]) -> str:
+    folded = _folded(word)
+    if folded in kept:
+        return folded
+    return word if not word[0].isalnum() and is_punctuation(word) else MASK
+
+
+def mask(forest: Forest, kept: Set[str]) -> Forest:
+    """Replace each word by UNK, save punctuation and the kept words, which are lower-cased."""
+    word, words = renamed(forest.word, [masked_word(word, kept) for word in forest.words])
+    return replace(forest, word=word, words=words)
+
+
+def binarise(forest: Forest) -> Forest:
+    """Factor to the right with no sibling history: `(A b c d)` becomes `(A b (A|<> c d))`."""
+    parents = forest.parents()
+    nodes = np.arange(len(parents), dtype=np.int32)
+    # A new node goes before each child that is neither first nor last, and ends with the parent.
+    is_middle = (parents != NO_NODE) & (parents != nodes - 1) & (forest.end != forest.end[parents])
+    index = offsets_of(is_middle.view(np.int8) + 1)
+    source = np.repeat(nodes, is_middle.view(np.int8) + 1)
+    added = index[:-1][is_middle]
+    source[added] = parents[is_middle]
+    label = forest.label[source]
+    label[added] += len(forest.labels)
+    marked = [name.removesuffix(BINARISED) + BINARISED for name in forest.labels]
+    label, labels = renamed(label, [*forest.labels, *marked])
+    end = index[forest.end[source]].astype(np.int32)
+    return Forest(label, forest.word[source], end, index[forest.starts], labels, forest.words)
+
+
+def renamed(symbols: Ints, names: Sequence[str]) -> tuple[Ints, list[str]]:
+    """Indices into `names`, as indices into the distinct names. `NO_WORD` stays as it is."""
+    distinct: dict[str, int] = {}
+    index = [distinct.setdefault(name, len(distinct)) for name in names]
+    return np.array([*index, NO_WORD], np.int32)[symbols], list(distinct)
+
+
+def _folded(text: str) -> str:
+    return text.lower().replace("’", "'")

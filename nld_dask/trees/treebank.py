@@ -1,0 +1,196 @@
+"""Files of bracketed trees as users have them: find each tree, and bring it to one form."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nld_dask.arrays import Bytes, Flags, Ints, offsets_of
+from nld_dask.jit import helper, kernel
+from nld_dask.trees.brackets import (
+    CLOSE,
+    EMPTY,
+    NEWLINE,
+    OPEN,
+    OUTSIDE,
+    REASONS,
+    SOUND,
+    SURPLUS,
+    UNCLOSED,
+    is_delimiter,
+    is_space,
+    parse_spans,
+    skip_spaces,
+)
+from nld_dask.trees.forest import NO_WORD, ROOT, Forest
+from nld_dask.trees.transforms import renamed
+
+_WRAPPERS = ("", ROOT, "TOP", "S1")
+_WRAPPER_CODES = tuple(int.from_bytes(label.encode()) for label in _WRAPPERS)
+_TRACE = "-NONE-"
+# Neither -LRB- nor a binarised label such as NP|<DT-NN> has a function tag.
+_FUNCTION_TAGS = re.compile(r"^([^-=|<]+)[-=].*")
+
+
+class TreeProblem(NamedTuple):
+    number: int
+    """The tree's place in the file, from 1; 0 for text that is no tree."""
+    line: int
+    reason: str
+
+
+class Treebank(NamedTuple):
+    forest: Forest
+    numbers: Ints
+    """Each tree's place in the file, from 1, counting the trees that could not be read."""
+    lines: Ints
+    problems: list[TreeProblem]
+
+
+def read_treebank(text: str) -> Treebank:
+    """The trees of a file, each under one ROOT, without traces or function tags.
+
+    >>> from nld_dask.trees import to_brackets
+    >>> treebank = read_treebank("(())\\n( (S (NP-SBJ (-NONE- *)) (VP (VB Go))) (. !) )")
+    >>> to_brackets(treebank.forest).to_pylist()
+    ['(ROOT (S (VP (VB Go))) (. !))']
+    >>> treebank.problems
+    [TreeProblem(number=1, line=1, reason='a failed parse: the tree has no words')]
+    """
+    text = text.replace("(-LRB- ()", "(-LRB- -LRB-)").replace("(-RRB- ))", "(-RRB- -RRB-)")
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
+    data = np.frombuffer(text.encode(), np.uint8)
+    newlines = np.flatnonzero(data == NEWLINE)
+    spans = np.empty((3, np.count_nonzero(data == OPEN) + len(newlines) + 1), np.int64)
+    firsts, stops, faults = spans[:, : _find_trees(data, spans)]
+
+    balanced = np.flatnonzero(faults == SOUND)
+    forest, faults[balanced] = parse_spans(data, firsts[balanced], stops[balanced], treebank=True)
+    forest, wordless = _normalised(forest)
+    faults[np.flatnonzero(faults == SOUND)[wordless]] = EMPTY
+
+    lines = np.searchsorted(newlines, firsts) + 1
+    is_tree = data[firsts] == OPEN
+    numbers = np.cumsum(is_tree) * is_tree
+    problems = [
+        TreeProblem(int(numbers[span]), int(lines[span]), REASONS[faults[span]])
+        for span in np.flatnonzero(faults)
+    ]
+    return Treebank(forest, numbers[faults == SOUND], lines[faults == SOUND], problems)
+
+
+def _normalised(forest: Forest) -> tuple[Forest, Flags]:
+    """The forest in the standard form, and which trees had nothing but traces."""
+    roots = forest.starts[:-1]
+    is_trace = np.array([label == _TRACE for label in forest.labels], bool)[forest.label]
+    is_wrapper = np.array([label in _WRAPPERS for label in forest.labels], bool)[forest.label]
+    is_wrapper[roots] = False
+    has_word = forest.word != NO_WORD
+    words_before = offsets_of((has_word & ~is_trace).view(np.int8))
+    wordless = words_before[forest.end] == words_before[:-1]
+    dropped = wordless | (is_wrapper & ~has_word)
+    forest = forest.without(dropped)
+    plain = [_FUNCTION_TAGS.sub(r"\1", label) or ROOT for label in forest.labels]
+    label, labels = renamed(forest.label, plain)
+    return replace(forest, label=label, labels=labels), wordless[roots]
+
+
+@helper
+def _opens_wrapper(data: Bytes, position: int) -> bool:
+    first = stop = skip_spaces(data, position + 1, len(data))
+    code = np.int64(0)
+    while stop < len(data) and stop - first < 5 and not is_delimiter(data[stop]):
+        code = code * 256 + np.int64(data[stop])
+        stop += 1
+    return code in _WRAPPER_CODES
+
+
+@helper
+def _indent(data: Bytes, position: int) -> int:
+    """The white space before a position that comes first on its line; otherwise -1."""
+    first = position
+    while first > 0 and data[first - 1] != NEWLINE:
+        if not is_space(data[first - 1]):
+            return -1
+        first -= 1
+    return position - first
+
+
+@helper
+def _close(data: Bytes, first: int, margin_ends_tree: bool) -> tuple[int, bool, bool]:
+    """Where the tree at `first` stops, whether it is closed, and whether it touches the margin.
+
+    An open tree stops at a line that opens a wrapper, since no tree has one inside.
+    """
+    depth, touches_margin = 1, False
+    for position in range(first + 1, len(data)):
+        if data[position] == OPEN:
+            indent = _indent(data, position)
+            touches_margin |= indent == 0
+            if indent >= 0 and (
+                (margin_ends_tree and indent == 0) or _opens_wrapper(data, position)
+            ):
+                return position, False, touches_margin
+            depth += 1
+        elif data[position] == CLOSE:
+            depth -= 1
+            if depth == 0:
+                return position + 1, True, touches_margin
+    return len(data), False, touches_margin
+
+
+@helper
+def _overrun(data: Bytes, position: int, indent: int) -> tuple[int, bool]:
+    """Where the next tree surely starts, and whether surplus closing brackets come before it.
+
+    A smiley closes a tree early, and what is left of it must not be taken for further trees.
+    """
+    depth, surplus = 0, False
+    while position < len(data):
+        byte = data[position]
+        if not is_space(byte) and byte != CLOSE and 0 <= _indent(data, position) <= indent:
+            break
+        if byte == OPEN:
+            if depth <= 0 and _opens_wrapper(data, position):
+                break
+            depth += 1
+        elif byte == CLOSE:
+            depth -= 1
+            surplus |= depth < 0
+        position += 1
+    return position, surplus
+
+
+@kernel
+def _find_trees(data: Bytes, spans: Ints) -> int:
+    """Fill in the first byte, stop and fault of each tree and of each line of other text.
+
+    No byte is scanned more than three times: `doubtful_until` and `checked_until` remember how far
+    the two look-aheads have been.
+    """
+    count = doubtful_until = checked_until = 0
+    unindented_style = False
+    first = skip_spaces(data, 0, len(data))
+    while first < len(data):
+        if data[first] != OPEN:
+            stop, fault = first, OUTSIDE
+            while stop < len(data) and data[stop] != NEWLINE:
+                stop += 1
+        else:
+            stop, closed, touches_margin = _close(data, first, first < doubtful_until)
+            if not closed and first >= doubtful_until and not unindented_style:
+                # Cut off, so the lines at the margin that it swallowed are trees themselves.
+                doubtful_until = stop
+                continue
+            unindented_style |= closed and touches_margin
+            fault = SOUND if closed else UNCLOSED
+            if closed and stop > checked_until:
+                checked_until, surplus = _overrun(data, stop, max(_indent(data, first), 0))
+                if surplus:
+                    stop, fault = checked_until, SURPLUS
+        spans[0, count], spans[1, count], spans[2, count] = first, stop, fault
+        count += 1
+        first = skip_spaces(data, stop, len(data))
+    return count
