@@ -1,0 +1,77 @@
+"""The feature sets of Feng, Banerjee and Choi (2012)."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from nld_dask.arrays import as_strings, run_of_each
+from nld_dask.features.family import Counts, Family, ParsedDocuments
+from nld_dask.style.sentences import SHARES, sentence_types
+from nld_dask.style.topology import TOPOLOGY, topology
+from nld_dask.style.traversal import CHILD_LIST, CHILD_SET, RULES, Traversal, traverse
+from nld_dask.trees import mask
+
+Shape = Literal["pr", "pr^", "syn_v", "syn_h", "syn_v+h", "syn_0", "syn_down", "syn_updown"]
+
+_TRAVERSALS: dict[Shape, Traversal] = {
+    "pr": RULES,
+    "pr^": Traversal(ancestors=1, children=CHILD_LIST),
+    "syn_v": Traversal(ancestors=2),
+    "syn_h": Traversal(at_nodes=False, at_pairs=True),
+    "syn_v+h": Traversal(ancestors=2, at_pairs=True),
+    "syn_0": Traversal(),
+    "syn_down": Traversal(children=CHILD_SET),
+    "syn_updown": Traversal(ancestors=1, children=CHILD_SET),
+}
+
+
+class TreePatterns(Family):
+    """Counts of rules, or of what another traversal meets at each node."""
+
+    shape: Shape = "pr"
+    words: bool = False
+    """Whether the words are taken in: the paper's `*`."""
+    mask: bool = False
+    """Whether, of those words, all but function words and punctuation are masked."""
+
+    @property
+    def names_fragments(self) -> bool:
+        return _TRAVERSALS[self.shape].names_fragments
+
+    @property
+    def topic_blind(self) -> bool:
+        return self.mask or not self.words
+
+    def count(self, documents: ParsedDocuments) -> Counts:
+        forest = documents.forest
+        if self.words and self.mask:
+            forest = mask(forest, documents.function_words)
+        occurrences = traverse(forest, _TRAVERSALS[self.shape]._replace(words=self.words))
+        return Counts(occurrences.names, occurrences.counts(documents.starts))
+
+
+class StyleMeasures(Family):
+    """The six shares of sentence types, and the five means of topology. All are 0 for no text."""
+
+    measures: ClassVar[bool] = True
+
+    topology: bool = True
+
+    def count(self, documents: ParsedDocuments) -> Counts:
+        names, rows = list(SHARES), list(sentence_types(documents.forest).flags())
+        if self.topology:
+            names += TOPOLOGY
+            rows += list(topology(documents.forest).means)
+        document = run_of_each(documents.starts)
+        sums = np.column_stack([np.bincount(document, row, len(documents)) for row in rows])
+        means = sums / np.maximum(np.diff(documents.starts), 1)[:, None]
+        return Counts(as_strings(names), csr_array(means.astype(np.float32)))
+
+
+FENG_FAMILIES: dict[str, Family] = {
+    **{shape: TreePatterns(shape=shape) for shape in _TRAVERSALS},
+    **{f"{shape}*": TreePatterns(shape=shape, words=True) for shape in _TRAVERSALS},
+    "style11": StyleMeasures(),
+    "types": StyleMeasures(topology=False),
+}

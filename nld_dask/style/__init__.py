@@ -1,0 +1,1 @@
+"""Measures of style, after Feng, Banerjee and Choi (2012), on unbinarised trees."""
