@@ -1,0 +1,43 @@
+"""From counts to models, verdicts and scores: plain functions on arrays and tables."""
+
+from nld_dask.learn.dealing import sample_rows
+from nld_dask.learn.fitted import Evidence, Fitted
+from nld_dask.learn.folds import Evaluation, Fold, Split, make_folds
+from nld_dask.learn.held_out import (
+    HELD_OUT,
+    calibration_bins,
+    calibration_error,
+    confusion,
+    decision_curve,
+    held_out_rows,
+    rows_of,
+)
+from nld_dask.learn.model import Model, load_model
+from nld_dask.learn.scores import SCORES, score_table
+from nld_dask.learn.system import System
+from nld_dask.learn.training import fit_system
+from nld_dask.learn.verdicts import predict
+
+__all__ = [
+    "HELD_OUT",
+    "SCORES",
+    "Evaluation",
+    "Evidence",
+    "Fitted",
+    "Fold",
+    "Model",
+    "Split",
+    "System",
+    "calibration_bins",
+    "calibration_error",
+    "confusion",
+    "decision_curve",
+    "fit_system",
+    "held_out_rows",
+    "load_model",
+    "make_folds",
+    "predict",
+    "rows_of",
+    "sample_rows",
+    "score_table",
+]

@@ -1,0 +1,87 @@
+"""From scores to probabilities, and the limits outside which a model does not decide."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nld_dask.arrays import Flags, Floats, Ints
+
+# This share of held-out texts scored too low for their own label to be thought like it.
+_UNLIKE_SHARE = 0.02
+_SHORT_QUANTILE, _SHORT_FACTOR = 0.05, 0.5
+
+
+class Calibration(NamedTuple):
+    """All that is JSON in a model's handling of doubt."""
+
+    sharpness: float
+    """What scores are multiplied by to give log probabilities."""
+    doubt: float
+    """The probability that a new unit is like none of those seen; it is spread over all labels."""
+    calibrated: list[bool]
+    """For each label, whether it was tested on units that the model had not seen."""
+    least_score: list[float]
+    """For each label, the lowest score, above the mean of all labels, that its texts get."""
+
+    def probabilities(self, scores: Floats) -> Floats:
+        count: int = scores.shape[1]
+        return (1 - self.doubt) * softmax(self.sharpness * scores) + self.doubt / count
+
+
+def softmax(scores: Floats) -> Floats:
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    probabilities: Floats = powers / powers.sum(axis=1, keepdims=True)
+    return probabilities
+
+
+def uncalibrated(count: int) -> Calibration:
+    return Calibration(1.0, 0.0, [False] * count, [-1e30] * count)
+
+
+def calibrate(
+    scores: Floats, labels: Ints, tested: Flags, units: int, balanced: bool
+) -> Calibration:
+    """Fit to held-out scores. `tested` marks the labels whose rows were held out as whole units.
+
+    One factor is fitted for all labels, so calibration never changes the best label.
+    """
+    count = len(tested)
+    if np.count_nonzero(tested) < 2:
+        tested = np.zeros(count, bool)
+    else:
+        scores, labels = scores[tested[labels]], labels[tested[labels]]
+    scores = scores - scores.mean(axis=1, keepdims=True)
+    sizes = np.maximum(np.bincount(labels, minlength=count), 1)
+    weights = 1 / sizes[labels] if balanced else np.ones(len(labels))
+    own = scores[np.arange(len(labels)), labels]
+    # A label with few texts takes its level mostly from the others.
+    levels = (np.bincount(labels, own, count) + own.mean()) / (np.bincount(labels, None, count) + 1)
+    least = levels + np.quantile(own - levels[labels], _UNLIKE_SHARE)
+    # Half an unseen failure is the Jeffreys estimate after `units` trials.
+    doubt = 0.5 / (units + 1)
+    return Calibration(_sharpness(scores, own, weights), doubt, tested.tolist(), least.tolist())
+
+
+def _sharpness(scores: Floats, own: Floats, weights: Floats) -> float:
+    """The factor with the least log loss, at which a row's expected score is its own label's."""
+    spread = float(scores.std()) or 1.0
+    # As in Platt scaling, soft targets keep the factor finite when every row is right.
+    target = np.average(own, weights=weights) * len(own) / (len(own) + 2)
+    low, high = -8.0, 8.0
+    for _ in range(30):
+        middle = (low + high) / 2
+        expected = (softmax(np.exp(middle) / spread * scores) * scores).sum(axis=1)
+        too_flat = np.average(expected, weights=weights) < target
+        low, high = (middle, high) if too_flat else (low, middle)
+    return float(np.exp(low) / spread)
+
+
+def least_words(words: Ints) -> int:
+    """The length below which a text is too unlike those that calibration was measured on."""
+    return int(_SHORT_FACTOR * np.quantile(words, _SHORT_QUANTILE))
+
+
+def least_familiarity(familiarity: Floats) -> float:
+    """The cosine to the mean training text below which a text is of another kind altogether."""
+    low, middle = np.quantile(familiarity, [0.05, 0.5])
+    return float(min(0.8 * middle, middle - 2.5 * (middle - low)))

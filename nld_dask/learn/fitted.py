@@ -1,0 +1,126 @@
+"""A trained system: linear in its weighted features, so that each verdict can be taken apart."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from nld_dask.arrays import Floats, Ints, Strings, as_strings, run_of_each
+from nld_dask.learn.calibration import Calibration, softmax
+from nld_dask.learn.classifiers.linear import one_hot
+from nld_dask.learn.columns import table_of, taken
+from nld_dask.learn.system import System
+from nld_dask.learn.weighting import Blocks, Weighting, weigh
+
+
+class Evidence(NamedTuple):
+    """What a model finds in each of some documents."""
+
+    scores: Floats
+    """A column for each label."""
+    familiarity: Floats
+    """The cosine between the document and the mean training document."""
+    words: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Where the system votes, blocks have a row for each sentence, and `starts` gives each
+    document's first row, followed by the number of rows. Otherwise a row is a document.
+    """
+
+    system: System
+    labels: tuple[str, ...]
+    weightings: tuple[Weighting, ...]
+    weights: Floats
+    """A row for each feature of each family, and a column for each label (float32)."""
+    intercept: Floats
+    mean: Floats
+    """The mean weighted value of each feature in training (float32)."""
+    calibration: Calibration
+    least_words: int
+    least_familiarity: float
+
+    @property
+    def feature_count(self) -> int:
+        return len(self.weights)
+
+    def features(self, family: str) -> Strings:
+        """The features of one family that the model uses."""
+        return self.weightings[self.system.features.index(family)].features
+
+    def evidence(self, blocks: Blocks, words: Ints, starts: Ints | None = None) -> Evidence:
+        """Score documents with these numbers of words. Features are matched by name."""
+        if (starts is None) != (self.system.vote == "none"):
+            raise ValueError("`starts` must be given exactly when the system votes")
+        matrix = weigh(self.weightings, blocks, len(words) if starts is None else starts[-1])
+        scores = matrix @ self.weights + self.intercept
+        if starts is not None:
+            scores = _voted(scores, starts, self.system.vote)
+        return Evidence(scores, familiarity(matrix, self.mean, starts), np.asarray(words))
+
+    def probabilities(self, blocks: Blocks, words: Ints, starts: Ints | None = None) -> Floats:
+        return self.calibration.probabilities(self.evidence(blocks, words, starts).scores)
+
+    def weight_table(self) -> pa.Table:
+        """Each feature's `family`, `feature` and `mean`, and a `weight:` column for each label."""
+        weights = {f"weight:{label}": self.weights[:, at] for at, label in enumerate(self.labels)}
+        return table_of({**self._names(np.arange(len(self.mean))), "mean": self.mean, **weights})
+
+    def contributions(
+        self, blocks: Blocks, label: str, against: str, words: Ints | None = None
+    ) -> tuple[pa.Table, float]:
+        """Why one text, whose pieces are the rows of `blocks`, is more one label than another.
+
+        Gives each feature that the text has (`family`, `feature`, `value`, `contribution`), from
+        the strongest for `label` to the strongest against it, and a constant. Together they sum
+        to the difference of the two scores, in natural log odds. Where the system votes, that
+        holds for each sentence, and the votes are no sum.
+        """
+        rows = next(iter(blocks.values())).matrix.shape[0]
+        shares = np.ones(rows) if words is None else np.maximum(words, 1)
+        values = weigh(self.weightings, blocks, rows).T @ (shares / shares.sum())
+        first, second = self.labels.index(label), self.labels.index(against)
+        present, sharpness = np.flatnonzero(values), self.calibration.sharpness
+        pulls = np.float64(self.weights[present, first]) - self.weights[present, second]
+        parts = sharpness * pulls * values[present]
+        order = np.argsort(-parts, kind="stable")
+        columns = {"value": values[present[order]], "contribution": parts[order]}
+        constant = sharpness * float(self.intercept[first] - self.intercept[second])
+        return table_of({**self._names(present[order]), **columns}), constant
+
+    def _names(self, columns: Ints) -> dict[str, Strings]:
+        features = [weighting.features for weighting in self.weightings]
+        family = np.repeat(np.arange(len(features)), [len(names) for names in features])
+        return {
+            "family": taken(as_strings(self.system.features), family[columns]),
+            "feature": taken(pa.concat_arrays([as_strings([]), *features]), columns),
+        }
+
+
+def familiarity(matrix: csr_array, mean: Floats, starts: Ints | None) -> Floats:
+    """The cosine of each row with the mean; for sentences, its mean over each document."""
+    lengths = np.zeros(matrix.shape[0])
+    for start in range(0, len(lengths), 2048):  # Squaring all rows at once would double memory.
+        lengths[start : start + 2048] = matrix[start : start + 2048].power(2).sum(axis=1) ** 0.5
+    cosines: Floats = matrix @ mean / np.maximum(lengths * np.linalg.norm(mean), 1e-12)
+    if starts is not None:
+        sums = np.bincount(run_of_each(starts), cosines, len(starts) - 1)
+        cosines = sums / np.diff(starts).clip(1)
+    return cosines
+
+
+def _voted(scores: Floats, starts: Ints, vote: str) -> Floats:
+    """The log of each label's share of a document's votes."""
+    rows = len(scores)
+    members = csr_array((np.ones(rows), np.arange(rows), starts), shape=(len(starts) - 1, rows))
+    sizes = np.diff(starts).clip(1)[:, None]
+    shares = members @ softmax(scores) / sizes
+    if vote == "one":
+        best = one_hot(scores.argmax(axis=1), scores.shape[1])
+        # A mean probability is less than one vote, so it only breaks ties.
+        shares = (members @ best + shares) / (sizes + 1)
+    logarithms: Floats = np.log(shares + 1e-12)
+    return logarithms

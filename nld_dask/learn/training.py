@@ -1,0 +1,126 @@
+"""Fitting a system to training rows, and calibrating it on units that it has not seen."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nld_dask.arrays import Flags, Ints, offsets_of, positions_in, run_of_each
+from nld_dask.errors import NldError
+from nld_dask.learn import calibration
+from nld_dask.learn.classifiers import CLASSIFIERS
+from nld_dask.learn.classifiers.linear import HeldOut, Problem
+from nld_dask.learn.columns import numbered
+from nld_dask.learn.dealing import inner_folds, seeded_ranks, units_by_label
+from nld_dask.learn.fitted import Fitted, familiarity
+from nld_dask.learn.system import System
+from nld_dask.learn.weighting import MEASURES, Blocks, fit_weighting, weigh
+
+
+class _Sample(NamedTuple):
+    blocks: Blocks
+    labels: Ints
+    units: Ints
+    words: Ints
+    starts: Ints | None
+
+    def part(self, chosen: Flags) -> "_Sample":
+        rows: Ints = np.flatnonzero(chosen)
+        starts = None
+        if self.starts is not None:
+            lengths = np.diff(self.starts)[chosen]
+            rows, starts = positions_in(self.starts[rows], lengths), offsets_of(lengths)
+        blocks = {family: counts.rows(rows) for family, counts in self.blocks.items()}
+        units = np.unique(self.units[chosen], return_inverse=True)[1]
+        return _Sample(blocks, self.labels[chosen], units, self.words[chosen], starts)
+
+
+def fit_system(
+    system: System,
+    blocks: Blocks,
+    labels: Any,
+    units: Any,
+    words: Ints,
+    *,
+    starts: Ints | None = None,
+    measures: Collection[str] = (),
+    seed: int = 0,
+    calibrate: bool = False,
+) -> Fitted:
+    """Train on documents with these labels, units and numbers of words (lists or arrays).
+
+    `blocks` has a row for each of them, or, where the system votes, for each of their sentences,
+    divided by `starts`. `measures` names the families that are measures and not counts.
+
+    `ridge-lda` is always calibrated, since that costs it nothing. Other classifiers need five more
+    fits, which `calibrate` asks for.
+    """
+    if (starts is None) != (system.vote == "none"):
+        raise ValueError("`starts` must be given exactly when the system votes")
+    names, label = numbered(labels)
+    if len(names) < 2:
+        raise NldError(f"training needs at least two labels, and there is only {names}")
+    unit_names, unit = numbered(units)
+    unit = seeded_ranks(unit_names, f"inner {seed}")[unit]
+    tested = units_by_label(label, unit) > 1
+    # Holding out a label's only unit would leave nothing of it, so its rows are held out singly.
+    unit = np.where(tested[label], unit, len(unit_names) + np.arange(len(unit)))
+    blocks = {family: blocks[family] for family in system.features}
+    unit = np.unique(unit, return_inverse=True)[1]
+    sample = _Sample(blocks, label, unit, np.asarray(words), starts)
+    fitted, held_out = _fit(system, tuple(names), sample, measures, seed)
+    if held_out is None and calibrate:
+        held_out = _cross_validate(fitted, sample, measures, seed)
+    if held_out is None or not len(held_out.rows):
+        return fitted
+    fit = calibration.calibrate(
+        held_out.scores, label[held_out.rows], tested, len(unit_names), system.balanced
+    )
+    return replace(fitted, calibration=fit)
+
+
+def _fit(
+    system: System, names: tuple[str, ...], sample: _Sample, measures: Collection[str], seed: int
+) -> tuple[Fitted, HeldOut | None]:
+    weightings = fit_weighting(system, sample.blocks, measures)
+    starts = sample.starts
+    document = np.arange(len(sample.labels)) if starts is None else run_of_each(starts)
+    matrix = weigh(weightings, sample.blocks, len(document))
+    problem = Problem(
+        matrix, sample.labels[document], sample.units[document], system.cost, system.balanced, seed
+    )
+    # With nothing to tell the rows apart, every classifier comes down to the majority.
+    classifier = CLASSIFIERS[system.classifier if matrix.nnz else "majority"]
+    weights, intercept, held_out = classifier(problem)
+    mean = matrix.T @ np.full(len(document), 1 / len(document), np.float32)
+    # Standardised values have a mean of zero, which points nowhere.
+    standardised = all(weighting.method in ("zscore", MEASURES) for weighting in weightings)
+    fitted = Fitted(
+        system,
+        names,
+        weightings,
+        np.ascontiguousarray(weights, np.float32),
+        np.asarray(intercept, np.float64),
+        mean,
+        calibration.uncalibrated(len(names)),
+        calibration.least_words(sample.words),
+        -2.0 if standardised else calibration.least_familiarity(familiarity(matrix, mean, starts)),
+    )
+    return fitted, held_out if starts is None else None
+
+
+def _cross_validate(
+    fitted: Fitted, sample: _Sample, measures: Collection[str], seed: int
+) -> HeldOut:
+    count = len(fitted.labels)
+    scores, scored = np.zeros((len(sample.labels), count)), np.zeros(len(sample.labels), bool)
+    for left_out in inner_folds(sample.labels, sample.units):
+        # A label that has a single document stays on the training side.
+        left_out = left_out & np.isin(sample.labels, sample.labels[~left_out])
+        if left_out.any():
+            inner, _ = _fit(fitted.system, fitted.labels, sample.part(~left_out), measures, seed)
+            test = sample.part(left_out)
+            scores[left_out] = inner.evidence(test.blocks, test.words, test.starts).scores
+            scored |= left_out
+    return HeldOut(np.flatnonzero(scored), scores[scored])

@@ -1,0 +1,104 @@
+"""From a model's evidence to the rows of `predictions.csv`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from nld_dask.arrays import Flags, Floats, Ints, as_strings, interned
+from nld_dask.errors import NldError
+from nld_dask.learn.columns import table_of, taken
+from nld_dask.learn.fitted import Evidence, Fitted
+from nld_dask.learn.weighting import Blocks
+
+DEFAULT_PRECISION = 0.8
+PROBABILITY_PREFIX = "p_"
+
+TOO_SHORT = "too short"
+UNLIKE = "unlike the training texts"
+UNCALIBRATED = "not calibrated"
+TOO_CLOSE = "too close to call"
+_REASONS = ("", TOO_SHORT, UNLIKE, UNCALIBRATED, TOO_CLOSE)
+
+
+def predict(
+    fitted: Fitted,
+    blocks: Blocks,
+    text_ids: Sequence[str] | pa.Array,
+    words: Ints,
+    *,
+    starts: Ints | None = None,
+    precision: float = DEFAULT_PRECISION,
+    pieces: bool = False,
+) -> pa.Table:
+    """A verdict for each text, in order of appearance, from the counts of its pieces.
+
+    The pieces of a text are not independent witnesses: what misleads in one misleads in all. So a
+    text gets the mean of their scores, by length, and is never surer than its surest piece.
+    `agreement` is the share of its pieces that name the same label.
+
+    With `pieces`, there is a row for each piece, numbered from 1 within its text.
+    """
+    evidence, ids = fitted.evidence(blocks, words, starts), as_strings(text_ids)
+    (text, names), piece = interned(ids), np.arange(len(ids))
+    sizes = np.bincount(text)
+    if pieces:
+        number = np.empty(len(text), np.int64)
+        number[np.argsort(text, kind="stable")] = piece - np.repeat(sizes.cumsum() - sizes, sizes)
+        return _joined(verdicts(fitted, evidence, ids, precision), table_of({"piece": number + 1}))
+    lengths = np.maximum(evidence.words, 1)
+    shares = lengths / np.bincount(text, lengths)[text]
+    pool = csr_array((shares, (text, piece)), shape=(len(sizes), len(text)))
+    totals = np.bincount(text, evidence.words).astype(np.int64)
+    pooled = Evidence(pool @ evidence.scores, pool @ evidence.familiarity, totals)
+    agrees = evidence.scores.argmax(axis=1) == pooled.scores.argmax(axis=1)[text]
+    about = table_of({"pieces": sizes, "agreement": np.bincount(text, agrees) / sizes})
+    return _joined(verdicts(fitted, pooled, names, precision), about)
+
+
+def verdicts(fitted: Fitted, evidence: Evidence, ids: pa.Array, precision: float) -> pa.Table:
+    """A verdict for each row of the evidence."""
+    if not 0 <= precision <= 1:
+        raise NldError(f"the precision must lie between 0 and 1, such as 0.9, not {precision}")
+    probabilities = fitted.calibration.probabilities(evidence.scores)
+    best, second = np.argsort(-evidence.scores, axis=1, kind="stable")[:, :2].T
+    rows, labels = np.arange(len(best)), as_strings(fitted.labels)
+    top = probabilities[rows, best]
+    calibrated = np.array(fitted.calibration.calibrated)[best]
+    doubts = [
+        evidence.words < max(fitted.least_words, 1),
+        _unlike(fitted, evidence, best),
+        ~calibrated,
+        top < precision,
+    ]
+    reason = np.select(doubts, range(1, len(_REASONS)), 0)
+    return table_of(
+        {
+            "id": ids,
+            "label": taken(labels, best),
+            "probability": top,
+            "decided": reason == 0,
+            **{
+                PROBABILITY_PREFIX + label: probabilities[:, at]
+                for at, label in enumerate(fitted.labels)
+            },
+            "reason": taken(as_strings(_REASONS), reason),
+            "runner_up": taken(labels, second),
+            "likelihood_ratio": top / np.maximum(probabilities[rows, second], 1e-12),
+            "calibrated": calibrated,
+            "words": evidence.words.astype(np.int64),
+        }
+    )
+
+
+def _unlike(fitted: Fitted, evidence: Evidence, best: Ints) -> Flags:
+    """Whether a text is of another kind than the corpus, or fits even its best label badly."""
+    lead: Floats = evidence.scores.max(axis=1) - evidence.scores.mean(axis=1)
+    weak = lead < np.array(fitted.calibration.least_score)[best]
+    unlike: Flags = weak | (evidence.familiarity < fitted.least_familiarity)
+    return unlike
+
+
+def _joined(left: pa.Table, right: pa.Table) -> pa.Table:
+    return pa.table(left.columns + right.columns, left.column_names + right.column_names)

@@ -1,0 +1,59 @@
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from scipy.sparse import csr_array
+
+from nld_dask.arrays import as_strings
+from nld_dask.features.family import Counts
+from nld_dask.learn import System, fit_system
+
+
+class Corpus(NamedTuple):
+    counts: Counts
+    documents: pa.Table
+
+    def at(self, rows):
+        rows = np.asarray(rows)
+        return Corpus(self.counts.rows(rows), self.documents.take(rows))
+
+    @property
+    def blocks(self):
+        return {"f": self.counts}
+
+    @property
+    def words(self):
+        return self.documents["words"].to_numpy()
+
+    @property
+    def labels(self):
+        return np.array(self.documents["label"].to_pylist())
+
+    def fit(self, calibrate=False, **settings):
+        system = System(**{"name": "s", "features": ["f"], **settings})
+        units = self.documents["unit"]
+        return fit_system(system, self.blocks, self.labels, units, self.words, calibrate=calibrate)
+
+
+def make_corpus(units=(20, 20, 20), pieces=1, signal=0.3, quirk=0.2, features=200, seed=0):
+    """Zipfian counts in which each label, and each unit, has habits of its own."""
+    random = np.random.default_rng(seed)
+    rows, documents = [], []
+    for label, count in enumerate(units):
+        habit = signal * random.normal(size=features) - 0.7 * np.log(np.arange(features) + 1)
+        for unit in range(count):
+            rates = np.exp(habit + quirk * random.normal(size=features))
+            for piece in range(pieces):
+                rows.append(random.multinomial(150, rates / rates.sum()))
+                name = f"L{label}-{unit}"
+                documents.append(
+                    {"id": f"{name}-{piece}", "label": f"L{label}", "unit": name, "words": 150}
+                )
+    names = as_strings([f"w{feature:04}" for feature in range(features)])
+    return Corpus(Counts(names, csr_array(np.float32(rows))), pa.Table.from_pylist(documents))
+
+
+@pytest.fixture(scope="session")
+def corpus_of():
+    return make_corpus

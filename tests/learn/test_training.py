@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from pydantic import ValidationError
+from scipy.sparse import csr_array, hstack
+from sklearn.feature_extraction.text import TfidfTransformer
+
+from nld_dask.arrays import as_strings
+from nld_dask.errors import NldError
+from nld_dask.features.family import Counts
+from nld_dask.learn import System, fit_system, sample_rows
+from nld_dask.learn.calibration import softmax
+from nld_dask.learn.classifiers import CLASSIFIERS
+from nld_dask.learn.weighting import fit_weighting, weigh
+
+
+def counts_of(names, rows):
+    return Counts(as_strings(names), csr_array(np.float32(rows)))
+
+
+def weighted(blocks, measures=(), **settings):
+    system = System(name="s", features=list(blocks), **settings)
+    rows = next(iter(blocks.values())).matrix.shape[0]
+    return weigh(fit_weighting(system, blocks, measures), blocks, rows).toarray()
+
+
+def test_tfidf_equals_scikit_learn_for_each_family(corpus_of):
+    first, second = corpus_of(features=900).counts, corpus_of(seed=1).counts
+    oracles = [
+        TfidfTransformer(sublinear_tf=True).fit_transform(matrix[:, (matrix > 0).sum(axis=0) >= 3])
+        for matrix in (first.matrix, second.matrix)
+    ]
+    ours = weighted({"a": first, "b": second}, min_df=3, weights={"b": 0.5})
+    assert np.allclose(ours, hstack([oracles[0], 0.5 * oracles[1]]).toarray(), atol=1e-6)
+
+
+def test_weightings_by_hand():
+    blocks = {"f": counts_of(["c", "b", "a"], [[3, 1, 0], [0, 0, 0], [1, 0, 1]])}
+    assert weighted(blocks, weighting="binary").tolist() == [[1, 1, 0], [0, 0, 0], [1, 0, 1]]
+    assert weighted(blocks, weighting="frequency")[0].tolist() == [0.75, 0.25, 0]
+    # Of two features that are equally frequent, the first by name is kept.
+    assert weighted(blocks, weighting="binary", max_features=2).tolist() == [[1, 0], [0, 0], [1, 1]]
+
+
+def test_measures_are_standardised_and_a_constant_one_is_harmless():
+    values = weighted({"m": counts_of(["a", "b"], [[10, 7], [30, 7]])}, measures={"m"})
+    assert np.allclose(values * 2**0.5, [[-1, 0], [1, 0]])
+
+
+@pytest.mark.parametrize("weighting", ["binary", "frequency", "tfidf", "zscore"])
+def test_features_that_training_lacks_change_nothing(corpus_of, weighting):
+    corpus = corpus_of()
+    names, matrix = corpus.counts.features.to_pylist(), corpus.counts.matrix.toarray()
+    wider = corpus._replace(counts=counts_of(["new", *names], np.c_[np.zeros(60), matrix]))
+    shuffled = counts_of([*names[::-1], "new"], np.c_[matrix[:, ::-1], np.full(60, 99)])
+    expected = corpus.fit(weighting=weighting).probabilities(corpus.blocks, corpus.words)
+    fitted = wider.fit(weighting=weighting)
+    assert "new" not in fitted.features("f").to_pylist()
+    assert np.allclose(fitted.probabilities({"f": shuffled}, corpus.words), expected, atol=1e-6)
+
+
+def test_contributions_sum_to_the_log_odds(corpus_of):
+    corpus = corpus_of()
+    fitted, text, words = corpus.fit(), corpus.at([3, 4]), np.array([300, 100])
+    table, constant = fitted.contributions(text.blocks, "L0", "L2", words)
+    scores = np.average(fitted.evidence(text.blocks, words).scores, axis=0, weights=words)
+    odds = softmax(fitted.calibration.sharpness * scores[None])[0]
+    parts = table["contribution"].to_pylist()
+    assert sum(parts) + constant == pytest.approx(np.log(odds[0] / odds[2]), rel=1e-4)
+    assert parts == sorted(parts, reverse=True)
+    assert len(parts) == np.count_nonzero(text.counts.matrix.sum(axis=0))
+
+
+def test_vote_one_counts_sentences_and_vote_all_weighs_them():
+    names = ["weak a", "strong b", "plain"]
+    a = [[1, 0, 0]] * 22 + [[0, 0, 1]] * 18
+    b = [[1, 0, 0]] * 18 + [[0, 1, 0]] * 20 + [[0, 0, 1]] * 2
+    blocks, starts = {"f": counts_of(names, a + b)}, np.arange(0, 81, 10)
+    test = {"f": counts_of(names, [[1, 0, 0], [1, 0, 0], [0, 1, 0]])}
+    for vote, winner in (("one", 0), ("all", 1)):
+        system = System(name="s", features=["f"], classifier="logistic", vote=vote)
+        fitted = fit_system(
+            system, blocks, list("aaaabbbb"), range(8), [9] * 8, starts=starts, calibrate=True
+        )
+        assert fitted.evidence(test, [9], np.array([0, 3])).scores.argmax() == winner
+
+
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+@pytest.mark.parametrize("shape", [((1, 1), 1), ((1, 3), 1), ((1, 1), 4), ((2, 2, 1), 2)])
+@pytest.mark.parametrize("min_df", [1, 99])
+def test_tiny_corpora_give_finite_probabilities(corpus_of, classifier, shape, min_df):
+    corpus = corpus_of(*shape)
+    fitted = corpus.fit(classifier=classifier, calibrate=True, min_df=min_df)
+    assert np.allclose(fitted.probabilities(corpus.blocks, corpus.words).sum(axis=1), 1)
+
+
+def test_one_label_is_refused(corpus_of):
+    with pytest.raises(NldError, match="at least two labels"):
+        corpus_of(units=(5,)).fit()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"features": ["f"], "classifier": "svn"}, "nearest is 'svm'"),
+        ({}, "at least one family"),
+        ({"features": ["cfg"], "weights": {"cgf": 2}}, "nearest is 'cfg'"),
+    ],
+)
+def test_wrong_settings_name_the_cause(settings, message):
+    with pytest.raises(ValidationError, match=message):
+        System(name="s", **settings)
+
+
+def test_a_sample_keeps_small_labels_whole_in_any_order():
+    ids, labels = np.array([f"d{n}" for n in range(100)]), np.array(["a"] * 95 + ["b"] * 5)
+    rows = sample_rows(ids, labels, 30, seed=1)
+    assert sorted(labels[rows]) == ["a"] * 25 + ["b"] * 5
+    assert set(ids[::-1][sample_rows(ids[::-1], labels[::-1], 30, seed=1)]) == set(ids[rows])
+    assert set(sample_rows(ids, labels, 30, seed=2)) != set(rows)
