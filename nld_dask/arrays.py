@@ -74,3 +74,9 @@ def indices_in(strings: Strings, known: Strings) -> Ints:
     first = np.full(len(distinct), -1, np.int32)
     first[index[: len(known)][::-1]] = np.arange(len(known), dtype=np.int32)[::-1]
     return first[index[len(known) :]]
+
+
+def as_column(numbers: Ints | Floats) -> pa.Array:
+    """Numbers as an Arrow array. Unlike `pa.array`, this does not import pandas."""
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)

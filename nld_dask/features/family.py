@@ -85,7 +85,7 @@ class Family(Settings):
         """Every feature that occurs in the documents, under a name that a linguist can read."""
         raise NotImplementedError
 
-    def fit(self, documents: ParsedDocuments) -> Strings:
+    def fit(self, documents: ParsedDocuments, seed: int = 0) -> Strings:
         """The features to use, learnt from these documents."""
         return self.count(documents).features.sort()
 

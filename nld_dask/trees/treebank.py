@@ -84,17 +84,19 @@ def read_treebank(text: str) -> Treebank:
 def _normalised(forest: Forest) -> tuple[Forest, Flags]:
     """The forest in the standard form, and which trees had nothing but traces."""
     roots = forest.starts[:-1]
-    is_trace = np.array([label == _TRACE for label in forest.labels], bool)[forest.label]
-    is_wrapper = np.array([label in _WRAPPERS for label in forest.labels], bool)[forest.label]
-    is_wrapper[roots] = False
-    has_word = forest.word != NO_WORD
-    words_before = offsets_of((has_word & ~is_trace).view(np.int8))
-    wordless = words_before[forest.end] == words_before[:-1]
-    dropped = wordless | (is_wrapper & ~has_word)
-    forest = forest.without(dropped)
     plain = [_FUNCTION_TAGS.sub(r"\1", label) or ROOT for label in forest.labels]
     label, labels = renamed(forest.label, plain)
-    return replace(forest, label=label, labels=labels), wordless[roots]
+    has_word = forest.word != NO_WORD
+    is_trace = np.array([name == _TRACE for name in labels], bool)[label]
+    words_before = offsets_of((has_word & ~is_trace).view(np.int8))
+    wordless = words_before[forest.end] == words_before[:-1]
+    # Only the outermost nodes are wrappers: a quoted sentence may have a ROOT of its own.
+    is_wrapper = np.array([name in _WRAPPERS for name in labels], bool)[label] & ~has_word
+    others_before = offsets_of((~is_wrapper & ~wordless).view(np.int8))
+    is_wrapper &= others_before[:-1] == np.repeat(others_before[roots], np.diff(forest.starts))
+    is_wrapper[roots] = False
+    forest = replace(forest, label=label, labels=labels)
+    return forest.without(wordless | is_wrapper), wordless[roots]
 
 
 @helper
@@ -122,14 +124,14 @@ def _indent(data: Bytes, position: int) -> int:
 def _close(data: Bytes, first: int, margin_ends_tree: bool) -> tuple[int, bool, bool]:
     """Where the tree at `first` stops, whether it is closed, and whether it touches the margin.
 
-    An open tree stops at a line that opens a wrapper, since no tree has one inside.
+    An open tree stops at a line that opens a wrapper and is indented no further than the tree.
     """
-    depth, touches_margin = 1, False
+    depth, touches_margin, own_indent = 1, False, max(_indent(data, first), 0)
     for position in range(first + 1, len(data)):
         if data[position] == OPEN:
             indent = _indent(data, position)
             touches_margin |= indent == 0
-            if indent >= 0 and (
+            if 0 <= indent <= own_indent and (
                 (margin_ends_tree and indent == 0) or _opens_wrapper(data, position)
             ):
                 return position, False, touches_margin

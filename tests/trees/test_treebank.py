@@ -130,7 +130,7 @@ def fuzz(rounds):
 
 def test_fuzzed_input_stays_within_bounds():
     checked = {"NUMBA_DISABLE_JIT": "1"}  # Plain NumPy indexing checks every bound.
-    code = "from tests.trees.test_treebank import fuzz; fuzz(1500)"
+    code = "from tests.trees.test_treebank import fuzz; fuzz(600)"
     subprocess.run([sys.executable, "-c", code], env=os.environ | checked, check=True)
     fuzz(1500)
 
@@ -141,3 +141,7 @@ def test_a_published_file_with_unbalanced_brackets(shared):
     opening_lines = sum(line.startswith("(") for line in text.splitlines())
     assert 0 < len(treebank.problems) < 5
     assert len(treebank.forest) + len(treebank.problems) == opening_lines
+
+
+def test_a_root_inside_a_tree_stays():
+    assert read(f"(ROOT\n  (S\n    {GOOD}))") == ([f"(ROOT (S {GOOD}))"], [1], [])

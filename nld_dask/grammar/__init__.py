@@ -1,0 +1,1 @@
+"""Grammars of tree fragments: inducing them from a forest, and matching them against one."""

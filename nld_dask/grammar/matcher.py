@@ -1,0 +1,115 @@
+"""Where the fragments of any grammar occur in a forest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from nld_dask.arrays import Flags, Ints, Strings, as_strings, indices_in, run_of_each
+from nld_dask.errors import NldError
+from nld_dask.grammar.trie import (
+    CUT,
+    Trie,
+    Walk,
+    change_life,
+    empty_trie,
+    empty_walk,
+    extend,
+    match,
+)
+from nld_dask.jit import grown, kernel
+from nld_dask.trees import Forest, Productions, from_brackets, productions_of
+
+
+class Matcher:
+    """Finds distinct fragments, given in bracket notation, wherever they match."""
+
+    def __init__(self, fragments: Strings | Sequence[str]) -> None:
+        self.names = as_strings(fragments)
+        self.fragments = from_brackets(self.names)
+        is_frontier = self.fragments.is_frontier()
+        if is_frontier[self.fragments.starts[:-1]].any():
+            raise NldError("a fragment needs a word or a child under its root, as in (NP (DT ))")
+        productions = productions_of(self.fragments)
+        self._productions = productions.names
+        # One more state, never live, stands for the productions that no fragment has.
+        self._trie = empty_trie(len(productions.names) + 1, len(is_frontier))
+        self._column = _insert(self._trie, productions.of_node, is_frontier, self.fragments.starts)
+        if np.count_nonzero(self._column >= 0) < len(self.fragments):
+            raise NldError("a grammar lists the same fragment twice")
+
+    def count(
+        self, forest: Forest, starts: Ints, productions: Productions | None = None
+    ) -> csr_array:
+        """How often each fragment occurs in each run of trees, `starts[d]` up to `starts[d + 1]`."""
+        return self._count(forest, forest.starts[starts], productions or productions_of(forest))
+
+    def occurrences(self, forest: Forest) -> tuple[Ints, Ints]:
+        """The node and the fragment of every match, by node."""
+        matrix = self._count(forest, np.arange(len(forest.end) + 1), productions_of(forest))
+        return run_of_each(matrix.indptr), matrix.indices
+
+    def frontier_and_words(self, forest: Forest, node: int, fragment: int) -> list[int]:
+        """The forest's nodes under the leaves of a fragment that matches at `node`."""
+        first, stop = self.fragments.starts[fragment : fragment + 2]
+        leaves = []
+        for position in range(first, stop):
+            is_leaf = self.fragments.end[position] == position + 1
+            leaves += [node] * int(is_leaf)
+            node = int(forest.end[node]) if is_leaf else node + 1
+        return leaves
+
+    def _count(self, forest: Forest, bounds: Ints, productions: Productions) -> csr_array:
+        own = indices_in(productions.names, self._productions)
+        own[own < 0] = len(self._productions)
+        walk = empty_walk(int(np.diff(forest.starts).max(initial=0)))
+        width = len(self.fragments)
+        counts, columns, row_starts = _count(
+            self._trie, self._column, width, own[productions.of_node], forest.end, bounds, walk
+        )
+        if len(columns) < 2**31:
+            row_starts = row_starts.astype(np.int32)
+        matrix = csr_array(
+            (counts.astype(np.float32), columns, row_starts), (len(bounds) - 1, width)
+        )
+        return matrix.sorted_indices()
+
+
+@kernel
+def _insert(trie: Trie, production: Ints, is_frontier: Flags, starts: Ints) -> Ints:
+    column = np.full(len(trie.states), -1, np.int32)
+    for fragment in range(len(starts) - 1):
+        state = int(production[starts[fragment]])
+        for node in range(starts[fragment] + 1, starts[fragment + 1]):
+            state = extend(trie, state, CUT if is_frontier[node] else production[node])
+        change_life(trie, state, 1)
+        column[state] = fragment
+    return column
+
+
+@kernel
+def _count(
+    trie: Trie, column: Ints, width: int, production: Ints, end: Ints, bounds: Ints, walk: Walk
+) -> tuple[Ints, Ints, Ints]:
+    """A sparse row for each run of nodes."""
+    factors = np.zeros(len(end))
+    matches, weights = np.empty(width, np.int32), np.empty(width)
+    tally = np.zeros(width, np.int32)
+    counts, columns = np.empty(64, np.int32), np.empty(64, np.int32)
+    row_starts, filled = np.zeros(len(bounds), np.int64), 0
+    for row in range(len(bounds) - 1):
+        if filled + width > len(columns):
+            counts, columns = grown(counts, filled + width), grown(columns, filled + width)
+        for node in range(bounds[row], bounds[row + 1]):
+            for index in range(
+                match(trie, production, end, node, factors, walk, matches, weights, 0)
+            ):
+                fragment = column[matches[index]]
+                if tally[fragment] == 0:
+                    columns[filled] = fragment
+                    filled += 1
+                tally[fragment] += 1
+        for entry in range(row_starts[row], filled):
+            counts[entry], tally[columns[entry]] = tally[columns[entry]], 0
+        row_starts[row + 1] = filled
+    return counts[:filled], columns[:filled], row_starts

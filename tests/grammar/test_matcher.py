@@ -1,0 +1,50 @@
+import random
+
+import numpy as np
+import pytest
+from nltk import Tree
+
+from nld_dask.errors import NldError
+from nld_dask.grammar.cfg import cfg_rules
+from nld_dask.grammar.matcher import Matcher
+from nld_dask.trees import from_brackets, from_nltk
+from tests.grammar import oracles
+from tests.random_trees import random_tree
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_counts_on_new_trees_agree_with_brute_force(seed):
+    rng = random.Random(seed)
+    fragments = list(oracles.doubledop([random_tree(rng) for _ in range(15)]))
+    trees = [random_tree(rng, labels="ABC", words="xyz") for _ in range(12)]
+    starts = [0, 5, 5, 12]
+    expected = [
+        [oracles.count(Tree.fromstring(fragment), trees[a:b]) for fragment in fragments]
+        for a, b in zip(starts, starts[1:], strict=False)
+    ]
+    assert (
+        Matcher(fragments).count(from_nltk(trees), np.array(starts)).toarray().tolist() == expected
+    )
+
+
+def test_cfg_rules_and_their_counts():
+    rules = cfg_rules(from_brackets(["(S (A a) (A b))", "(S (A a) (A a))"]))
+    assert oracles.as_dict(rules) == {"(S (A ) (A ))": 2, "(A a)": 3, "(A b)": 1}
+
+
+def test_occurrences_give_the_nodes_under_a_fragment():
+    forest = from_brackets(["(S (NP (DT a) (NN b)) (VP (V c) (NP (DT a) (NN d))))"])
+    matcher = Matcher(["(VP (V ) (NP (DT a) (NN )))", "(X y)"])
+    nodes, fragments = matcher.occurrences(forest)
+    assert (nodes.tolist(), fragments.tolist()) == ([4], [0])
+    assert matcher.frontier_and_words(forest, 4, 0) == [5, 7, 8]
+
+
+def test_an_empty_grammar_has_no_columns():
+    assert Matcher([]).count(from_brackets(["(A a)"]), np.array([0, 1])).shape == (1, 0)
+
+
+@pytest.mark.parametrize("fragments", [["(A )"], ["(A a)", "(A  a )"], ["(A"]])
+def test_a_bad_grammar_is_refused(fragments):
+    with pytest.raises(NldError):
+        Matcher(fragments)
