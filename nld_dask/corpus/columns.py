@@ -1,0 +1,145 @@
+"""Which column of a table holds what."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from nld_dask.corpus.options import CorpusOptions
+from nld_dask.corpus.records import FIELDS
+from nld_dask.corpus.typography import tidy
+from nld_dask.errors import NldError
+from nld_dask.settings import unknown
+
+FILE_NAMES = ("file", "filename", "path", "filepath", "textfile")
+# In order of preference, in lower case and without spaces or punctuation.
+_USUAL_NAMES = {
+    "tree": "tree trees parse parsetree",
+    "text": "text fulltext essay essaytext content body response answer writing composition texts "
+    "transcript passage message post sentence document",
+    "id": f"id docid documentid textid essayid answerid {' '.join(FILE_NAMES)} doc",
+    "label": "label l1 nativelanguage firstlanguage mothertongue nativelang language lang author "
+    "authorname class category labels target",
+    "group": "group groupid writer writerid anonid authorid student studentid learner learnerid "
+    "participant participantid candidate candidateid speaker speakerid user userid username author "
+    "authorname book bookid novel work",
+    "topic": "topic topicid prompt promptid questionid question task taskid title",
+    "level": "level proficiency proficiencylevel scorelevel cefr cefrlevel levelid",
+    "sentence": "sentence",
+    "parser": "parser",
+}
+_KNOWN = frozenset(" ".join(_USUAL_NAMES.values()).split())
+_PELIC_COLUMNS = frozenset({"answerid", "anonid", "version"})
+
+
+@dataclass
+class Table:
+    names: list[str]
+    lines: Sequence[int]
+    """The line, or the row of the sheet, on which each row starts."""
+    cells: Callable[[int], list[str]]
+    """The cells of a column, by its index. A missing value is an empty string."""
+    faults: list[tuple[int, str]] = field(default_factory=list)
+    """The line and the reason for each row that could not be read."""
+
+
+def key_of(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def value_key(value: str) -> str:
+    """Values that differ only in case or spacing are one value."""
+    return tidy(value).casefold()
+
+
+def _named(options: CorpusOptions) -> dict[str, str]:
+    names = {role: getattr(options, f"{role}_column", None) for role in _USUAL_NAMES}
+    return {role: name for role, name in names.items() if name is not None}
+
+
+def header_score(row: Iterable[str], options: CorpusOptions) -> int:
+    """How many of a row's cells are names of columns that we look for."""
+    keys = {key_of(cell) for cell in row if len(cell) < 200} - {""}
+    return len(keys & (_KNOWN | set(map(key_of, _named(options).values()))))
+
+
+def find_columns(table: Table, options: CorpusOptions) -> dict[str, int]:
+    """The index of the column for each role that the table fills."""
+    keys = [key_of(name) for name in table.names]
+    named = _named(options)
+    found = {role: _index(table, name) for role, name in named.items() if name}
+    for role, usual in _USUAL_NAMES.items():
+        if role in named or (role in ("sentence", "parser") and "tree" not in found):
+            continue
+        names = usual.split()
+        if role == "group" and "label" in found and keys[found["label"]].startswith("author"):
+            names.append("title")
+        candidates = [
+            index
+            for name in names
+            for index, key in enumerate(keys)
+            if key == name and index not in found.values() and _suits(table, index, role, found)
+        ]
+        if role == "label" and len(candidates) > 1 and keys[candidates[0]] != "label":
+            # A `language` column that says English throughout is not the label.
+            candidates.sort(key=lambda index: len(set(table.cells(index))) < 2)
+        if candidates:
+            found[role] = _unambiguous(table, keys, candidates[0])
+    return found
+
+
+def _suits(table: Table, index: int, role: str, found: Mapping[str, int]) -> bool:
+    key = key_of(table.names[index])
+    if role == "tree":
+        return any(cell.lstrip().startswith("(") for cell in table.cells(index))
+    if key == "sentence" and "tree" in found:
+        return all(cell.strip().isdecimal() for cell in table.cells(index)) == (role == "sentence")
+    if role == "group" and key.startswith("author") and "label" in found:
+        # Where the label stands for the author, the author is no group within it.
+        authors, labels = table.cells(index), table.cells(found["label"])
+        is_alias = len(set(zip(authors, labels, strict=True))) == len(set(labels))
+        return not (
+            is_alias and key_of(table.names[found["label"]]).startswith(("label", "author"))
+        )
+    return True
+
+
+def _unambiguous(table: Table, keys: list[str], index: int) -> int:
+    for other, key in enumerate(keys):
+        if key == keys[index] and other != index and table.cells(other) != table.cells(index):
+            raise NldError(f"two columns are named {table.names[index]!r}; rename one")
+    return index
+
+
+def _index(table: Table, name: str) -> int:
+    if table.names.count(name) == 1:
+        return table.names.index(name)
+    keys = [key_of(column) for column in table.names]
+    if key_of(name) not in keys:
+        raise NldError(unknown("column", name, table.names))
+    return _unambiguous(table, keys, keys.index(key_of(name)))
+
+
+def describe(table: Table, columns: Mapping[str, int]) -> str | None:
+    """A notice of the columns that were taken under other names than their own."""
+    taken = [
+        f"{table.names[index]!r} as the {role}"
+        for role, index in columns.items()
+        if key_of(table.names[index]) != role
+    ]
+    return "read the column " + ", ".join(taken) if taken else None
+
+
+def chosen_rows(table: Table, options: CorpusOptions) -> list[bool]:
+    """Whether each row passes the `where` setting. PELIC's revisions fail unless it names them."""
+    where = dict(options.where)
+    if _PELIC_COLUMNS.issubset(map(key_of, table.names)) and "version" not in map(key_of, where):
+        where["version"] = ("1",)
+    chosen = [True] * len(table.lines)
+    for name, values in where.items():
+        if name in FIELDS:  # These are tested on the documents, whatever the layout.
+            continue
+        wanted = set(map(value_key, values))
+        cells = table.cells(_index(table, name))
+        passes = {cell: value_key(cell).removesuffix(".0") in wanted for cell in set(cells)}
+        chosen = [kept and passes[cell] for kept, cell in zip(chosen, cells, strict=True)]
+    return chosen

@@ -1,0 +1,81 @@
+"""What a file's name says about it, and how large a file of each kind may be."""
+
+import re
+from typing import NamedTuple
+
+MEGABYTE = 1 << 20
+MAX_DOCUMENT_BYTES = 64 * MEGABYTE
+"""For a file, or a cell, of one raw document. The longest novels have under 10 MB."""
+MAX_TABLE_BYTES = 1024 * MEGABYTE
+"""For a table or a file of trees, unpacked."""
+MAX_ARCHIVE_BYTES = 16 * 1024 * MEGABYTE
+MAX_FILES = 2_000_000
+MAX_FOLDER_DEPTH = 64
+
+TABLES = frozenset({"csv", "xlsx", "jsonl", "json", "parquet"})
+DOCUMENTS = frozenset({"text", "trees", "docx", "xml"})
+
+_KINDS = {
+    "text": "txt text md",
+    "trees": "mrg ptb tree trees penn psd parse parsed brackets",
+    "docx": "docx",
+    "xml": "xml tei",
+    "csv": "csv tsv tab",
+    "xlsx": "xlsx xlsm",
+    "jsonl": "jsonl ndjson",
+    "json": "json",
+    "parquet": "parquet pq",
+    "zip": "zip",
+    "tar": "tar",
+    # These may well hold a user's texts, so each is rejected by name and not passed over.
+    "foreign": "pdf doc odt rtf pages wps epub html htm xls ods numbers rar 7z zst",
+}
+_KIND_OF_SUFFIX = {suffix: kind for kind, suffixes in _KINDS.items() for suffix in suffixes.split()}
+_COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz"}
+_SUFFIX = re.compile(r"\.(?=\d*[A-Za-z])(\w{1,8})\Z")
+
+_LITTER = re.compile(
+    r"\..*|~\$.*|.*~|#.*#|.*\.(bak|swp|tmp|orig|lnk|wbk|crdownload)|.*Zone\.Identifier"
+    r"|thumbs\.db|ehthumbs\.db|desktop\.ini|Icon\r|_SUCCESS|_(common_)?metadata"
+    r"|__MACOSX|__pycache__|\$RECYCLE\.BIN|System Volume Information|@eaDir|lost\+found",
+    re.IGNORECASE,
+)
+_ABOUT_THE_CORPUS = re.compile(
+    r"(\d*_*read[-_ ]?me|licen[cs]e)([-_. ].*)?|copying|citation|changelog|makefile", re.IGNORECASE
+)
+
+
+class Format(NamedTuple):
+    stem: str
+    """The path without the suffixes that tell the format."""
+    kind: str
+    """A key of `_KINDS`, or `other`."""
+    compression: str | None
+
+
+def format_of(name: str) -> Format:
+    stem, suffix = _split(name)
+    if suffix == "tgz":
+        return Format(stem, "tar", "gzip")
+    compression = _COMPRESSIONS.get(suffix)
+    if compression:
+        stem, suffix = _split(stem)
+    return Format(stem, _KIND_OF_SUFFIX.get(suffix, "other") if suffix else "text", compression)
+
+
+def _split(name: str) -> tuple[str, str]:
+    match = _SUFFIX.search(name)
+    return (name[: match.start()], match[1].lower()) if match else (name, "")
+
+
+def size_limit(kind: str) -> int:
+    return MAX_TABLE_BYTES if kind in TABLES or kind == "trees" else MAX_DOCUMENT_BYTES
+
+
+def is_litter(name: str) -> bool:
+    """Whether an operating system or an editor left this file or folder."""
+    return _LITTER.fullmatch(name) is not None
+
+
+def is_about_the_corpus(stem: str) -> bool:
+    return _ABOUT_THE_CORPUS.fullmatch(stem.rpartition("/")[2]) is not None

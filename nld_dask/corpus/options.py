@@ -1,0 +1,91 @@
+"""The `[corpus]` table of a job."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from nld_dask.corpus.records import FIELDS
+from nld_dask.settings import Settings, unknown
+
+Layout = Literal[
+    "auto",
+    "folders",
+    "names",
+    "metadata",
+    "unlabelled",
+    "fce",
+    "icle",
+    "icnale",
+    "toefl11",
+    "pelic",
+]
+
+
+def _strings(values: Any) -> list[str]:
+    """`version = 1` means `version = ["1"]`."""
+    return [str(value) for value in (values if isinstance(values, list | tuple) else [values])]
+
+
+Values = Annotated[tuple[str, ...], BeforeValidator(_strings)]
+
+
+def _column(holds: str) -> Any:
+    return Field(None, description=f'The column that holds {holds}; "" for none.')
+
+
+class CorpusOptions(Settings):
+    """How to read a corpus. The defaults recognise the usual layouts and column names."""
+
+    layout: Layout = Field("auto", description="Where the files of a folder get their labels.")
+    pattern: str | None = Field(
+        None,
+        description="A regular expression, searched in each file's path within the corpus, whose "
+        "named groups give its `label`, `group`, `topic` and `level`.",
+    )
+    metadata: str | None = Field(
+        None, description="A table with a row for each file: a path within the corpus, or a URL."
+    )
+    sheet: str | None = Field(None, description="The sheet to read from a workbook.")
+    id_column: str | None = _column("ids, or the file names in a metadata table")
+    text_column: str | None = _column("the texts")
+    tree_column: str | None = _column("bracketed trees")
+    label_column: str | None = _column("the labels")
+    group_column: str | None = _column("the writer or the book")
+    topic_column: str | None = _column("the topic or prompt")
+    level_column: str | None = _column("the proficiency level")
+    labels: Values = Field(
+        (), description="The labels to keep; all by default. Unlabelled documents are kept too."
+    )
+    unlabelled: Values = Field(
+        ("unlabelled", "unlabeled", "unknown", "disputed", "?"),
+        description="Labels that mean no label: their documents are predicted, not trained on.",
+    )
+    where: dict[str, Values] = Field(
+        {},
+        description="For each column named, or `label`, `group`, `topic` or `level`, the values "
+        "to keep, as in `{ version = 1, level = ['B1', 'B2'] }`.",
+    )
+    max_rejected: float = Field(
+        0.3,
+        ge=0,
+        le=1,
+        description="The share of documents, or of trees, that may be unreadable before a "
+        "command stops. Fewer than five never stop it.",
+    )
+
+    @field_validator("pattern")
+    @classmethod
+    def _check_pattern(cls, pattern: str | None) -> str | None:
+        if pattern is None:
+            return None
+        try:
+            names = re.compile(pattern).groupindex
+        except re.error as error:
+            raise ValueError(f"not a regular expression: {error}") from error
+        if not names:
+            raise ValueError("it needs a named group, such as (?P<label>[^_]+)")
+        for name in names:
+            if name not in FIELDS:
+                raise ValueError(unknown("group name", name, FIELDS))
+        return pattern

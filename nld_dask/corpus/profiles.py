@@ -1,0 +1,64 @@
+"""A small row for each document, from which a corpus is reviewed without its text."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from nld_dask.corpus.duplicates import signature
+from nld_dask.corpus.records import FIELDS, Document, table_of
+
+PROFILE_SCHEMA = pa.schema(
+    [
+        ("id", pa.string()),
+        *((name, pa.string()) for name in FIELDS),
+        ("source", pa.string()),
+        ("line", pa.int64()),
+        ("words", pa.int64()),
+        ("trees", pa.int64()),  # Null for raw text.
+        ("parser", pa.string()),
+        ("digest", pa.string()),  # Of the text and the trees, exactly.
+        ("wording", pa.string()),  # Of the words alone, in lower case.
+        ("signature", pa.binary()),
+        ("english", pa.float32()),  # The share of words that are in `_ENGLISH`.
+        ("garbled", pa.bool_()),
+    ]
+)
+
+_WORD = re.compile(r"\w+")
+# Frequent in English and rare in its neighbours, which rules out "a", "in", "was" and "on".
+_ENGLISH = frozenset(
+    """the of and to that it with for you his her she they this have had not but from at by be
+    are were which would there their what when who we my your our been has can could should very
+    about because if or all some more than then them him these people like think is i""".split()  # noqa: SIM905
+)
+# UTF-8 that was once read as Windows-1252, or a character that was lost.
+_GARBLED = re.compile("â€|Ã[¡-¿]|\ufffd")
+
+
+def profile(documents: Iterable[Document]) -> pa.Table:
+    return table_of(map(_row, documents), PROFILE_SCHEMA)
+
+
+def _row(document: Document) -> tuple[object, ...]:
+    words = _WORD.findall(document.text.lower())
+    content = [document.text, *(f"{n}\0{text}\0{tree}" for n, text, tree in document.trees or ())]
+    return (
+        document.id,
+        *(getattr(document, name) for name in FIELDS),
+        document.source,
+        document.line,
+        len(words),
+        None if document.trees is None else len(document.trees),
+        document.parser,
+        _digest("\0".join(content)),
+        _digest(" ".join(words)),
+        signature(words),
+        sum(map(_ENGLISH.__contains__, words)) / max(len(words), 1),
+        not document.text.isascii() and _GARBLED.search(document.text) is not None,
+    )
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]

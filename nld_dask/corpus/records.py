@@ -1,0 +1,122 @@
+"""The records that reading gives, and their Arrow tables."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pyarrow as pa
+
+
+class ParsedSentence(NamedTuple):
+    number: int
+    """Its place in its document. A sentence that was lost leaves a gap."""
+    text: str
+    """As the input gave it, or else the tree's words and a trailing space."""
+    tree: str
+    """Normalised, in brackets, on one line."""
+
+
+class Document(NamedTuple):
+    id: str
+    """Unique, and the same wherever the corpus lies."""
+    text: str
+    """Cleaned, with a paragraph on each line; for parsed input, a sentence on each line."""
+    label: str | None = None
+    group: str | None = None
+    topic: str | None = None
+    level: str | None = None
+    source: str = ""
+    """The file, as a path within the corpus."""
+    line: int = 1
+    trees: Sequence[ParsedSentence] | None = None
+    parser: str | None = None
+    """The parser that made `trees`, where the input records it."""
+
+
+class Rejection(NamedTuple):
+    source: str
+    line: int | None
+    id: str | None
+    reason: str
+    lost: str = "document"
+    """`document` or `sentence`."""
+
+
+class Notice(NamedTuple):
+    """A choice that reading made. A review adds up the notices that have the same message."""
+
+    source: str
+    message: str
+    times: int = 1
+
+
+@dataclass
+class Reading:
+    documents: list[Document] = field(default_factory=list)
+    rejections: list[Rejection] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+
+
+FIELDS = ("label", "group", "topic", "level")
+"""What a corpus may know about a document."""
+
+_SENTENCE = pa.struct(
+    [("number", pa.int64()), ("text", pa.large_string()), ("tree", pa.large_string())]
+)
+DOCUMENT_SCHEMA = pa.schema(
+    [
+        ("id", pa.string()),
+        ("text", pa.large_string()),
+        *((name, pa.string()) for name in FIELDS),
+        ("source", pa.string()),
+        ("line", pa.int64()),
+        ("trees", pa.list_(_SENTENCE)),
+        ("parser", pa.string()),
+    ]
+)
+REJECTION_SCHEMA = pa.schema(
+    [
+        ("source", pa.string()),
+        ("line", pa.int64()),
+        ("id", pa.string()),
+        ("reason", pa.string()),
+        ("lost", pa.string()),
+    ]
+)
+NOTICE_SCHEMA = pa.schema(
+    [("source", pa.string()), ("message", pa.string()), ("times", pa.int64())]
+)
+
+
+def table_of(rows: Iterable[tuple[object, ...]], schema: pa.Schema) -> pa.Table:
+    columns = list(zip(*rows, strict=True)) or [()] * len(schema)
+    arrays = [pa.array(cells, kind) for cells, kind in zip(columns, schema.types, strict=True)]
+    return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def documents_to_table(documents: Iterable[Document]) -> pa.Table:
+    return table_of(documents, DOCUMENT_SCHEMA)
+
+
+def documents_from_table(table: pa.Table) -> list[Document]:
+    rows = table.select(DOCUMENT_SCHEMA.names).to_pylist()
+    for row in rows:
+        if row["trees"] is not None:
+            row["trees"] = [ParsedSentence(**sentence) for sentence in row["trees"]]
+    return [Document(**row) for row in rows]
+
+
+def rejections_to_table(rejections: Iterable[Rejection]) -> pa.Table:
+    return table_of(rejections, REJECTION_SCHEMA)
+
+
+def rejections_from_table(table: pa.Table) -> list[Rejection]:
+    return [Rejection(**row) for row in table.select(REJECTION_SCHEMA.names).to_pylist()]
+
+
+def notices_to_table(notices: Iterable[Notice]) -> pa.Table:
+    return table_of(notices, NOTICE_SCHEMA)
+
+
+def notices_from_table(table: pa.Table) -> list[Notice]:
+    return [Notice(**row) for row in table.select(NOTICE_SCHEMA.names).to_pylist()]

@@ -1,0 +1,185 @@
+"""One view of a whole corpus: its labels reconciled, its units, and all that is wrong with it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from nld_dask.corpus import findings
+from nld_dask.corpus.duplicates import near_duplicates
+from nld_dask.corpus.findings import Columns, Finding, counted, place_of, some
+from nld_dask.corpus.options import CorpusOptions
+from nld_dask.corpus.records import FIELDS, Notice, Rejection
+from nld_dask.errors import NldError
+
+_SEVERITIES = ("error", "warning", "notice")
+_LISTED = 50
+
+
+class LabelCounts(NamedTuple):
+    label: str | None
+    documents: int
+    groups: int
+    """A document with no group counts as one."""
+    units: int
+    words: int
+    shortest: int
+    median: int
+    longest: int
+
+
+@dataclass(frozen=True)
+class Review:
+    table: pa.Table
+    """The profiles without their signatures, sorted by id, with one spelling of each value.
+
+    `unit` is the first id in a connected set of documents that share a group or much of their
+    text. An evaluation keeps each unit on one side.
+    """
+    counts: list[LabelCounts]
+    """By label, and last for the documents with none."""
+    findings: list[Finding]
+    rejections: list[Rejection]
+
+    @property
+    def labels(self) -> list[str]:
+        return [row.label for row in self.counts if row.label is not None]
+
+    @property
+    def not_evaluable(self) -> list[str]:
+        """The labels with fewer than two units."""
+        return [row.label for row in self.counts if row.label is not None and row.units < 2]
+
+    def relevant(self, *, labels: bool) -> list[Finding]:
+        """The findings for a command that needs labels, or for one that does not."""
+        return [finding for finding in self.findings if labels or not finding.about_labels]
+
+    def raise_errors(self, *, labels: bool) -> None:
+        errors = [item.message for item in self.relevant(labels=labels) if item.severity == "error"]
+        if errors:
+            raise NldError("; also, ".join(errors))
+
+    def render(self) -> str:
+        """The plain text that `nld check` prints."""
+        words = sum(row.words for row in self.counts)
+        sizes = [(len(self.table), "document"), (len(self.labels), "label"), (words, "word")]
+        lines = [", ".join(counted(*size) for size in sizes)]
+        if self.counts:
+            lines += ["", *_aligned(self.counts[:_LISTED])]
+            if len(self.counts) > _LISTED:
+                lines.append(f"and {len(self.counts) - _LISTED:,} more")
+        if self.rejections:
+            lines += ["", "Not read:"]
+            lines += [f"  {place_of(item)}: {item.reason}" for item in self.rejections[:_LISTED]]
+            if len(self.rejections) > _LISTED:
+                lines.append(f"  and {len(self.rejections) - _LISTED:,} more")
+        lines += ["", *(f"{item.severity}: {item.message}" for item in self.findings)]
+        if all(item.severity == "notice" for item in self.findings):
+            lines.append("No problems found.")
+        # A file's name may hold what a terminal would obey.
+        return "\n".join(line if line.isprintable() else repr(line)[1:-1] for line in lines)
+
+
+def review(
+    profiles: pa.Table,
+    rejections: Iterable[Rejection] = (),
+    *,
+    english: bool = True,
+    notices: Iterable[Notice] = (),
+    options: CorpusOptions | None = None,
+) -> Review:
+    """`english` says whether the job needs English text."""
+    options = options or CorpusOptions()
+    rejected = sorted(rejections, key=lambda item: (item.source, item.line or 0, item.reason))
+    columns = profiles.to_pydict()
+    order = sorted(range(len(profiles)), key=columns["id"].__getitem__)
+    columns = {name: [cells[row] for row in order] for name, cells in columns.items()}
+
+    found = list(findings.of_notices(notices))
+    for field in FIELDS:
+        columns[field], merged = _one_spelling(columns[field])
+        if merged:
+            message = f"{field}s that differ only in case are one: {some(merged)}"
+            found.append(Finding("notice", "spelling", message, True))
+    copies = _same(columns["wording"])
+    signatures = columns.pop("signature")
+    for _, copy in copies:
+        signatures[copy] = b""
+    near_copies = near_duplicates(signatures, columns["words"])
+    roots = _components(len(order), [*_same(columns["group"]), *copies, *near_copies])
+    columns["unit"] = [columns["id"][root] for root in roots]
+    counts = _count(columns)
+
+    found += findings.of_rejections(columns, rejected, options.max_rejected)
+    if order:
+        units = {row.label: row.units for row in counts if row.label is not None}
+        found += findings.of_texts(columns, english)
+        found += findings.of_copies(columns, copies, "duplicate")
+        found += findings.of_copies(columns, near_copies, "near-duplicate")
+        found += findings.of_labels(columns, units, options.labels)
+    found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
+    schema = profiles.schema.remove(profiles.schema.get_field_index("signature"))
+    table = pa.table(columns, schema=schema.append(pa.field("unit", pa.string())))
+    return Review(table, counts, found, rejected)
+
+
+def _one_spelling(values: Sequence[str | None]) -> tuple[list[str | None], list[str]]:
+    """Each value in its commonest spelling, and a description of what was merged."""
+    counts = Counter(value for value in values if value is not None)
+    best: dict[str, str] = {}
+    for value in sorted(counts, key=lambda value: (-counts[value], not value.istitle(), value)):
+        best.setdefault(value.casefold(), value)
+    chosen = {value: best[value.casefold()] for value in sorted(counts)}
+    merged = [f"{value!r} as {other!r}" for value, other in chosen.items() if value != other]
+    return [value and chosen[value] for value in values], merged
+
+
+def _same(values: Sequence[str | None]) -> list[tuple[int, int]]:
+    """Pairs that link each row to the first with its value."""
+    first: dict[str, int] = {}
+    return [
+        (first[value], row)
+        for row, value in enumerate(values)
+        if value is not None and first.setdefault(value, row) != row
+    ]
+
+
+def _components(count: int, pairs: Iterable[tuple[int, int]]) -> list[int]:
+    """For each row, the first row that the pairs connect it to."""
+    parents = list(range(count))
+
+    def root(row: int) -> int:
+        while parents[row] != row:
+            parents[row] = parents[parents[row]]
+            row = parents[row]
+        return row
+
+    for pair in pairs:
+        low, high = sorted(map(root, pair))
+        parents[high] = low
+    return [root(row) for row in range(count)]
+
+
+def _count(columns: Columns) -> list[LabelCounts]:
+    rows_of = defaultdict(list)
+    for row, label in enumerate(columns["label"]):
+        rows_of[label].append(row)
+    counts = []
+    for label in sorted(rows_of, key=lambda label: (label is None, label)):
+        rows = rows_of[label]
+        words = [columns["words"][row] for row in rows]
+        groups = len({columns["group"][row] or row for row in rows})
+        units = len({columns["unit"][row] for row in rows})
+        lengths = sum(words), min(words), round(median(words)), max(words)
+        counts.append(LabelCounts(label, len(rows), groups, units, *lengths))
+    return counts
+
+
+def _aligned(counts: Sequence[LabelCounts]) -> list[str]:
+    rows = [LabelCounts._fields]
+    rows += [(row.label or "(no label)", *(f"{cell:,}" for cell in row[1:])) for row in counts]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]

@@ -1,0 +1,132 @@
+"""A file's bytes, unpacked within the limits, and bytes as text."""
+
+import bz2
+import gzip
+import io
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import IO, Any, NamedTuple
+
+from nld_dask import files
+from nld_dask.corpus.formats import MEGABYTE, Format, size_limit
+from nld_dask.errors import NldError
+
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+"""What a missing, forbidden or damaged file raises."""
+
+_UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "bz2": bz2.open, "xz": lzma.open}
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+class File(NamedTuple):
+    root: str
+    """The URL that was listed, which gives the file system."""
+    path: str
+    """The file, or the archive that holds it, on that file system."""
+    name: str
+    """Its path within the corpus."""
+    format: Format
+    size: int
+    version: str
+    archive: Format | None = None
+    place: int = 0
+    """Its index in a zip archive, or its offset in a tar archive."""
+
+
+def decode(data: bytes) -> str:
+    """Text from UTF-8, Windows-1252, or any encoding with a byte-order mark."""
+    from bs4.dammit import UnicodeDammit
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def plain_text(data: bytes) -> str:
+    """A text file's contents, with Unix line ends."""
+    text = decode(data).replace("\r\n", "\n").replace("\r", "\n").rstrip("\0\x1a")
+    if "\0" in text:
+        raise NldError("not text, or UTF-16 with no byte-order mark; save it as UTF-8")
+    return text
+
+
+def reason_of(error: Exception) -> str:
+    """An error's message on one line, without the absolute path that the system adds."""
+    return " ".join(str(getattr(error, "strerror", None) or error).split()) or type(error).__name__
+
+
+def too_large(limit: int) -> NldError:
+    return NldError(f"larger than the limit of {limit // MEGABYTE:,} MB, unpacked; split it")
+
+
+@contextmanager
+def open_unpacked(root: str, path: str, compression: str | None) -> Iterator[IO[bytes]]:
+    with files.locate(root)[0].open(path, "rb") as stream:
+        yield _UNPACKERS[compression](stream) if compression else stream
+
+
+def open_package(data: bytes, limit: int) -> zipfile.ZipFile:
+    """An Office file, whose XML is within the limit. zipfile holds entries to their stated size."""
+    try:
+        package = zipfile.ZipFile(io.BytesIO(data))
+    except zipfile.BadZipFile:
+        raise NldError("damaged, password-protected or in an older format; save it again") from None
+    parts = [part for part in package.infolist() if "/media/" not in part.filename]
+    if sum(part.file_size for part in parts) > limit:
+        raise too_large(limit)
+    return package
+
+
+class Opener(ExitStack):
+    """Reads files, and keeps their archives open. A tar archive is best read in order of place."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._locate = cache(files.locate)
+        self._archives: dict[str, Any] = {}
+
+    def read(self, file: File, limit: int | None = None) -> bytes:
+        limit = limit or size_limit(file.format.kind)
+        if file.size > limit:
+            raise too_large(limit)
+        data = self._stored(file, limit)
+        if data.startswith(_LFS_POINTER):
+            raise NldError("only a Git LFS pointer, not the data; run `git lfs pull`")
+        if not file.format.compression:
+            return data
+        with _UNPACKERS[file.format.compression](io.BytesIO(data)) as stream:
+            # Seeking measures the unpacked size without holding it.
+            stream.seek(limit)
+            if stream.read(1):
+                raise too_large(limit)
+            stream.seek(0)
+            return bytes(stream.read())
+
+    def _stored(self, file: File, limit: int) -> bytes:
+        if file.archive is None:
+            filesystem = self._locate(file.root)[0]
+            if file.size:
+                return bytes(filesystem.cat_file(file.path))
+            with filesystem.open(file.path, "rb") as stream:  # A server need not state a size.
+                data: bytes = stream.read(limit + 1)
+            if len(data) > limit:
+                raise too_large(limit)
+            return data
+        if file.path not in self._archives:
+            stream = self.enter_context(
+                open_unpacked(file.root, file.path, file.archive.compression)
+            )
+            is_zip = file.archive.kind == "zip"
+            self._archives[file.path] = zipfile.ZipFile(stream) if is_zip else stream
+        archive = self._archives[file.path]
+        if file.archive.kind == "tar":
+            archive.seek(file.place)
+            return bytes(archive.read(file.size))
+        try:
+            with archive.open(archive.infolist()[file.place]) as stream:
+                return bytes(stream.read(file.size))
+        except RuntimeError:
+            raise NldError("encrypted, or packed by a rare method; unpack the archive") from None

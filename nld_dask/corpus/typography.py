@@ -1,0 +1,108 @@
+"""One style of quotes, dashes and spaces, so that an edition or a keyboard tells nothing."""
+
+import re
+import unicodedata
+
+_INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\ufeff"
+_CONTROLS = "".join(
+    map(chr, [*range(9), *range(0x0E, 0x20), *range(0x7F, 0x85), *range(0x86, 0xA0)])
+)
+_UNSEEN = re.compile(f"[{_INVISIBLE}{_CONTROLS}\ud800-\udfff]")
+
+_PLAIN = {
+    **{chr(wide): chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)},
+    **dict.fromkeys("‘’‚‛′´`ʼ‹›＇", "'"),
+    **dict.fromkeys("“”„‟″«»「」『』", '"'),
+    **dict.fromkeys("‐‑‒–−", "-"),
+    **dict.fromkeys("―⸺⸻", "—"),
+    **{ligature: unicodedata.normalize("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄﬅﬆ"},
+    # Full-width punctuation carries its own space.
+    **{wide: f"{narrow} " for wide, narrow in zip("，、。；：！？", ",,.;:!?", strict=True)},
+    "…": "...",
+}
+_FANCY = re.compile(f"[{''.join(_PLAIN)}]")
+_SPACED_GUILLEMET = re.compile(r"(?<=«) | (?=»(?!\w))")
+_DASH = re.compile(r" ?(?:[-—]{2,}|—|(?<!\S)-(?!\S))(?: ?(?:[-—]{2,}|—))* ?")
+_SPACED_DOTS = re.compile(r"\.(?: \.){2,}")
+_ITALICS = re.compile(r"(?<!\w)_(?=[^\s_])([^_]+)_(?!\w)")
+
+_ELISION = (
+    r"(?:t|tis|tisn|twas|twasn|twere|twill|twould|twouldn|twixt|tween|em|ee|un|uns|im|er|ere|ave|ad"
+    r"|cause|cos|til|bout|gainst|neath|mongst|ud|s|d|ll|m|n|re|ve|\d\ds?)\b"
+)
+_DOUBLED = re.compile(rf"''(?!{_ELISION})", re.IGNORECASE)
+_ELIDED_START = re.compile(_ELISION, re.IGNORECASE)
+_ELIDED_END = re.compile(r"\b(?:\w+in|o|a|an|wi|th|tho|thro|ha|i|t)\Z", re.IGNORECASE)
+_OUTSIDE_A_WORD = re.compile(r"'(?:(?<!\w')|(?!\w))")
+
+
+def visible(text: str) -> str:
+    """The text in NFC, without control characters and others that do not show."""
+    return unicodedata.normalize("NFC", _UNSEEN.sub("", text))
+
+
+def tidy(value: str) -> str:
+    """A label, id or the like, without the stray spaces that nobody sees in a spreadsheet."""
+    return " ".join(visible(value).split())
+
+
+def standardise(paragraph: str) -> str:
+    """A paragraph with `"` for every quotation mark, `'` for apostrophes and `—` for dashes."""
+    if "«" in paragraph:
+        paragraph = _SPACED_GUILLEMET.sub("", " ".join(paragraph.split()))
+    if not paragraph.isascii() or "`" in paragraph:
+        paragraph = _FANCY.sub(lambda match: _PLAIN[match[0]], paragraph)
+    paragraph = " ".join(paragraph.split())
+    if "_" in paragraph:
+        paragraph = _ITALICS.sub(r"\1", paragraph)
+    if "--" in paragraph or "—" in paragraph or " - " in f" {paragraph} ":
+        paragraph = _DASH.sub("—", paragraph)
+    if ". ." in paragraph:
+        paragraph = _SPACED_DOTS.sub("...", paragraph)
+    if "'" in paragraph:
+        paragraph = _double_quotes(_DOUBLED.sub('"', paragraph) if "''" in paragraph else paragraph)
+    return paragraph
+
+
+def _double_quotes(text: str) -> str:
+    """Turn the single marks that open or close a quotation into double ones.
+
+    A mark after punctuation closes one. A mark after a letter (`boys'`) closes one only if a
+    quotation is open and nothing surer closes it. A mark before a word (`'em`) opens one unless
+    the word is a known elision, or is in lower case and nothing closes it.
+    """
+    quotes: list[int] = []
+    opener: int | None = None
+    closer: int | None = None
+
+    def settle() -> None:
+        if opener is not None and closer is not None:
+            quotes.extend((opener, closer))
+        elif opener is not None and (opener == 0 or not text[opener + 1].islower()):
+            quotes.append(opener)
+
+    for match in _OUTSIDE_A_WORD.finditer(text):
+        at = match.start()
+        before, after = text[at - 1] if at else " ", text[at + 1 : at + 2] or " "
+        if before.isalnum():
+            word = text[max(at - 20, 0) : at]
+            if closer is None or (text[closer - 1] == "s" and not _ELIDED_END.search(word)):
+                closer = at if opener is not None else None
+        elif after.isalnum() or (before in " ([" and after != " "):
+            if before != "." and not _is_elision(text, at):
+                settle()
+                opener, closer = at, None
+        elif before != " ":
+            quotes.extend([at] if opener is None else [opener, at])
+            opener = closer = None
+    settle()
+    if not quotes:
+        return text
+    characters = list(text)
+    for at in quotes:
+        characters[at] = '"'
+    return "".join(characters)
+
+
+def _is_elision(text: str, at: int) -> bool:
+    return _ELIDED_START.match(text, at + 1) is not None
