@@ -16,11 +16,13 @@ from nld_dask.learn.model import Model, load_model
 from nld_dask.learn.scores import SCORES, score_table
 from nld_dask.learn.system import System
 from nld_dask.learn.training import fit_system
+from nld_dask.learn.transfer import TRANSFER, Transfer, transfer_table
 from nld_dask.learn.verdicts import predict
 
 __all__ = [
     "HELD_OUT",
     "SCORES",
+    "TRANSFER",
     "Evaluation",
     "Evidence",
     "Fitted",
@@ -28,6 +30,7 @@ __all__ = [
     "Model",
     "Split",
     "System",
+    "Transfer",
     "calibration_bins",
     "calibration_error",
     "confusion",
@@ -40,4 +43,5 @@ __all__ = [
     "rows_of",
     "sample_rows",
     "score_table",
+    "transfer_table",
 ]

@@ -1,0 +1,93 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.feature_extraction.text import CountVectorizer
+
+from nld_dask.arrays import offsets_of
+from nld_dask.features.family import ParsedDocuments
+from nld_dask.features.ngram_counts import Sequences, count_ngrams
+from nld_dask.features.ngrams import NGRAM_FAMILIES
+from nld_dask.trees import from_brackets, function_words
+
+
+def rows_of(counts):
+    names = counts.features.to_pylist()
+    assert len(set(names)) == len(names)
+    assert counts.matrix.dtype == np.float32
+    assert counts.matrix.sum(axis=0).all()
+    return [
+        Counter({name: count for name, count in zip(names, row, strict=True) if count})
+        for row in counts.matrix.toarray().tolist()
+    ]
+
+
+def written(documents):
+    texts = [text for document in documents for text in document]
+    forest = from_brackets(["(ROOT (X x))"] * len(texts))
+    return ParsedDocuments(forest, offsets_of(list(map(len, documents))), texts, function_words())
+
+
+def parsed(*sentences):
+    """One document from sentences of `word/TAG`, in which `+` joins tokens with no space."""
+    trees, texts = [], []
+    for sentence in sentences:
+        tokens = [token.split("/") for token in sentence.replace("+", " ").split()]
+        trees.append(f"(ROOT (S {' '.join(f'({tag} {word})' for word, tag in tokens)}))")
+        chunks = (chunk.split("+") for chunk in sentence.split())
+        texts.append(" ".join("".join(t.split("/")[0] for t in chunk) for chunk in chunks) + " ")
+    return ParsedDocuments(from_brackets(trees), np.array([0, len(trees)]), texts, function_words())
+
+
+@settings(max_examples=50)
+@given(
+    st.lists(st.lists(st.lists(st.integers(0, 3), max_size=7), max_size=3), max_size=3),
+    st.integers(1, 3),
+)
+def test_counts_equal_a_plain_loop(documents, shortest):
+    names = ["a", "bb", "a", "é", "unused"]
+    sentences = [sentence for document in documents for sentence in document]
+    sequences = Sequences(
+        np.array([symbol for sentence in sentences for symbol in sentence], int),
+        names,
+        offsets_of(list(map(len, sentences))),
+        offsets_of(list(map(len, documents))),
+    )
+    expected = [
+        Counter(
+            " ".join(words[start : start + order])
+            for words in (["<", *(names[s] for s in sentence), ">"] for sentence in document)
+            for order in range(shortest, 5)
+            for start in range(len(words) - order + 1)
+        )
+        for document in documents
+    ]
+    assert rows_of(count_ngrams(sequences.between("<", ">"), shortest, 4, " ")) == expected
+
+
+@settings(max_examples=40)
+@given(st.lists(st.lists(st.text("aAé日😀_1 \n.'", max_size=15), max_size=3), max_size=3))
+@pytest.mark.parametrize(
+    ("family", "options"),
+    [
+        ("char-ngrams", {"analyzer": "char", "ngram_range": (2, 5), "lowercase": False}),
+        ("char-4grams", {"analyzer": "char", "ngram_range": (4, 4), "lowercase": False}),
+        ("word-ngrams", {"ngram_range": (1, 2), "lowercase": False}),
+        ("words", {"token_pattern": r"\w+"}),
+    ],
+)
+def test_the_baselines_equal_scikit_learns_vectoriser(family, options, documents):
+    analyse = CountVectorizer(**options).build_analyzer()
+    expected = [Counter(analyse(" ".join("".join(texts).split()))) for texts in documents]
+    ours = rows_of(NGRAM_FAMILIES[family].count(written(documents)))
+    assert [{name.replace("␣", " "): n for name, n in row.items()} for row in ours] == expected
+
+
+def test_function_words_stand_among_tags():
+    documents = parsed("The/DT Danube/NNP flows/VBZ+./.", "Yes/UH")
+    (row,) = rows_of(NGRAM_FAMILIES["function-ngrams"].count(documents))
+    assert {"<s> the NNP", "NNP VBZ .", "<s> yes </s>"} <= set(row)
+    assert row["<s>"] == 2
+    assert "</s> <s>" not in row
