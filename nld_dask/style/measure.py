@@ -1,0 +1,60 @@
+"""Everything that the style tables need from some trees, so that the trees can be let go."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nld_dask.arrays import Strings, as_strings, interned, offsets_of
+from nld_dask.style.columns import numbers
+from nld_dask.style.dialogue import VOICES, voices
+from nld_dask.style.sentences import TYPES_I, TYPES_II, outlines, sentence_types
+from nld_dask.style.topology import TOPOLOGY, topology
+from nld_dask.style.traversal import RULES, traverse
+from nld_dask.trees.forest import Forest
+
+
+class Measures(NamedTuple):
+    sentences: pa.Table
+    """A row for each sentence. Its column `rules` lists row numbers of the other table."""
+    rules: pa.Table
+    """The distinct non-lexical rules, in the column `rule`."""
+
+
+def measure(
+    forest: Forest, texts: Sequence[str] | Strings, documents: Sequence[str] | Strings
+) -> Measures:
+    """Measure some trees, given the text and the document's id for each, in reading order."""
+    texts, documents = as_strings(texts), as_strings(documents)
+    if not len(forest) == len(texts) == len(documents):
+        raise ValueError(f"{len(forest)} trees, {len(texts)} texts and {len(documents)} ids")
+    document, _ = interned(documents)
+    starts = np.flatnonzero(np.diff(document, prepend=-1, append=-1))
+    types, shape, rules = sentence_types(forest), topology(forest), traverse(forest, RULES)
+    columns = {
+        "document": documents,
+        "voice": as_strings(VOICES).take(numbers(voices(texts, starts))),
+        "length": numbers(np.diff(forest.word_offsets()[forest.starts])),
+        "type_i": as_strings(TYPES_I).take(numbers(types.type_i)),
+        "type_ii": as_strings(TYPES_II).take(numbers(types.type_ii)),
+        "outline": outlines(forest),
+        **{name: numbers(row) for name, row in zip(TOPOLOGY, shape.means, strict=True)},
+        **{f"{name}_max": numbers(row) for name, row in zip(TOPOLOGY, shape.maxima, strict=True)},
+        "text": texts,
+        "rules": pa.LargeListArray.from_arrays(numbers(rules.starts), numbers(rules.features)),
+    }
+    return Measures(pa.table(columns), pa.table({"rule": rules.names}))
+
+
+def combine(parts: Sequence[Measures]) -> Measures:
+    """One or more parts as one. Its rules are sorted, so that the partitioning leaves no trace."""
+    names = pc.unique(pa.concat_tables([part.rules for part in parts])["rule"]).sort()
+    tables = []
+    for sentences, rules in parts:
+        renumbered = pc.index_in(rules["rule"], names).take(pc.list_flatten(sentences["rules"]))
+        offsets = offsets_of(pc.list_value_length(sentences["rules"]).to_numpy())
+        lists = pa.LargeListArray.from_arrays(offsets, renumbered.combine_chunks())
+        tables.append(sentences.drop_columns("rules").append_column("rules", lists))
+    return Measures(pa.concat_tables(tables), pa.table({"rule": names}))

@@ -1,0 +1,226 @@
+"""The tables of `nld style`: by sentence, by document and by label, and each label's markers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import PositiveInt
+from scipy.sparse import csr_array
+
+from nld_dask.arrays import Flags, Floats, Ints, Strings, as_strings, offsets_of
+from nld_dask.errors import NldError
+from nld_dask.settings import Settings
+from nld_dask.style.dialogue import VOICES
+from nld_dask.style.intervals import Blocks, Estimate, blocks_of, label_means, run_sums
+from nld_dask.style.markers import Marker, markers
+from nld_dask.style.measure import Measures, combine
+from nld_dask.style.roster import Roster, roster_of
+from nld_dask.style.sentences import TYPES_I, TYPES_II
+from nld_dask.style.topology import TOPOLOGY
+from nld_dask.style.traversal import Occurrences
+from nld_dask.style.variation import variation
+
+ALL_VOICES = "all"
+# One SVM is trained for each label on all the text, so the time grows with labels times text.
+MOST_LABELS_FOR_MARKERS = 200
+
+
+class StyleSettings(Settings):
+    dialogue_apart: bool = False
+    """Whether narration, dialogue and sentences that mix them each get rows of their own."""
+    top: PositiveInt = 10
+    """The most outlines, and the most rules, to list for a label."""
+    sample_sentences: PositiveInt | None = None
+    """How many sentences of each label variation is measured on; by default, all they can match."""
+
+
+class StyleTables(NamedTuple):
+    """The tables that docs/style.md describes."""
+
+    sentences: pa.Table
+    documents: pa.Table
+    labels: pa.Table
+    outlines: pa.Table
+    rules: pa.Table
+    notes: pa.Table
+    """What was left out or left empty, and why, in the column `note`."""
+
+
+class _Voice(NamedTuple):
+    """The sentences of one voice, in the roster's order."""
+
+    name: str
+    sentences: pa.Table
+    starts: Ints
+    """Where each of the roster's documents starts."""
+    groups: Blocks
+    values: dict[str, Floats | Flags]
+    rules: csr_array
+
+
+def summarise(
+    parts: Sequence[Measures], documents: pa.Table, settings: StyleSettings | None = None
+) -> StyleTables:
+    """The tables for a corpus, from its measured parts and its documents' `id`, `label`, `group`.
+
+    A document with no label stands for itself, and one with no group is its own.
+    """
+    settings = settings or StyleSettings()
+    if not any(len(part.sentences) for part in parts):
+        raise NldError("the corpus has no sentences to measure")
+    roster = roster_of(documents)
+    sentences, rules = combine(parts)
+    sentences = _in_order(sentences, roster)
+    rule_names = as_strings(rules["rule"])
+    notes: list[str] = []
+    tables = []
+    for name in VOICES if settings.dialogue_apart else [ALL_VOICES]:
+        voice = _voice(name, sentences, roster, rule_names)
+        by_label, sample_notes = _by_label(voice, roster, settings.sample_sentences)
+        by_marker = _by_marker(voice, roster, rule_names, settings.top)
+        tables.append((_by_document(voice, roster), by_label, *by_marker))
+        if empty := np.count_nonzero(np.diff(voice.starts) == 0):
+            sample_notes.insert(0, f"Documents with no sentence, and so no measures: {empty}.")
+        notes += [note if name == ALL_VOICES else f"({name}) {note}" for note in sample_notes]
+    return StyleTables(
+        sentences.drop_columns(["rules", "row"]),
+        *(pa.concat_tables(kind) for kind in zip(*tables, strict=True)),
+        pa.table({"note": as_strings(notes + _marker_notes(roster))}),
+    )
+
+
+def _in_order(sentences: pa.Table, roster: Roster) -> pa.Table:
+    """Sentences in the roster's order, numbered, with their documents' details and tidy text."""
+    row = pc.index_in(sentences["document"], as_strings(roster.documents["document"]))
+    if row.null_count:
+        stray = sentences["document"].filter(row.is_null())[0]
+        raise ValueError(f"the document {stray} was measured but is not among the documents")
+    order = np.argsort(row.to_numpy(), kind="stable")
+    sentences, row = sentences.take(order), row.to_numpy()[order]
+    details = roster.documents.take(row)
+    columns = {name: details[name] for name in details.column_names}
+    columns["sentence"] = np.arange(1, len(row) + 1) - np.searchsorted(row, row)
+    columns |= {name: sentences[name] for name in sentences.column_names}
+    columns["text"] = pc.utf8_trim_whitespace(pc.replace_substring(sentences["text"], "\n", " "))
+    return pa.table(columns | {"row": row})
+
+
+def _voice(name: str, sentences: pa.Table, roster: Roster, rule_names: Strings) -> _Voice:
+    if name != ALL_VOICES:
+        sentences = sentences.filter(pc.equal(sentences["voice"], name))
+    starts = np.searchsorted(sentences["row"].to_numpy(), np.arange(len(roster.documents) + 1))
+    group_starts = np.unique(starts[roster.group_starts])
+    groups = Blocks(group_starts, np.searchsorted(group_starts, starts[roster.label_starts]))
+    values = {
+        "length": sentences["length"].to_numpy().astype(np.float64),
+        "quoting": pc.not_equal(sentences["voice"], "narration").to_numpy(),
+        **{kind: pc.equal(sentences["type_i"], kind).to_numpy() for kind in TYPES_I[:-1]},
+        **{kind: pc.equal(sentences["type_ii"], kind).to_numpy() for kind in TYPES_II[:-1]},
+        **{measure: sentences[measure].to_numpy() for measure in TOPOLOGY},
+    }
+    offsets = offsets_of(pc.list_value_length(sentences["rules"]).to_numpy())
+    rules = Occurrences(rule_names, pc.list_flatten(sentences["rules"]).to_numpy(), offsets)
+    return _Voice(name, sentences, starts, groups, values, rules.counts(np.arange(len(offsets))))
+
+
+def _by_document(voice: _Voice, roster: Roster) -> pa.Table:
+    sizes = np.diff(voice.starts)
+    columns = {name: roster.documents[name] for name in roster.documents.column_names}
+    columns |= {"voice": _repeated(voice.name, len(sizes)), "sentences": sizes}
+    for name, values in voice.values.items():
+        means = run_sums(values, voice.starts) / np.maximum(sizes, 1)
+        columns[name] = pa.array(means, mask=sizes == 0)
+    return pa.table(columns)
+
+
+def _by_label(voice: _Voice, roster: Roster, sample: int | None) -> tuple[pa.Table, list[str]]:
+    blocks, sizes = blocks_of(voice.groups), np.diff(voice.groups.label_starts)
+    groups = np.diff(voice.groups.of_label)
+    sample = sample or _common_size(sizes[: roster.compared])
+    columns = {
+        "label": roster.labels,
+        "labelled": np.arange(len(sizes)) < roster.labelled,
+        "voice": _repeated(voice.name, len(sizes)),
+        "documents": run_sums(np.diff(voice.starts) > 0, roster.label_starts).astype(np.int64),
+        "groups": groups,
+        "sentences": sizes,
+        "interval_over": as_strings(np.where(groups > 1, "groups", "passages").tolist()),
+    }
+    for name, values in voice.values.items():
+        columns |= _with_interval(name, label_means(values, blocks))
+    columns["sample_sentences"] = np.full(len(sizes), sample)
+    for name, estimate in variation(voice.rules, blocks, sample)._asdict().items():
+        columns |= _with_interval(name, estimate)
+    notes = []
+    if short := np.count_nonzero(sizes < sample):
+        notes.append(f"Labels with under {sample} sentences, and so no variation: {short}.")
+    if single := np.count_nonzero(sizes == 1):
+        notes.append(f"Labels with one sentence, and so no intervals: {single}.")
+    return pa.table(columns), notes
+
+
+def _common_size(sizes: Ints) -> int:
+    """The smallest label's size. One far smaller than the rest must not shrink their samples."""
+    sizes = sizes[sizes > 0]
+    return int(sizes[sizes >= np.median(sizes) / 10].min()) if len(sizes) else 1
+
+
+def _with_interval(name: str, estimate: Estimate) -> dict[str, pa.Array]:
+    names = name, f"{name}_low", f"{name}_high"
+    arrays = (pa.array(values, mask=~np.isfinite(values)) for values in estimate)
+    return dict(zip(names, arrays, strict=True))
+
+
+def _by_marker(
+    voice: _Voice, roster: Roster, rule_names: Strings, top: int
+) -> tuple[pa.Table, pa.Table]:
+    outline_names = pc.unique(voice.sentences["outline"]).sort()
+    outline = pc.index_in(voice.sentences["outline"], outline_names).to_numpy()
+    each = np.arange(len(outline) + 1)
+    outlines = Occurrences(outline_names, outline, each).counts(each)
+
+    # The compared labels come first, so theirs are the first documents, groups and sentences.
+    labels = roster.compared if roster.compared <= MOST_LABELS_FOR_MARKERS else 0
+    documents = voice.starts[: roster.label_starts[labels] + 1]
+    of_label = voice.groups.of_label[: labels + 1]
+    groups = Blocks(voice.groups.starts[: of_label[-1] + 1], of_label)
+    lengths = voice.sentences["length"].to_numpy()
+
+    def table(kind: str, names: Strings, counts: csr_array) -> pa.Table:
+        found = markers(counts[: documents[-1]], lengths, documents, groups, top)
+        field = {
+            name: np.array([marker[index] for marker in found], annotation)
+            for index, (name, annotation) in enumerate(Marker.__annotations__.items())
+        }
+        examples = voice.sentences.take(field.pop("example"))
+        return pa.table(
+            {
+                "label": roster.labels.take(field.pop("label")),
+                "voice": _repeated(voice.name, len(found)),
+                "rank": field.pop("rank"),
+                kind: names.take(field.pop("feature")),
+                **field,
+                "example": examples["text"],
+                "document": examples["document"],
+                "sentence": examples["sentence"],
+            }
+        )
+
+    return table("outline", outline_names, outlines), table("rule", rule_names, voice.rules)
+
+
+def _marker_notes(roster: Roster) -> list[str]:
+    if not 2 <= roster.compared <= MOST_LABELS_FOR_MARKERS:
+        return [
+            f"No outlines or rules are listed: that takes 2 to {MOST_LABELS_FOR_MARKERS} labels"
+            f" or unlabelled texts, and there are {roster.compared}."
+        ]
+    if others := len(roster.labels) - roster.compared:
+        return [f"Unlabelled texts, measured but with no outlines or rules listed: {others}."]
+    return []
+
+
+def _repeated(text: str, count: int) -> Strings:
+    return pa.repeat(as_strings([text])[0], count)
