@@ -44,7 +44,8 @@ class Blocks(NamedTuple):
         """Each label's standard error, from how far leaving out each block moves its estimate."""
         blocks = np.diff(self.of_label)
         variance = run_sums(deviations**2, self.of_label) * (blocks - 1) / np.maximum(blocks, 1)
-        return np.sqrt(variance)
+        error: Floats = np.sqrt(variance)
+        return error
 
     def quantile(self) -> Floats:
         """Student's t for each label; NaN for one with under two blocks."""

@@ -40,7 +40,7 @@ def markers(
     by_group = row_sums(counts, groups.starts)
     by_label = row_sums(by_group, groups.of_label)
     users = row_sums(by_group.sign(), groups.of_label)
-    labels = np.flatnonzero(np.diff(by_label.indptr))
+    labels = np.flatnonzero(np.diff(by_label.indptr)).tolist()
     if len(labels) < 2:
         return []
     overall, by_feature = by_label.sum(axis=0), counts.tocsc()

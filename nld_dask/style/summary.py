@@ -84,11 +84,9 @@ def summarise(
         if empty := np.count_nonzero(np.diff(voice.starts) == 0):
             sample_notes.insert(0, f"Documents with no sentence, and so no measures: {empty}.")
         notes += [note if name == ALL_VOICES else f"({name}) {note}" for note in sample_notes]
-    return StyleTables(
-        sentences.drop_columns(["rules", "row"]),
-        *(pa.concat_tables(kind) for kind in zip(*tables, strict=True)),
-        pa.table({"note": as_strings(notes + _marker_notes(roster))}),
-    )
+    stacked = [pa.concat_tables(kind) for kind in zip(*tables, strict=True)]
+    remarks = pa.table({"note": as_strings(notes + _marker_notes(roster))})
+    return StyleTables._make([sentences.drop_columns(["rules", "row"]), *stacked, remarks])
 
 
 def _in_order(sentences: pa.Table, roster: Roster) -> pa.Table:
