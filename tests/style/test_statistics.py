@@ -87,3 +87,12 @@ def test_more_text_of_the_same_kind_is_not_more_varied():
     for value, low, high in variation(rules, groups, 300):
         assert value[0] == pytest.approx(value[1], 0.05)
         assert low[0] < value[1] < high[0]
+
+
+def test_intervals_of_variation_hold_their_level_when_books_differ():
+    rng = np.random.default_rng(0)
+    authors, books, sentences, rules = 300, 5, 20, 200
+    rates = rng.lognormal(0, 0.3, (authors * books, rules)) * 2 / np.arange(1, rules + 1)
+    counts = csr_array(rng.poisson(np.repeat(rates, sentences, axis=0)).astype(float))
+    for value, low, high in variation(counts, equal_groups(authors, books, sentences), 100):
+        assert 0.92 < np.mean((low < value.mean()) & (high > value.mean())) < 0.98
