@@ -5,10 +5,13 @@ import hashlib
 import io
 import json
 import re
+import shutil
+import tempfile
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import fsspec
 import pyarrow as pa
@@ -27,10 +30,19 @@ def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
     return filesystem, path
 
 
+def is_local(url: str) -> bool:
+    return isinstance(locate(url)[0], LocalFileSystem)
+
+
 def absolute(url: str) -> str:
     """A form of the URL that means the same in any working directory."""
-    filesystem, path = locate(url)
-    return path if isinstance(filesystem, LocalFileSystem) else url
+    return locate(url)[1] if is_local(url) else url
+
+
+def same_place(one: str, other: str) -> bool:
+    if is_local(one) and is_local(other):
+        return Path(absolute(one)).resolve() == Path(absolute(other)).resolve()
+    return one == other
 
 
 def join(url: str, *names: str) -> str:
@@ -58,6 +70,17 @@ def remove(url: str) -> None:
         filesystem.rm_file(path)
 
 
+def remove_folder(url: str) -> None:
+    """Delete a folder and all in it. Unlike fsspec's `rm`, this reads no pattern into the name."""
+    filesystem, path = locate(url)
+    if is_local(url):
+        shutil.rmtree(path, ignore_errors=True)
+        return
+    filesystem.invalidate_cache()
+    for file in filesystem.find(path):
+        filesystem.rm_file(file)
+
+
 def digest(*parts: Any) -> str:
     """A name for some JSON-like values that is the same on every machine."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
@@ -69,27 +92,54 @@ def read_bytes(url: str) -> bytes:
     return data
 
 
-def write_bytes(url: str, data: bytes) -> None:
+@contextmanager
+def writing(url: str) -> Iterator[BinaryIO]:
+    """A file that appears at the URL only once the block has ended well.
+
+    fsspec's own files would commit their partial bytes when the block raises.
+    """
     filesystem, path = locate(url)
-    if not isinstance(filesystem, LocalFileSystem):
-        filesystem.pipe_file(path, data)
-        return
-    target = Path(path).resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    local, target = is_local(url), Path(path).resolve()
+    folder = target.parent if local else Path(tempfile.gettempdir())
+    folder.mkdir(parents=True, exist_ok=True)
+    partial = folder / f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
     try:
-        partial.write_bytes(data)
-        partial.replace(target)
+        with partial.open("wb") as file:
+            if not local:
+                partial.chmod(0o600)
+            yield file
+        if local:
+            partial.replace(target)
+        else:
+            filesystem.put_file(str(partial), path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_bytes(url: str, data: bytes) -> None:
+    with writing(url) as file:
+        file.write(data)
+
+
+def write_together(contents: Mapping[str, bytes]) -> None:
+    """Write every file in full, and only then put them in place, in order."""
+    with ExitStack() as unfinished:
+        for url, data in reversed(list(contents.items())):
+            file = unfinished.enter_context(writing(url))
+            file.write(data)
+            file.close()
 
 
 def read_json(url: str) -> Any:
     return json.loads(read_bytes(url))
 
 
+def json_bytes(value: Any) -> bytes:
+    return json.dumps(value, indent=1, ensure_ascii=False).encode() + b"\n"
+
+
 def write_json(url: str, value: Any) -> None:
-    write_bytes(url, json.dumps(value, indent=1, ensure_ascii=False).encode() + b"\n")
+    write_bytes(url, json_bytes(value))
 
 
 def read_table(url: str, columns: Sequence[str] | None = None) -> pa.Table:
@@ -98,10 +148,14 @@ def read_table(url: str, columns: Sequence[str] | None = None) -> pa.Table:
         return pq.ParquetFile(file).read(columns, use_threads=False)
 
 
-def write_table(url: str, table: pa.Table) -> None:
+def parquet_bytes(table: pa.Table) -> bytes:
     sink = io.BytesIO()
     pq.write_table(table, sink, compression="zstd")
-    write_bytes(url, sink.getvalue())
+    return sink.getvalue()
+
+
+def write_table(url: str, table: pa.Table) -> None:
+    write_bytes(url, parquet_bytes(table))
 
 
 def csv_text(table: pa.Table) -> str:

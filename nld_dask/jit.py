@@ -1,6 +1,7 @@
 """The one place that holds the policy for compiling kernels."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,14 +11,23 @@ from numpy.typing import NDArray
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
+_kernels: list[Any] = []
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and checks no bounds."""
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        compiled = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        compiled = numba.njit(**_OPTIONS)(function)
+    _kernels.append(compiled)
+    return cast(Function, compiled)
+
+
+def none_compiled_yet() -> bool:
+    """Whether this is a first run, in which kernels must compile before they can start."""
+    folders = {compiled.stats.cache_path for compiled in _kernels if hasattr(compiled, "stats")}
+    return not any(any(Path(folder).glob("*.nbi")) for folder in folders if folder)
 
 
 def helper(function: Function) -> Function:

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
@@ -26,3 +26,14 @@ class Settings(BaseModel):
                 if key not in cls.model_fields:
                     raise ValueError(unknown("key", key, cls.model_fields))
         return values
+
+
+def first_problem(error: ValidationError) -> str:
+    """One line that names a bad setting and what is wrong with it."""
+    problem = error.errors()[0]
+    place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+    cause = problem.get("ctx", {}).get("error")
+    message = problem["msg"] if cause is None else str(cause)
+    if cause is None and problem["type"] != "missing":
+        message += f", not {problem['input']!r}"
+    return f"{place}: {message}" if place else message

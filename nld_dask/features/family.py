@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, vstack
 
-from nld_dask.arrays import Ints, Strings, indices_in
+from nld_dask.arrays import Ints, Strings, indices_in, offsets_of, positions_in
 from nld_dask.settings import Settings
 from nld_dask.trees.forest import Forest
 
@@ -28,6 +28,14 @@ class ParsedDocuments:
 
     def __len__(self) -> int:
         return len(self.starts) - 1
+
+    def take(self, rows: Ints | Sequence[int]) -> Self:
+        """The documents with these indices, in this order."""
+        lengths = np.diff(self.starts)[rows]
+        sentences = positions_in(self.starts[rows], lengths)
+        texts = [self.texts[sentence] for sentence in sentences.tolist()]
+        forest = self.forest.take(sentences)
+        return replace(self, forest=forest, starts=offsets_of(lengths), texts=texts)
 
     def by_sentence(self) -> Self:
         """The same sentences, each as a document."""
@@ -80,6 +88,10 @@ class Family(Settings):
     def topic_blind(self) -> bool:
         """Whether no feature can name a content word."""
         return True
+
+    @property
+    def needs_function_words(self) -> bool:
+        return self.topic_blind
 
     def count(self, documents: ParsedDocuments) -> Counts:
         """Every feature that occurs in the documents, under a name that a linguist can read."""

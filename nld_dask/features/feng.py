@@ -43,6 +43,10 @@ class TreePatterns(Family):
     def topic_blind(self) -> bool:
         return self.mask or not self.words
 
+    @property
+    def needs_function_words(self) -> bool:
+        return self.mask and self.words
+
     def count(self, documents: ParsedDocuments) -> Counts:
         forest = documents.forest
         if self.words and self.mask:
@@ -57,6 +61,10 @@ class StyleMeasures(Family):
     measures: ClassVar[bool] = True
 
     topology: bool = True
+
+    @property
+    def needs_function_words(self) -> bool:
+        return False
 
     def count(self, documents: ParsedDocuments) -> Counts:
         names, rows = list(SHARES), list(sentence_types(documents.forest).flags())

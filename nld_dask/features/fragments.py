@@ -46,7 +46,7 @@ class FragmentFamily(Family):
         return True
 
     def match(self, documents: ParsedDocuments, matcher: Matcher) -> Counts:
-        forest, productions = _viewed(documents, self.view)
+        forest, productions = _viewed(documents.forest, documents.function_words, self.view)
         return Counts(matcher.names, matcher.count(forest, documents.starts, productions))
 
     def transform(self, documents: ParsedDocuments, features: Strings) -> Counts:
@@ -57,7 +57,8 @@ class CfgRules(FragmentFamily):
     """Every fragment of depth one."""
 
     def count(self, documents: ParsedDocuments) -> Counts:
-        return self.transform(documents, _viewed(documents, self.view)[1].names)
+        _, productions = _viewed(documents.forest, documents.function_words, self.view)
+        return self.transform(documents, productions.names)
 
 
 class InducedGrammar(FragmentFamily):
@@ -105,7 +106,7 @@ class BayesianGrammar(InducedGrammar):
     def induce(self, forest: Forest, seed: int) -> pa.Table:
         model = BayesianTsg(forest, self.alpha, self.stop)
         samples = (
-            model.advance(model.first_sample(), range(self.sweeps), seed, chain)[0]
+            model.advance(model.first_sample(seed, chain), range(self.sweeps), seed, chain)[0]
             for chain in range(self.chains)
         )
         return pooled([model.grammar(sample) for sample in samples])
@@ -119,7 +120,7 @@ def pooled(grammars: list[pa.Table]) -> pa.Table:
 
 
 @lru_cache(maxsize=2)
-def _viewed(documents: ParsedDocuments, view: View) -> tuple[Forest, Productions]:
+def _viewed(forest: Forest, kept: frozenset[str], view: View) -> tuple[Forest, Productions]:
     """Cached, since the same documents are matched against the grammar of every fold."""
-    forest = view.of(documents.forest, documents.function_words)
+    forest = view.of(forest, kept)
     return forest, productions_of(forest)

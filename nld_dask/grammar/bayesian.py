@@ -28,9 +28,12 @@ class BayesianTsg:
         self._prior = sampler.Prior(float(alpha), float(stop), probability, np.log(probability))
         self._largest_tree = int(np.diff(forest.starts).max(initial=0))
 
-    def first_sample(self) -> Flags:
-        """Every fragment has depth one."""
-        return np.ones(len(self._forest.end), bool)
+    def first_sample(self, seed: int, chain: int = 0) -> Flags:
+        """Cuts at random. A chain that starts from depth-one fragments climbs far more slowly."""
+        rng = np.random.default_rng([seed, chain])
+        sample = rng.random(len(self._forest.end), np.float32) < self._prior.stop
+        sample[self._forest.starts[:-1]] = True
+        return sample
 
     def advance(
         self, sample: Flags, sweeps: range, seed: int, chain: int = 0

@@ -41,7 +41,7 @@ class Matcher:
     def count(
         self, forest: Forest, starts: Ints, productions: Productions | None = None
     ) -> csr_array:
-        """How often each fragment occurs in each run of trees, `starts[d]` up to `starts[d + 1]`."""
+        """Each fragment's count in each run of trees, from `starts[d]` up to `starts[d + 1]`."""
         return self._count(forest, forest.starts[starts], productions or productions_of(forest))
 
     def occurrences(self, forest: Forest) -> tuple[Ints, Ints]:

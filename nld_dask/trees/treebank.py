@@ -31,6 +31,7 @@ _WRAPPER_CODES = tuple(int.from_bytes(label.encode()) for label in _WRAPPERS)
 _TRACE = "-NONE-"
 # Neither -LRB- nor a binarised label such as NP|<DT-NN> has a function tag.
 _FUNCTION_TAGS = re.compile(r"^([^-=|<]+)[-=].*")
+_OTHER_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f\u3000\ufeff]\s*")
 
 
 class TreeProblem(NamedTuple):
@@ -59,6 +60,8 @@ def read_treebank(text: str) -> Treebank:
     [TreeProblem(number=1, line=1, reason='a failed parse: the tree has no words')]
     """
     text = text.replace("(-LRB- ()", "(-LRB- -LRB-)").replace("(-RRB- ))", "(-RRB- -RRB-)")
+    if not text.isascii():
+        text = _OTHER_SPACE.sub(_as_indent, text)
     if "\n" not in text:
         text = text.replace("\r", "\n")
     data = np.frombuffer(text.encode(), np.uint8)
@@ -79,6 +82,12 @@ def read_treebank(text: str) -> Treebank:
         for span in np.flatnonzero(faults)
     ]
     return Treebank(forest, numbers[faults == SOUND], lines[faults == SOUND], problems)
+
+
+def _as_indent(space: re.Match[str]) -> str:
+    """A space other than ASCII's is part of a word, except before a bracket opens."""
+    opens = space.string[space.end() : space.end() + 1] in ("(", "")
+    return re.sub(r"[^\t-\r]", " ", space[0]) if opens else space[0]
 
 
 def _normalised(forest: Forest) -> tuple[Forest, Flags]:

@@ -28,7 +28,7 @@ def distance_from_posterior(sweeps=10_000):
         for flags in itertools.product(*choices)
     }
     model, seen = BayesianTsg(forest, ALPHA, STOP), Counter()
-    sample = model.first_sample()
+    sample = model.first_sample(0)
     for sweep in range(sweeps):
         sample, _ = model.advance(sample, range(sweep, sweep + 1), seed=0)
         seen[tuple(sample.tolist())] += 1
@@ -50,7 +50,7 @@ def test_likelihood_and_grammar_agree_with_the_definition():
     rng = random.Random(0)
     trees = [random_tree(rng) for _ in range(15)]
     model = BayesianTsg(from_nltk(trees), 3, 0.6)
-    sample, trace = model.advance(model.first_sample(), range(20), seed=1)
+    sample, trace = model.advance(model.first_sample(0), range(20), seed=1)
     probability, grammar = oracles.derivations_probability(trees, sample, 3, 0.6)
     assert trace[-1] == pytest.approx(math.log(probability))
     assert oracles.as_dict(model.grammar(sample)) == grammar
@@ -60,7 +60,7 @@ def test_a_chain_depends_on_its_seed_and_not_on_where_it_pauses():
     rng = random.Random(1)
     # Enough novel fragments for the trie to fill up and be rebuilt.
     model = BayesianTsg(from_nltk([random_tree(rng, 6, "ABCD") for _ in range(400)]), 100, 0.3)
-    first = model.first_sample()
+    first = model.first_sample(0)
     whole, trace = model.advance(first, range(30), seed=5)
     paused, early = model.advance(first, range(11), seed=5)
     resumed, late = model.advance(paused, range(11, 30), seed=5)
@@ -78,7 +78,7 @@ def test_a_planted_phrase_is_learnt():
         for n in range(100)
     ]
     model = BayesianTsg(from_brackets([idiom] * 40 + others), 30, 0.5)
-    sample, _ = model.advance(model.first_sample(), range(300), seed=0)
+    sample, _ = model.advance(model.first_sample(0), range(300), seed=0)
     assert oracles.as_dict(model.grammar(sample))[idiom] > 25
 
 

@@ -31,7 +31,7 @@ def test_a_bare_tree_gets_a_root():
     assert read(f"{BARE} {BARE}\n{BARE}") == ([GOOD] * 3, [1, 2, 3], [])
 
 
-@pytest.mark.parametrize("indent", ["", "  ", "\t"])
+@pytest.mark.parametrize("indent", ["", "  ", "\t", "\t\xa0 "])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_tree_over_many_lines_is_one_tree(indent, newline):
     text = f"(S\n{indent}(NP (PRP I))\n\n{indent}(VP (VBP go))\n)\n".replace("\n", newline)

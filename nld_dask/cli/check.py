@@ -1,0 +1,25 @@
+from typing import Any
+
+import click
+
+from nld_dask.cli import options
+
+
+@click.command()
+@click.argument("corpus")
+@options.job_options
+@options.compute_options
+@options.corpus_options
+def check(corpus: str, store: str | None, **shared: Any) -> None:
+    """Show what would be read from a corpus, and what is wrong with it.
+
+    The exit status is 1 if `nld run` would refuse the corpus.
+    """
+    job = options.job_from(shared)
+    from nld_dask.pipeline.reading import list_corpus, read
+    from nld_dask.pipeline.runner import open_runner
+
+    with open_runner(job.cluster, store, None) as runner:
+        review = read(runner, [list_corpus(corpus, job.corpus)], english=job.is_english)
+    click.echo(review.render())
+    review.raise_errors(labels=bool(review.labels))

@@ -1,0 +1,154 @@
+"""The options that commands share. Each one overrides a setting of the job."""
+
+import os
+import tomllib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from nld_dask.cli.terminal import start_logging
+
+if TYPE_CHECKING:
+    from nld_dask.pipeline.job import Job
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_COLUMNS = ("id", "text", "tree", "label", "group", "topic", "level")
+_TABLE_OF = {
+    **dict.fromkeys(("workers", "scheduler"), "cluster"),
+    **dict.fromkeys(("layout", "pattern", "metadata", "sheet", "labels", "where"), "corpus"),
+    **{f"{column}_column": "corpus" for column in _COLUMNS},
+}
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _listed(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [item.strip() for value in values for item in value.split(",")]
+
+
+def _pairs(values: tuple[str, ...], form: str) -> list[tuple[str, str]]:
+    if bad := [value for value in values if "=" not in value]:
+        raise click.BadParameter(f"{bad[0]!r} is not of the form {form}")
+    return [(key.strip(), value) for key, value in (value.split("=", 1) for value in values)]
+
+
+def _filters(
+    _: click.Context, __: click.Parameter, values: tuple[str, ...]
+) -> dict[str, list[str]]:
+    return {column: kept.split(",") for column, kept in _pairs(values, "COLUMN=VALUE")}
+
+
+def _settings(
+    _: click.Context, __: click.Parameter, values: tuple[str, ...]
+) -> list[dict[str, Any]]:
+    tables = []
+    for key, text in _pairs(values, "KEY=VALUE"):
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text  # A bare word, which TOML would want in quotes.
+        for name in reversed(key.split(".")):
+            value = {name: value}
+        tables.append(value)
+    return tables
+
+
+job_options = _together(
+    click.option(
+        "--job",
+        default="default",
+        metavar="JOB",
+        help="A TOML file, or default, lexical, swanson2012 or feng2012.",
+    ),
+    click.option(
+        "--set",
+        "settings",
+        multiple=True,
+        callback=_settings,
+        metavar="KEY=VALUE",
+        help="Change a setting of the job, as in features.btsg.sweeps=200.",
+    ),
+    click.option("--quiet", "-q", is_flag=True, help="Print only results, warnings and errors."),
+)
+corpus_options = _together(
+    click.option(
+        "--labels", multiple=True, callback=_listed, metavar="A,B", help="Keep only these labels."
+    ),
+    click.option(
+        "--where",
+        multiple=True,
+        callback=_filters,
+        metavar="COLUMN=A,B",
+        help="Keep only the documents with one of these values.",
+    ),
+    click.option(
+        "--layout",
+        metavar="NAME",
+        help="Where a folder's files get their labels; recognised by default.",
+    ),
+    click.option(
+        "--pattern", metavar="REGEX", help="Take labels from paths, as in '(?P<label>[^_]+)_'."
+    ),
+    click.option("--metadata", metavar="TABLE", help="A table with a row for each file."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    *(
+        click.option(
+            f"--{column}-column", metavar="NAME", help=f"The column that holds each {column}."
+        )
+        for column in _COLUMNS
+    ),
+    click.option("--language", metavar="CODE", help="The texts' language, if it is not English."),
+)
+compute_options = _together(
+    click.option(
+        "--workers",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Processes to use; by default one a core, and none for small jobs.",
+    ),
+    click.option(
+        "--scheduler", metavar="ADDRESS", help="A running Dask scheduler [DASK_SCHEDULER_ADDRESS]."
+    ),
+    click.option(
+        "--store", metavar="URL", help="Keep the stages' tables here, to share them among commands."
+    ),
+)
+parser_option = click.option(
+    "--parser", metavar="DIR", help="A parser from `nld train-parser`, in place of the bundled one."
+)
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Decides all that is left to chance; 0 by default.",
+)
+function_words_option = click.option(
+    "--function-words", metavar="FILE", help="The words that masking keeps."
+)
+
+
+def job_from(options: dict[str, Any], **more: Any) -> "Job":
+    """The job that a command's shared options describe, with more settings laid over it."""
+    from nld_dask.pipeline.job_file import load_job
+
+    options = {name: value for name, value in options.items() if value not in (None, [], {})}
+    start_logging(quiet=options.pop("quiet", False))
+    if {"workers", "scheduler"} <= options.keys():
+        raise click.UsageError("give --workers or --scheduler, not both")
+    if "workers" in options:
+        options["scheduler"] = None
+    elif address := os.environ.get("DASK_SCHEDULER_ADDRESS"):
+        options.setdefault("scheduler", address)
+    job, settings = options.pop("job", "default"), options.pop("settings", [])
+    for name, value in options.items():
+        settings.append({_TABLE_OF[name]: {name: value}} if name in _TABLE_OF else {name: value})
+    return load_job(job, *settings, {name: value for name, value in more.items() if value})

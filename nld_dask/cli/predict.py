@@ -1,0 +1,53 @@
+from typing import Any
+
+import click
+
+from nld_dask.cli import options
+from nld_dask.cli.terminal import say
+
+
+@click.command()
+@click.argument("model")
+@click.argument("texts")
+@click.option("--out", "-o", metavar="FILE.csv", help="Write here, and not to standard output.")
+@click.option("--pieces", is_flag=True, help="Give a verdict for each piece of a long text.")
+@click.option(
+    "--precision",
+    type=click.FloatRange(0, 1),
+    help="The least probability at which a text is decided; by default the model's.",
+)
+@options.job_options
+@options.compute_options
+@options.parser_option
+@options.corpus_options
+def predict(
+    model: str,
+    texts: str,
+    out: str | None,
+    pieces: bool,
+    precision: float | None,
+    store: str | None,
+    **shared: Any,
+) -> None:
+    """Label new texts with a model.
+
+    MODEL is a model's folder or a run's. TEXTS is a file, a folder or a table.
+    """
+    job = options.job_from(shared)
+    from nld_dask import files
+    from nld_dask.pipeline.exports import check_output
+    from nld_dask.pipeline.prediction import open_model, parse_for, predict_corpus
+    from nld_dask.pipeline.runner import open_runner
+
+    if out is not None:
+        check_output(out, texts)
+    stored = open_model(model)
+    with open_runner(job.cluster, store, out) as runner:
+        corpus = parse_for(runner, stored, texts, job)
+        verdicts = predict_corpus(runner, stored, corpus, precision=precision, pieces=pieces)
+    if out is None:
+        click.echo(files.csv_text(verdicts).encode(), nl=False)
+        return
+    (files.write_table if out.endswith(".parquet") else files.write_csv)(out, verdicts)
+    decided = sum(verdicts["decided"].to_pylist())
+    say(f"Wrote {out}: {len(verdicts):,} labelled, of which {decided:,} decided.")

@@ -1,0 +1,84 @@
+"""`nld parse`: texts, or lines of tokens, to a file of trees."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from nld_dask import files
+from nld_dask.arrays import as_column, as_strings
+from nld_dask.corpus import read_text
+from nld_dask.errors import NldError
+from nld_dask.parser import load_parser, parser_identity
+from nld_dask.pipeline.exports import check_output, export
+from nld_dask.pipeline.job import Job, Pieces
+from nld_dask.pipeline.partitions import ParsedCorpus, parse_corpus, warn_of_compiling
+from nld_dask.pipeline.reading import announce, batches, list_corpus, log_rejections, read
+from nld_dask.pipeline.runner import Runner, Task, open_runner
+from nld_dask.pipeline.training import require_parsable
+
+_CHARACTERS_A_TASK, _CHARACTERS_A_SECOND = 100_000, 45_000
+_FAILED_PARSE = "(ROOT)"
+
+
+def parse_texts(texts: str, out: str, job: Job, store: str | None, *, tokenized: bool) -> int:
+    """Returns the number of trees."""
+    check_output(out, texts)
+    with open_runner(job.cluster, store, out) as runner:
+        if tokenized:
+            return export(out, _parse_lines(runner, texts, job.parser), ["tree"])
+        return export(out, _sentences(whole_texts(runner, texts, job)), ["tree"])
+
+
+def whole_texts(runner: Runner, texts: str, job: Job) -> ParsedCorpus:
+    """A corpus with each text as one document, for the commands that need no labels."""
+    review = read(runner, [list_corpus(texts, job.corpus)], english=job.is_english)
+    # Ready-made trees may be in any language, or masked, as long as nothing is parsed.
+    if not review.table["trees"].null_count:
+        findings = [finding for finding in review.findings if finding.kind != "not-english"]
+        review = replace(review, findings=findings)
+    announce(review, labels=False)
+    log_rejections(review.rejections)
+    require_parsable(review.table, job)
+    return parse_corpus(runner, review.table, job.parser, Pieces(sentences=0))
+
+
+def _sentences(corpus: ParsedCorpus) -> Iterator[pa.Table]:
+    about = corpus.documents.select(["id", "label", "group", "topic", "level", "parser"])
+    sizes = corpus.documents["sentences"].to_numpy()
+    for trees, _, first, stop in corpus.partitions:
+        table = about.take(np.repeat(np.arange(first, stop), sizes[first:stop]))
+        sentences = files.read_table(trees)
+        for place, name in enumerate(("sentence", "text", "tree"), start=5):
+            table = table.add_column(place, name, sentences[name])
+        yield table
+
+
+def _parse_lines(runner: Runner, url: str, parser: str | None) -> Iterator[pa.Table]:
+    lines = read_text(url).rstrip("\n").split("\n")
+    if not any(line.strip() for line in lines):
+        raise NldError(f"{url} is empty")
+    warn_of_compiling()
+    identity, name, tasks = parser_identity(parser), url.rpartition("/")[2], []
+    for batch in batches(range(len(lines)), list(map(len, lines)), _CHARACTERS_A_TASK):
+        own = lines[batch[0] : batch[-1] + 1]
+        arguments = name, batch[0] + 1, own, parser
+        output = runner.store.table("lines", identity, arguments)
+        tasks.append(Task(_parse, output, arguments, sum(map(len, own)) / _CHARACTERS_A_SECOND))
+    runner.run("parse", tasks)
+    return (files.read_table(task.output) for task in tasks)
+
+
+def _parse(output: str, name: str, first: int, lines: Sequence[str], parser: str | None) -> None:
+    sentences = [[token for token in line.replace("\t", " ").split(" ") if token] for line in lines]
+    trees = iter(load_parser(parser).parse([tokens for tokens in sentences if tokens]))
+    columns = {
+        "id": as_strings([name] * len(lines)),
+        "sentence": as_column(np.arange(first, first + len(lines))),
+        "text": as_strings([line + "\n" for line in lines]),
+        # A blank line keeps its place, so that line N of the input is tree N.
+        "tree": as_strings([next(trees) if tokens else _FAILED_PARSE for tokens in sentences]),
+        "parser": as_strings([parser_identity(parser)] * len(lines)),
+    }
+    files.write_table(output, pa.table(list(columns.values()), list(columns)))

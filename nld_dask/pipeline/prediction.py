@@ -1,0 +1,132 @@
+"""Verdicts for new texts, from a stored model."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import pyarrow as pa
+from pydantic import ValidationError
+
+from nld_dask import files
+from nld_dask.errors import NldError
+from nld_dask.features.family import Counts, ParsedDocuments
+from nld_dask.learn import Model, load_model, predict
+from nld_dask.parser import parser_identity
+from nld_dask.pipeline.job import Job
+from nld_dask.pipeline.partitions import ParsedCorpus, Partition, load_documents, parse_corpus
+from nld_dask.pipeline.progress import log
+from nld_dask.pipeline.reading import announce, list_corpus, log_rejections, read
+from nld_dask.pipeline.recipe import UNKNOWN_PARSER, Recipe
+from nld_dask.pipeline.runner import Runner, Task
+from nld_dask.settings import first_problem
+
+_WORDS_A_SECOND = 100_000
+
+
+class StoredModel(NamedTuple):
+    url: str
+    model: Model
+    recipe: Recipe
+    digest: str
+
+    def blocks(self, documents: ParsedDocuments) -> dict[str, Counts]:
+        """The counts that the model needs, by sentence if it votes."""
+        fitted = self.model.fitted
+        rows = documents if fitted.system.vote == "none" else documents.by_sentence()
+        return {
+            name: self.recipe.family(name).transform(rows, fitted.features(name))
+            for name in fitted.system.features
+        }
+
+
+def open_model(url: str) -> StoredModel:
+    """The model in a model's folder or a run's."""
+    url = files.absolute(url)
+    manifests = (files.join(url, *folder, "model.json") for folder in ((), ("model",)))
+    found = next((files.read_bytes(it) for it in manifests if files.exists(it)), b"")
+    return _open_model(url, files.digest(found.hex()))
+
+
+@lru_cache(maxsize=1)
+def _open_model(url: str, digest: str) -> StoredModel:
+    model = load_model(url)
+    try:
+        return StoredModel(url, model, Recipe.model_validate(model.recipe), digest)
+    except ValidationError as error:
+        raise NldError(f"the model in {url} is damaged ({first_problem(error)})") from None
+
+
+def parse_for(runner: Runner, stored: StoredModel, texts: str, job: Job) -> ParsedCorpus:
+    """Read and parse new texts as the model's training texts were. Their labels play no part."""
+    review = read(runner, [list_corpus(texts, job.corpus)], english=stored.recipe.english)
+    announce(review, labels=False)
+    log_rejections(review.rejections)
+    parser = job.parser or stored.recipe.parser
+    _check_parsers(review.table, stored.recipe, parser)
+    return parse_corpus(runner, review.table, parser, stored.recipe.pieces)
+
+
+def predict_corpus(
+    runner: Runner,
+    stored: StoredModel,
+    corpus: ParsedCorpus,
+    *,
+    precision: float | None = None,
+    pieces: bool = False,
+    only_unlabelled: bool = False,
+) -> pa.Table:
+    """A verdict for each text, or for each of its pieces."""
+    precision = stored.model.precision if precision is None else precision
+    wanted = corpus.documents["label"].is_null().to_numpy() | (not only_unlabelled)
+    # With nothing to predict, one partition still gives the columns.
+    partitions = [it for it in corpus.partitions if wanted[it.first : it.stop].any()]
+    tasks = []
+    for partition in partitions or corpus.partitions[:1]:
+        rows = wanted[partition.first : partition.stop].nonzero()[0].tolist()
+        key = stored.digest, runner.store.name(partition.trees), rows, precision, pieces
+        arguments = stored.url, partition, rows, precision, pieces
+        seconds = corpus.words_in(partition) / _WORDS_A_SECOND
+        tasks.append(Task(_predict, runner.store.table("verdicts", key), arguments, seconds))
+    runner.run("predict", tasks)
+    return pa.concat_tables(files.read_table(task.output) for task in tasks)
+
+
+def _check_parsers(texts: pa.Table, recipe: Recipe, parser: str | None) -> None:
+    """Parsers differ in their habits, and a model would take another's for the writer's."""
+    if texts["trees"].null_count and parser_identity(parser) not in recipe.trees_by:
+        if recipe.trees_by == (UNKNOWN_PARSER,):
+            raise NldError(
+                "the model was trained on ready-made trees, so it needs trees from the same parser "
+                "and not raw text; to predict raw text, train on raw text or `nld parse`'s Parquet"
+            )
+        raise NldError(
+            f"the model's training trees were made by parser {', '.join(recipe.trees_by)}, not "
+            f"{parser_identity(parser)}; name that parser with --parser, or train the model again"
+        )
+    given = set(texts.filter(texts["trees"].is_valid())["parser"].to_pylist())
+    if UNKNOWN_PARSER not in recipe.trees_by:
+        if others := given - {None, UNKNOWN_PARSER, *recipe.trees_by}:
+            raise NldError(
+                f"these trees were made by parser {min(others)} and the model's by "
+                f"{', '.join(recipe.trees_by)}; give the raw text, or train the model again"
+            )
+        if given & {None, UNKNOWN_PARSER}:
+            log.warning("warning: verdicts hold only if the model's parser made these trees")
+
+
+def _predict(
+    output: str, model: str, partition: Partition, rows: list[int], precision: float, pieces: bool
+) -> None:
+    stored = open_model(model)
+    documents = load_documents(partition, stored.recipe.function_words).take(rows or [0])
+    about = files.read_table(partition.documents).take(rows or [0])
+    fitted = stored.model.fitted
+    verdicts = predict(
+        fitted,
+        stored.blocks(documents),
+        about["text_id"],
+        about["words"].to_numpy(),
+        starts=None if fitted.system.vote == "none" else documents.starts,
+        precision=precision,
+        pieces=pieces,
+    )
+    files.write_table(output, verdicts if rows else verdicts[:0])

@@ -1,0 +1,59 @@
+"""`run.json`: what a run was given, what it wrote, and where its tables lie."""
+
+import hashlib
+import platform
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+from nld_dask import __version__, files
+from nld_dask.errors import NldError
+
+RECORD = "run.json"
+FORMAT, FORMAT_VERSION = "nld-run", 1
+OWN_STORE = "tables"
+"""The store's folder within a run, unless the run is given another."""
+
+_LIBRARIES = ("dask", "numba", "numpy", "onnxruntime", "pyarrow", "scikit-learn", "scipy")
+
+
+def new_record(**entries: Any) -> dict[str, Any]:
+    versions = {"nld_dask": __version__, "python": platform.python_version()}
+    versions |= {library: version(library) for library in _LIBRARIES}
+    return {"format": FORMAT, "format_version": FORMAT_VERSION, "versions": versions, **entries}
+
+
+def read_record(run: str) -> dict[str, Any] | None:
+    """The record of the last run that was completed in a folder."""
+    if not files.exists(files.join(run, RECORD)):
+        return None
+    try:
+        record: dict[str, Any] = files.read_json(files.join(run, RECORD))
+        found = record["format"], record["format_version"]
+    except (ValueError, KeyError, TypeError):
+        return None
+    if found != (FORMAT, FORMAT_VERSION):
+        raise NldError(
+            f"the run in {run} has format {found[1]}, which is too new; upgrade nld_dask"
+        )
+    return record
+
+
+def store_of(run: str, record: Mapping[str, Any]) -> str:
+    return str(record["store"] or files.join(files.absolute(run), OWN_STORE))
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def is_intact(run: str, record: Mapping[str, Any]) -> bool:
+    """Whether every file that the run wrote is still as it wrote it, and its trees are there."""
+    store = store_of(run, record)
+    try:
+        return all(
+            checksum(files.read_bytes(files.join(run, name))) == expected
+            for name, expected in record["files"].items()
+        ) and files.exists(files.join(store, record["partitions"][0]["trees"]))
+    except FileNotFoundError:
+        return False

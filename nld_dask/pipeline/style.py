@@ -1,0 +1,87 @@
+"""`nld style`: a corpus in, tables of its style out."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nld_dask import files
+from nld_dask.arrays import as_strings
+from nld_dask.corpus import rejections_to_table
+from nld_dask.pipeline import folder
+from nld_dask.pipeline.job import Job, Pieces
+from nld_dask.pipeline.parse_texts import reviewed
+from nld_dask.pipeline.partitions import ParsedCorpus, parse_corpus
+from nld_dask.pipeline.progress import log
+from nld_dask.pipeline.record import OWN_STORE, new_record
+from nld_dask.pipeline.runner import Runner, Task, open_runner
+from nld_dask.style.measure import Measures, measure
+from nld_dask.style.summary import StyleSettings, StyleTables, summarise
+from nld_dask.trees import from_brackets
+
+RECORD, FORMAT, FORMAT_VERSION = "style.json", "nld-style", 1
+_DECIMALS = 6
+_WORDS_A_SECOND = 1e6
+
+
+def style(
+    texts: str, out: str, job: Job, settings: StyleSettings, store: str | None = None
+) -> StyleTables:
+    """Write a corpus's style tables to the folder `out`. Texts are not cut into pieces."""
+    folder.claim(out, "style report")
+    store = store or files.join(out, OWN_STORE)
+    with folder.locked(out):
+        with open_runner(job.cluster, store, out) as runner:
+            review = reviewed(runner, texts, job)
+            whole = Pieces(sentences=0, max_sentences=job.pieces.max_sentences)
+            corpus = parse_corpus(runner, review.table, job.parser, whole)
+            tables = summarise(_measured(runner, corpus), _grouped(corpus.documents), settings)
+        for note in tables.notes["note"].to_pylist():
+            log.info("%s", note)
+        findings = [finding.message for finding in review.relevant(labels=False)]
+        notes = [*findings, *corpus.notes, *tables.notes["note"].to_pylist()]
+        tables = tables._replace(notes=pa.table({"note": as_strings(notes)}))
+        record = new_record(
+            format=FORMAT,
+            format_version=FORMAT_VERSION,
+            corpus=job.corpus.model_dump(mode="json"),
+            settings=settings.model_dump(mode="json") | {"max_sentences": whole.max_sentences},
+            parsers=sorted(set(corpus.documents["parser"].to_pylist())),
+        )
+        named = tables._asdict() | {"rejected": rejections_to_table(review.rejections)}
+        outputs = {f"{name}.csv": _csv(table) for name, table in named.items()}
+        outputs[RECORD] = files.json_bytes(record)
+        files.write_together({files.join(out, name): data for name, data in outputs.items()})
+    return tables
+
+
+def _measured(runner: Runner, corpus: ParsedCorpus) -> list[Measures]:
+    store, tasks = runner.store, []
+    for partition in corpus.partitions:
+        trees = store.name(partition.trees)
+        arguments = store.table("style-rules", trees), partition.trees
+        seconds = corpus.words_in(partition) / _WORDS_A_SECOND
+        tasks.append(Task(_measure, store.table("style", trees), arguments, seconds))
+    runner.run("style", tasks)
+    return [Measures(*map(files.read_table, (task.output, task.arguments[0]))) for task in tasks]
+
+
+def _measure(output: str, rules: str, trees: str) -> None:
+    table = files.read_table(trees)
+    measures = measure(from_brackets(table["tree"]), table["text"], table["document"])
+    files.write_table(rules, measures.rules)
+    # The corpus's own numbers skip any tree that could not be read.
+    files.write_table(output, measures.sentences.append_column("sentence", table["sentence"]))
+
+
+def _grouped(documents: pa.Table) -> pa.Table:
+    """Near-duplicates are no more independent than one writer's texts, so they share a group."""
+    ids, units = as_strings(documents["id"]), as_strings(documents["unit"])
+    group = pc.coalesce(as_strings(documents["group"]).take(pc.index_in(units, ids)), units)
+    return pa.table({"id": ids, "label": documents["label"], "group": group})
+
+
+def _csv(table: pa.Table) -> bytes:
+    columns = [
+        pc.round(column, _DECIMALS) if pa.types.is_floating(column.type) else column
+        for column in table.columns
+    ]
+    return files.csv_text(pa.table(columns, table.column_names)).encode()
