@@ -1,5 +1,6 @@
 """From a document as it was saved to the author's paragraphs, one on each line."""
 
+import html
 import re
 from collections.abc import Iterable
 from itertools import pairwise
@@ -13,6 +14,12 @@ LETTER = re.compile(r"[^\W\d_]")
 _ICLE_HEADER = re.compile(r"\s*<\s*ICLE-[^<>\n]*>")
 _ICLE_TAG = re.compile(r"<(?:[R*?]|ICLE-[^<>\n]*)>")
 _ILLUSTRATION = re.compile(r"\[Illustration\b[^\[\]]*\]")
+# What web forms and forums leave in an export.
+_HTML = re.compile(
+    r"</?(?P<tag>br|p|div|span|font|a|b|i|u|em|strong)(?: [\w-]+=[^<>]*)? ?/?>"
+    r"|&(?:amp|quot|apos|nbsp|[lg]t|[lr][sd]quo|[mn]dash|#\d{2,5}|#x[\da-f]{2,4});",
+    re.IGNORECASE,
+)
 
 _ENDS_SENTENCE = re.compile(r"""[.!?:…]["'”’»)\]]*\Z""")
 _WIDEST_WRAP = 160
@@ -26,6 +33,8 @@ def clean(text: str) -> str:
         text = _ICLE_TAG.sub("", text[text.index(">") + 1 :])
     if "[Illustration" in text:
         text = _ILLUSTRATION.sub("", text)
+    if "<" in text or "&" in text:
+        text = _HTML.sub(_without_html, text)
     paragraphs = book_blocks(text)
     if paragraphs is None:
         paragraphs = _unwrap([line.rstrip() for line in text.splitlines()])
@@ -36,6 +45,12 @@ def clean(text: str) -> str:
 def clean_paragraphs(paragraphs: Iterable[str]) -> str:
     """The same for a format that marks its paragraphs."""
     return clean("\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs))
+
+
+def _without_html(match: re.Match[str]) -> str:
+    if match["tag"] is None:
+        return html.unescape(match[0])
+    return "\n" if match["tag"].lower() in ("br", "p", "div") else ""
 
 
 def _finish(paragraphs: Iterable[str]) -> str:

@@ -1,12 +1,14 @@
 """Which column of a table holds what."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from nld_dask.corpus.options import CorpusOptions
 from nld_dask.corpus.records import FIELDS
-from nld_dask.corpus.typography import tidy
+from nld_dask.corpus.storage import decode
+from nld_dask.corpus.typography import value_key
 from nld_dask.errors import NldError
 from nld_dask.settings import unknown
 
@@ -31,6 +33,13 @@ _KNOWN = frozenset(" ".join(_USUAL_NAMES.values()).split())
 _PELIC_COLUMNS = frozenset({"answerid", "anonid", "version"})
 
 
+HEADER_ROWS = 30
+"""How far down the header may be, under titles and notes."""
+
+Row = tuple[int, list[str]]
+"""A line number and its cells."""
+
+
 @dataclass
 class Table:
     names: list[str]
@@ -42,13 +51,21 @@ class Table:
     """The line and the reason for each row that could not be read."""
 
 
+def as_cell(value: object) -> str:
+    """A typed value as a CSV file would have it."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return "" if math.isnan(value) else str(value).removesuffix(".0")
+    if isinstance(value, list):
+        return "\n".join(map(str, value))
+    if isinstance(value, bytes):
+        return decode(value)
+    return "" if value is None else str(value)
+
+
 def key_of(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
-
-
-def value_key(value: str) -> str:
-    """Values that differ only in case or spacing are one value."""
-    return tidy(value).casefold()
 
 
 def _named(options: CorpusOptions) -> dict[str, str]:
@@ -140,6 +157,6 @@ def chosen_rows(table: Table, options: CorpusOptions) -> list[bool]:
             continue
         wanted = set(map(value_key, values))
         cells = table.cells(_index(table, name))
-        passes = {cell: value_key(cell).removesuffix(".0") in wanted for cell in set(cells)}
+        passes = {cell: value_key(cell) in wanted for cell in set(cells)}
         chosen = [kept and passes[cell] for kept, cell in zip(chosen, cells, strict=True)]
     return chosen

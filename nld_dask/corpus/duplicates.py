@@ -17,7 +17,7 @@ SHARED = 0.5
 """The share of the shorter document's runs that a near-duplicate has too."""
 
 _FEWEST = 32
-_ALWAYS_SAMPLED = 2**64 // 32
+_ALWAYS_SAMPLED = 2**64 // 8
 _LEAST_EVIDENCE = 6
 _SHORTEST_EXCERPT = 40
 """In words. A shorter text, such as a greeting, would link all the texts that contain it."""

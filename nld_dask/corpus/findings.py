@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from nld_dask.corpus.records import Notice, Rejection
-from nld_dask.settings import unknown
+from nld_dask.corpus.typography import value_key
 
 Columns = Mapping[str, Sequence[Any]]
 """The columns of the reconciled table."""
@@ -134,9 +134,9 @@ def of_labels(
     columns: Columns, units: Mapping[str, int], wanted: Sequence[str]
 ) -> Iterator[Finding]:
     """`units` has the number of units under each label."""
-    present = {label.casefold() for label in units}
+    present = set(map(value_key, units))
     for label in wanted:
-        if label.strip().casefold() not in present:
+        if value_key(label) not in present:
             message = f"`labels` names {label!r}, which no document has"
             yield Finding("error", "absent-label", message, True)
     if not units:
@@ -159,8 +159,9 @@ def of_labels(
     common = sorted(units, key=lambda label: -units[label])[:200]
     for label in lone[:200]:
         others = [other for other in common if units[other] >= _FEW_UNITS]
-        if not any(map(str.isdigit, label)) and difflib.get_close_matches(label, others, 1, 0.8):
-            message = f"a slip of the keyboard, perhaps: {unknown('label', label, others)}"
+        like = difflib.get_close_matches(label, others, 1, 0.8)
+        if like and not any(map(str.isdigit, label)):
+            message = f"the rare label {label!r} may be a misspelling of {like[0]!r}"
             yield Finding("warning", "misspelt-label", message, True)
 
     labels_of = defaultdict(set)

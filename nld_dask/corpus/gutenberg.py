@@ -14,18 +14,20 @@ _END = re.compile(
 # Footnotes, their marks, glosses and captions. Editions differ widely in how many they have.
 _BRACKETED = re.compile(r"\[[^\[\]]*\]")
 _LONGEST_NOTE = 20_000
-_NOTE_MARK = re.compile(r" ?(?:\(\d{1,3}\)|\{\d{1,3}\})")
+_NOTE_MARK = re.compile(r"[({]\d{1,3}[)}]")
 _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n)+")
 
 _CREDIT = re.compile(
-    r"Project Gutenberg|\be-?(?:text|book)s?\b|transcriber(?:'|’)?s?(?:'|’)? note|proofread|pgdp\.net"
-    r"|\A(?:produced|prepared|transcribed|scanned) (?:by|from)\b|\A\((?:plate|illustration)\b",
-    re.IGNORECASE,
+    r"project gutenberg|\be-?(?:text|book)s?\b|transcriber['’s]* note|proofread|pgdp\.net"
+    r"|\A(?:produced|prepared|transcribed|scanned) (?:by|from)\b|\A\((?:plate|illustration)\b"
 )
+_LONGEST_CREDIT = 600
+# Searching for these first is many times faster.
+_CREDIT_HINTS = ("gutenberg", "text", "book", "transcri", "proof", "pgdp", "ed by", "ed from", "(")
 _NUMBER = r"(?:[IVXLC]+|\d+)\b"
 _NUMBERED = re.compile(
     rf"(?i:chapter|book|part|volume|vol\.|phase|stave|note)\s+(?:{_NUMBER}|(?:[Tt]he )?[A-Z]\w+\b"
-    rf"(?! [a-z]))|{_NUMBER}(?:\.(?: |\Z)|  )"
+    rf"(?! [a-z]))|{_NUMBER}(?:\.(?: |\Z)|  )|\d+(?:--|—)"
 )
 _SENTENCE_END = re.compile(r"""[-—.!?:;,]["'”’)*]*\Z""")
 _LONG_WORD = re.compile(r"[^\W\d_]{4,}")
@@ -44,7 +46,7 @@ def book_blocks(text: str) -> list[list[str]] | None:
     for _ in range(2):  # A note may hold a gloss.
         body = _BRACKETED.sub(lambda note: note[0] * (len(note[0]) > _LONGEST_NOTE), body)
     body = _NOTE_MARK.sub("", body).replace("_", "")
-    body = re.sub(r"(?<=\w) (?=[,.;:!?](?!\S))", "", body)
+    body = re.sub(r" (?=[,.;:!?](?!\S))(?<=\w )", "", body)
     blocks = [block.strip("\n").splitlines() for block in _BLANK_LINES.split(body) if block.strip()]
     return _prose(blocks)
 
@@ -57,13 +59,18 @@ def _prose(blocks: list[list[str]]) -> list[list[str]]:
         text = " ".join(line.strip() for line in lines)
         is_epigraph = after_heading and flush_left and _is_indented(lines)
         after_heading = is_epigraph or _is_heading(lines, text)
-        if after_heading or _CREDIT.search(text):
+        if after_heading or _is_credit(text):
             if not opened:  # Short lines before the first real paragraph are the title page.
                 kept.clear()
             continue
         opened = opened or len(text.split()) >= _OPENING_WORDS
         kept.append(lines)
     return kept
+
+
+def _is_credit(text: str) -> bool:
+    text = text[:_LONGEST_CREDIT].lower()
+    return any(map(text.__contains__, _CREDIT_HINTS)) and _CREDIT.search(text) is not None
 
 
 def _is_indented(lines: list[str]) -> bool:
@@ -83,5 +90,7 @@ def _is_heading(lines: list[str], text: str) -> bool:
         return False
     words = _LONG_WORD.findall(text)
     is_title = 3 * sum(word[0].isupper() for word in words) > 2 * len(words)
-    is_credit = text.lower().startswith(("by ", "--", "—"))
-    return (is_title and (is_credit or not _SENTENCE_END.search(text[-5:]))) or text.lower() == "by"
+    is_by_line = text.lower().startswith(("by ", "--", "—"))
+    return (
+        is_title and (is_by_line or not _SENTENCE_END.search(text[-5:]))
+    ) or text.lower() == "by"

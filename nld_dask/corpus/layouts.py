@@ -51,15 +51,14 @@ def by_folders(found: Sequence[File]) -> list[Placed]:
     placed = unlabelled(found)
     for (_, _, fields), path in zip(placed, inner_paths(found), strict=True):
         folders = [folder for folder in path[1:-1] if not _PARTS.fullmatch(folder)]
-        if len(path) > 1:
-            fields["label"] = path[0]
+        fields["label"] = path[0] if len(path) > 1 else ""
         if folders:
             fields["group"] = f"{path[0]}/{folders[0]}"
     return placed
 
 
 def by_names(found: Sequence[File]) -> list[Placed]:
-    """`Label_Title` or `Label_-_Title`. Numbered parts of a title that is one label's are a group."""
+    """`Label_Title` or `Label_-_Title`. Numbered parts of one label's title are a group."""
     placed = unlabelled(found)
     parts = []
     labels_of = defaultdict(set)
@@ -96,7 +95,7 @@ def _matching(found: Sequence[File], name: re.Pattern[str]) -> list[Placed]:
 
 
 def fce(found: Sequence[File]) -> list[Placed]:
-    """The script gives the label and the level. Each exam has its own prompts and its own folder."""
+    """The script gives the label and the level. Each exam has its prompts and its folder."""
     placed = _matching([file for file in found if "outliers" not in file.name.split("/")], FCE_NAME)
     for file, _, fields in placed:
         if exam := re.search(r"(\d{4}_\d{4}_\d+)/[^/]+\Z", file.name):
@@ -152,6 +151,7 @@ def detect(found: Sequence[File]) -> str:
     if share(ICLE_NAME) > 0.8:
         return "icle"
     labels = [fields["label"] for _, _, fields in by_names(found) if fields]
-    if 2 * len(labels) > len(found) and len(set(labels)) > 1:
+    are_codes = len(set(labels)) == len(labels) and all(re.search(r"\d", name) for name in labels)
+    if 2 * len(labels) > len(found) and len(set(labels)) > 1 and not are_codes:
         return "names"
     return "folders" if folders else "unlabelled"

@@ -34,7 +34,8 @@ def list_files(url: str) -> tuple[list[File], bool]:
         else:
             return [top], True
     except READ_ERRORS as error:
-        raise NldError(f"cannot read {url}: {reason_of(error)}") from error
+        place = getattr(error, "filename", None) or url
+        raise NldError(f"cannot read {place}: {reason_of(error)}") from error
     return sorted(found, key=lambda file: file.name), False
 
 

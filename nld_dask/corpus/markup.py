@@ -11,8 +11,16 @@ from nld_dask.errors import NldError
 
 _BREAK = "\0"  # XML cannot hold this character.
 
-_WORD_CHANGES = ("{*}ins", "{*}del", "{*}moveFrom", "{*}moveTo")
-# Text boxes are stored twice, and are no part of the running text.
+_WORD_NOTICES = (
+    (
+        ("{*}ins", "{*}del", "{*}moveFrom", "{*}moveTo"),
+        "has tracked changes, read as if accepted; reject any that are not the writer's",
+    ),
+    (
+        ("{*}txbxContent", "{*}footnoteReference", "{*}endnoteReference"),
+        "has text boxes or notes, which are not read",
+    ),
+)
 _WORD_OMITTED = frozenset({"del", "moveFrom", "pPr", "drawing", "pict", "AlternateContent"})
 _WORD_CHARACTERS = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 
@@ -34,8 +42,6 @@ class Marked(NamedTuple):
 
 def read_xml(data: bytes) -> Marked:
     root = _parse(data)
-    if any(True for _ in root.iter(etree.Entity)):
-        raise NldError("it uses entities that a DTD defines, which are not read; expand them")
     if _name(root) == "learner":
         return _fce(root)
     if _name(root) in ("TEI", "TEI.2"):
@@ -64,9 +70,10 @@ def read_docx(data: bytes) -> Marked:
             walk.skip_subtree()
         else:
             pieces.append((element.text or "") if name == "t" else _WORD_CHARACTERS.get(name, ""))
-    changed = next(root.iter(*_WORD_CHANGES), None) is not None
-    notice = "has tracked changes, read as if accepted; reject any that are not the writer's"
-    return Marked("".join(pieces).split("\n"), {}, [notice] if changed else [])
+    notices = [
+        message for tags, message in _WORD_NOTICES if next(root.iter(*tags), None) is not None
+    ]
+    return Marked("".join(pieces).split("\n"), {}, notices)
 
 
 def _parse(data: bytes) -> Any:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nld_dask.corpus import formats
-from nld_dask.corpus.columns import Table, chosen_rows, describe, find_columns, key_of, value_key
+from nld_dask.corpus.columns import Table, chosen_rows, describe, find_columns, key_of
 from nld_dask.corpus.options import CorpusOptions
 from nld_dask.corpus.records import FIELDS, Notice, Rejection
 from nld_dask.corpus.rows import LEFT_OUT_ROWS
 from nld_dask.corpus.storage import File
-from nld_dask.corpus.typography import tidy
+from nld_dask.corpus.typography import tidy, value_key
 from nld_dask.errors import NldError
 
 Fields = dict[str, str]

@@ -31,22 +31,25 @@ Values = Annotated[tuple[str, ...], BeforeValidator(_strings)]
 
 
 def _column(holds: str) -> Any:
-    return Field(None, description=f'The column that holds {holds}; "" for none.')
+    return Field(default=None, description=f'The column that holds {holds}; "" for none.')
 
 
 class CorpusOptions(Settings):
     """How to read a corpus. The defaults recognise the usual layouts and column names."""
 
-    layout: Layout = Field("auto", description="Where the files of a folder get their labels.")
+    layout: Layout = Field(
+        default="auto", description="Where the files of a folder get their labels."
+    )
     pattern: str | None = Field(
-        None,
+        default=None,
         description="A regular expression, searched in each file's path within the corpus, whose "
         "named groups give its `label`, `group`, `topic` and `level`.",
     )
     metadata: str | None = Field(
-        None, description="A table with a row for each file: a path within the corpus, or a URL."
+        default=None,
+        description="A table with a row for each file: a path within the corpus, or a URL.",
     )
-    sheet: str | None = Field(None, description="The sheet to read from a workbook.")
+    sheet: str | None = Field(default=None, description="The sheet to read from a workbook.")
     id_column: str | None = _column("ids, or the file names in a metadata table")
     text_column: str | None = _column("the texts")
     tree_column: str | None = _column("bracketed trees")
@@ -55,19 +58,20 @@ class CorpusOptions(Settings):
     topic_column: str | None = _column("the topic or prompt")
     level_column: str | None = _column("the proficiency level")
     labels: Values = Field(
-        (), description="The labels to keep; all by default. Unlabelled documents are kept too."
+        default=(),
+        description="The labels to keep; all by default. Unlabelled documents are kept too.",
     )
     unlabelled: Values = Field(
-        ("unlabelled", "unlabeled", "unknown", "disputed", "?"),
+        default=("unlabelled", "unlabeled", "unknown", "disputed", "?"),
         description="Labels that mean no label: their documents are predicted, not trained on.",
     )
     where: dict[str, Values] = Field(
-        {},
+        default={},
         description="For each column named, or `label`, `group`, `topic` or `level`, the values "
         "to keep, as in `{ version = 1, level = ['B1', 'B2'] }`.",
     )
     max_rejected: float = Field(
-        0.3,
+        default=0.3,
         ge=0,
         le=1,
         description="The share of documents, or of trees, that may be unreadable before a "

@@ -54,14 +54,15 @@ def _read_batch(texts: Sequence[str]) -> list[Trees]:
     brackets = trees.to_brackets(treebank.forest).to_pylist()
     good = zip(brackets, treebank.forest.tokens(), strict=True)
     items: list[tuple[int, int, tuple[str, list[str]] | str]] = [
-        *zip(map(int, treebank.numbers), map(int, treebank.lines), good, strict=True),
-        *((problem.number, problem.line, problem.reason) for problem in treebank.problems),
+        *zip(treebank.lines.tolist(), treebank.numbers.tolist(), good, strict=True),
+        *((problem.line, problem.number, problem.reason) for problem in treebank.problems),
     ]
     results = [Trees([], []) for _ in texts]
     first_numbers: dict[int, int] = {}
-    for number, line, item in sorted(items, key=lambda item: item[:2]):
+    for line, number, item in sorted(items, key=lambda item: item[:2]):
         index = bisect_right(first_lines, line) - 1
-        number -= first_numbers.setdefault(index, number) - 1
+        if number:  # Text outside the trees has none.
+            number -= first_numbers.setdefault(index, number) - 1
         if isinstance(item, str):
             results[index].problems.append((line - first_lines[index] + 1, item))
         else:

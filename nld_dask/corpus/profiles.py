@@ -11,17 +11,17 @@ from nld_dask.corpus.records import FIELDS, Document, table_of
 
 PROFILE_SCHEMA = pa.schema(
     [
-        ("id", pa.string()),
-        *((name, pa.string()) for name in FIELDS),
-        ("source", pa.string()),
+        ("id", pa.large_string()),
+        *((name, pa.large_string()) for name in FIELDS),
+        ("source", pa.large_string()),
         ("line", pa.int64()),
         ("words", pa.int64()),
         ("trees", pa.int64()),  # Null for raw text.
-        ("parser", pa.string()),
-        ("digest", pa.string()),  # Of the text and the trees, exactly.
-        ("wording", pa.string()),  # Of the words alone, in lower case.
-        ("signature", pa.binary()),
-        ("english", pa.float32()),  # The share of words that are in `_ENGLISH`.
+        ("parser", pa.large_string()),
+        ("digest", pa.large_string()),  # Of the text and the trees, exactly.
+        ("wording", pa.large_string()),  # Of the words alone, in lower case.
+        ("signature", pa.large_binary()),
+        ("english", pa.float64()),  # The share of words that are in `_ENGLISH`.
         ("garbled", pa.bool_()),
     ]
 )

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from nld_dask.corpus import formats
 from nld_dask.corpus.cleaning import LETTER, clean, clean_paragraphs
-from nld_dask.corpus.columns import value_key
 from nld_dask.corpus.listing import file_at
 from nld_dask.corpus.options import CorpusOptions
 from nld_dask.corpus.parsed import looks_like_trees, read_trees, text_of
@@ -13,7 +12,7 @@ from nld_dask.corpus.rows import read_rows
 from nld_dask.corpus.sources import Source, find_sources
 from nld_dask.corpus.storage import READ_ERRORS, Opener, plain_text, reason_of
 from nld_dask.corpus.tables import read_table
-from nld_dask.corpus.typography import tidy
+from nld_dask.corpus.typography import tidy, value_key
 from nld_dask.errors import NldError
 
 EMPTY = "empty: it has no words"
@@ -129,13 +128,13 @@ class _Selection:
             notices[message] = Notice(source, message, before + 1)
 
         for document in documents:
-            if document.label and document.label.casefold() in self.unlabelled:
+            if document.label and value_key(document.label) in self.unlabelled:
                 note(document.source, f"the label {document.label!r} is read as no label")
                 document = document._replace(label=None)
-            if self.labels and document.label and document.label.casefold() not in self.labels:
+            if self.labels and document.label and value_key(document.label) not in self.labels:
                 note(document.source, "left out by `labels`")
             elif any(
-                (getattr(document, name) or "").casefold() not in values
+                value_key(getattr(document, name) or "") not in values
                 for name, values in self.where.items()
             ):
                 note(document.source, "left out by `where`")

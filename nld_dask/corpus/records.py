@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+
+from nld_dask.arrays import offsets_of
 
 
 class ParsedSentence(NamedTuple):
@@ -65,33 +69,63 @@ _SENTENCE = pa.struct(
 )
 DOCUMENT_SCHEMA = pa.schema(
     [
-        ("id", pa.string()),
+        ("id", pa.large_string()),
         ("text", pa.large_string()),
-        *((name, pa.string()) for name in FIELDS),
-        ("source", pa.string()),
+        *((name, pa.large_string()) for name in FIELDS),
+        ("source", pa.large_string()),
         ("line", pa.int64()),
-        ("trees", pa.list_(_SENTENCE)),
-        ("parser", pa.string()),
+        ("trees", pa.large_list(_SENTENCE)),
+        ("parser", pa.large_string()),
     ]
 )
 REJECTION_SCHEMA = pa.schema(
     [
-        ("source", pa.string()),
+        ("source", pa.large_string()),
         ("line", pa.int64()),
-        ("id", pa.string()),
-        ("reason", pa.string()),
-        ("lost", pa.string()),
+        ("id", pa.large_string()),
+        ("reason", pa.large_string()),
+        ("lost", pa.large_string()),
     ]
 )
 NOTICE_SCHEMA = pa.schema(
-    [("source", pa.string()), ("message", pa.string()), ("times", pa.int64())]
+    [("source", pa.large_string()), ("message", pa.large_string()), ("times", pa.int64())]
 )
 
 
-def table_of(rows: Iterable[tuple[object, ...]], schema: pa.Schema) -> pa.Table:
-    columns = list(zip(*rows, strict=True)) or [()] * len(schema)
-    arrays = [pa.array(cells, kind) for cells, kind in zip(columns, schema.types, strict=True)]
-    return pa.Table.from_arrays(arrays, schema=schema)
+def table_of(rows: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.Table:
+    return pa.Table.from_arrays(_columns(rows, schema), schema=schema)
+
+
+def _columns(rows: Iterable[Sequence[Any]], fields: pa.Schema | pa.StructType) -> list[pa.Array]:
+    columns = list(zip(*rows, strict=True)) or [()] * len(fields)
+    return [_column(cells, field.type) for cells, field in zip(columns, fields, strict=True)]
+
+
+def _column(cells: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    """What `pa.array` gives, which would import pandas and slow down a single prediction."""
+    buffers: list[Any] = [
+        np.packbits([cell is not None for cell in cells] or [False], bitorder="little")
+    ]
+    children = None
+    if kind in (pa.int64(), pa.float64()):
+        buffers.append(
+            np.array([cell or 0 for cell in cells], "i8" if kind == pa.int64() else "f8")
+        )
+    elif kind == pa.bool_():
+        buffers.append(np.packbits(np.array(cells, bool), bitorder="little"))
+    else:
+        parts: list[Any] = [
+            cell.encode() if isinstance(cell, str) else cell or b"" for cell in cells
+        ]
+        buffers.append(offsets_of([len(part) for part in parts]))
+        if pa.types.is_large_list(kind):
+            members = _columns(chain.from_iterable(parts), kind.value_type)
+            children = [pa.StructArray.from_arrays(members, fields=list(kind.value_type))]
+        else:
+            buffers.append(np.frombuffer(b"".join(parts), np.uint8))
+    return pa.Array.from_buffers(
+        kind, len(cells), list(map(pa.py_buffer, buffers)), children=children
+    )
 
 
 def documents_to_table(documents: Iterable[Document]) -> pa.Table:

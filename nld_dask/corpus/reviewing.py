@@ -12,7 +12,8 @@ from nld_dask.corpus import findings
 from nld_dask.corpus.duplicates import near_duplicates
 from nld_dask.corpus.findings import Columns, Finding, counted, place_of, some
 from nld_dask.corpus.options import CorpusOptions
-from nld_dask.corpus.records import FIELDS, Notice, Rejection
+from nld_dask.corpus.records import FIELDS, Notice, Rejection, table_of
+from nld_dask.corpus.typography import value_key
 from nld_dask.errors import NldError
 
 _SEVERITIES = ("error", "warning", "notice")
@@ -102,7 +103,7 @@ def review(
     for field in FIELDS:
         columns[field], merged = _one_spelling(columns[field])
         if merged:
-            message = f"{field}s that differ only in case are one: {some(merged)}"
+            message = f"{field}s that differ only in form are one: {some(merged)}"
             found.append(Finding("notice", "spelling", message, True))
     copies = _same(columns["wording"])
     signatures = columns.pop("signature")
@@ -122,7 +123,8 @@ def review(
         found += findings.of_labels(columns, units, options.labels)
     found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     schema = profiles.schema.remove(profiles.schema.get_field_index("signature"))
-    table = pa.table(columns, schema=schema.append(pa.field("unit", pa.string())))
+    schema = schema.append(pa.field("unit", pa.large_string()))
+    table = table_of(zip(*(columns[name] for name in schema.names), strict=True), schema)
     return Review(table, counts, found, rejected)
 
 
@@ -130,9 +132,10 @@ def _one_spelling(values: Sequence[str | None]) -> tuple[list[str | None], list[
     """Each value in its commonest spelling, and a description of what was merged."""
     counts = Counter(value for value in values if value is not None)
     best: dict[str, str] = {}
-    for value in sorted(counts, key=lambda value: (-counts[value], not value.istitle(), value)):
-        best.setdefault(value.casefold(), value)
-    chosen = {value: best[value.casefold()] for value in sorted(counts)}
+    chosen = {
+        value: best.setdefault(value_key(value), value)
+        for value in sorted(counts, key=lambda v: (-counts[v], len(v), not v.istitle(), v))
+    }
     merged = [f"{value!r} as {other!r}" for value, other in chosen.items() if value != other]
     return [value and chosen[value] for value in values], merged
 
@@ -179,7 +182,7 @@ def _count(columns: Columns) -> list[LabelCounts]:
 
 
 def _aligned(counts: Sequence[LabelCounts]) -> list[str]:
-    rows = [LabelCounts._fields]
+    rows: list[tuple[str, ...]] = [LabelCounts._fields]
     rows += [(row.label or "(no label)", *(f"{cell:,}" for cell in row[1:])) for row in counts]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]

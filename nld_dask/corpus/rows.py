@@ -4,16 +4,16 @@ from collections import Counter, defaultdict
 from functools import cache
 
 from nld_dask.corpus.cleaning import clean
-from nld_dask.corpus.columns import Table, chosen_rows, describe, find_columns, value_key
+from nld_dask.corpus.columns import Table, chosen_rows, describe, find_columns
 from nld_dask.corpus.formats import MAX_DOCUMENT_BYTES
 from nld_dask.corpus.options import CorpusOptions
 from nld_dask.corpus.parsed import read_trees, text_of
 from nld_dask.corpus.records import FIELDS, Document, Notice, ParsedSentence, Reading, Rejection
 from nld_dask.corpus.storage import too_large
-from nld_dask.corpus.typography import tidy
+from nld_dask.corpus.typography import tidy, value_key
 from nld_dask.errors import NldError
 
-LEFT_OUT_ROWS = "rows were left out by `where`, or as PELIC's revisions"
+LEFT_OUT_ROWS = "rows left out by `where`, or as PELIC's revisions"
 _SPREADSHEET_CELL = 32_767
 
 
@@ -92,9 +92,8 @@ def _add_parsed(
     """Rows that share an id and a label are the sentences of one document."""
     trees = dict(zip(rows, read_trees([cells["tree"][row].strip() for row in rows]), strict=True))
     rows_of: dict[tuple[str, str], list[int]] = defaultdict(list)
-    fold = cache(value_key)
     for row in rows:
-        rows_of[heads.id(row), fold(heads.cell("label", row))].append(row)
+        rows_of[heads.id(row), value_key(heads.cell("label", row))].append(row)
     for members in rows_of.values():
         given = {row: int(cells["sentence"][row]) for row in members if "sentence" in cells}
         if given:

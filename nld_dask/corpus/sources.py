@@ -62,7 +62,7 @@ def find_sources(url: str, options: CorpusOptions) -> list[Source]:
     metadata = Metadata()
     if alone and found[0].format.kind in formats.TABLES:
         placed = [Placed(found[0], "", {})]
-    elif alone and not options.metadata and not options.pattern:
+    elif alone and not (options.metadata or options.pattern or options.where):
         placed = layouts.unlabelled(found)
     else:
         with Opener() as opener:
@@ -71,13 +71,13 @@ def find_sources(url: str, options: CorpusOptions) -> list[Source]:
         why = "`where` leaves no file" if metadata.left_out else "no texts, trees or tables"
         raise NldError(f"{url}: {why} to read")
 
-    settings = files.digest(READER_VERSION, options.model_dump(mode="json"), alone)
+    settings = files.digest(READER_VERSION, options.model_dump(mode="json"), found[0].root, alone)
     sources = [
         Source(
             file,
             name,
             fields,
-            f"{settings}|{file.root!a}|{file.name}|{file.size}|{file.version}|{name}|{fields}",
+            f"{settings}|{file.name}|{file.size}|{file.version}|{name}|{fields}",
             alone,
         )
         for file, name, fields in sorted(placed, key=lambda item: item.file.name)
@@ -116,7 +116,7 @@ class _Folder:
         layout = self._layout()
         arrange, description = layouts.LAYOUTS[layout]
         is_published = layout in ("fce", "icle", "icnale", "toefl11")
-        if self.documents and layout not in ("fce", "icnale"):
+        if self.documents:
             self._read_metadata([item.file for item in arrange(self.documents)], layout)
         readable = self.documents if is_published else self.documents + self.tables
         if self.options.pattern:
@@ -184,10 +184,10 @@ class _Folder:
         if layout == "toefl11":
             whole = [file for file in self.tables if file.name.rpartition("/")[2] == "index.csv"]
             return whole or [file for file in self.tables if _TOEFL11_PARTS.search(file.name)]
-        is_chosen = (
-            self.options.layout in ("folders", "names", "unlabelled") or self.options.pattern
-        )
-        return [] if is_chosen else [file for file in self.tables if file.size]
+        is_chosen = self.options.layout in ("folders", "names", "unlabelled")
+        if is_chosen or self.options.pattern or layout in ("fce", "icnale"):
+            return []
+        return [file for file in self.tables if file.size]
 
     def _table(self, file: File) -> Table:
         header = _TOEFL11_HEADER if _TOEFL11_PARTS.search(file.name) else None
@@ -217,6 +217,9 @@ class _Folder:
 
 
 def _with_distinct_ids(placed: list[Placed]) -> list[Placed]:
+    """A table's rows have its name before their ids, unless it is all that there is."""
+    if len(placed) == 1 and placed[0].file.format.kind in formats.TABLES:
+        return [placed[0]._replace(id="")]
     counts = Counter(item.id for item in placed)
     return [
         Placed(

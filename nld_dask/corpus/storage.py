@@ -1,8 +1,10 @@
 """A file's bytes, unpacked within the limits, and bytes as text."""
 
 import bz2
+import codecs
 import gzip
 import io
+import logging
 import lzma
 import tarfile
 import zipfile
@@ -21,6 +23,9 @@ READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 
 _UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "bz2": bz2.open, "xz": lzma.open}
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+# It warns of empty files, and of lost characters, which a review reports with the file's name.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 class File(NamedTuple):
@@ -42,15 +47,17 @@ def decode(data: bytes) -> str:
     """Text from UTF-8, Windows-1252, or any encoding with a byte-order mark."""
     from bs4.dammit import UnicodeDammit
 
+    if data == codecs.BOM_UTF16_LE:  # Notepad's empty file, too short for the library's test.
+        return ""
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def plain_text(data: bytes) -> str:
     """A text file's contents, with Unix line ends."""
     text = decode(data).replace("\r\n", "\n").replace("\r", "\n").rstrip("\0\x1a")
-    if "\0" in text:
+    if text.count("\0") > 1 + len(text) // 1000:
         raise NldError("not text, or UTF-16 with no byte-order mark; save it as UTF-8")
-    return text
+    return text.replace("\0", "")
 
 
 def reason_of(error: Exception) -> str:

@@ -1,33 +1,27 @@
 """CSV, TSV, workbooks, JSON and Parquet as columns of strings."""
 
 import csv
-import io
 import json
-import math
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nld_dask.corpus.columns import Table, header_score
+from nld_dask.corpus.columns import HEADER_ROWS, Row, Table, as_cell, header_score
 from nld_dask.corpus.formats import MAX_TABLE_BYTES
 from nld_dask.corpus.options import CorpusOptions
-from nld_dask.corpus.storage import decode, open_package, plain_text, reason_of, too_large
+from nld_dask.corpus.storage import plain_text, reason_of, too_large
 from nld_dask.errors import NldError
-from nld_dask.settings import unknown
 
 MAX_ROWS = 20_000_000
 
-Row = tuple[int, list[str]]
-
-_HEADER_ROWS = 30
-"""How far down the header may be, under titles and notes."""
 _BAD_QUOTE = 'a quotation mark is not closed, or one inside a cell is not doubled ("")'
+# What a spreadsheet shows for a formula that failed, such as a look-up of the label.
+_FAILED_FORMULAS = frozenset({"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NULL!", "#NUM!"})
 _WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
 
@@ -35,10 +29,14 @@ def read_table(
     data: bytes, kind: str, options: CorpusOptions, header: Sequence[str] | None = None
 ) -> Table:
     """`header` gives the names for a CSV file that has none."""
+    if not data:
+        raise NldError("empty")
     if kind == "parquet":
         return _parquet(data)
     if kind == "xlsx":
-        return _workbook(data, options)
+        from nld_dask.corpus.workbooks import best_sheet  # It imports openpyxl.
+
+        return _under_header(best_sheet(data, options), options)
     text = plain_text(data)
     if not text.strip():
         raise NldError("empty")
@@ -52,7 +50,7 @@ def _delimited(text: str, options: CorpusOptions, header: Sequence[str] | None) 
     lines = [line + "\n" for line in text.split("\n")]
 
     def score(delimiter: str) -> tuple[int, int]:
-        top = [row for _, row in islice(_records(lines[:200], delimiter, []), _HEADER_ROWS)]
+        top = [row for _, row in islice(_records(lines[:200], delimiter, []), HEADER_ROWS)]
         return max(((header_score(row, options), len(row)) for row in top), default=(0, 0))
 
     delimiter = max(",;\t|", key=score)
@@ -87,7 +85,8 @@ def _records(lines: list[str], delimiter: str, faults: list[tuple[int, str]]) ->
 def _one_a_line(lines: list[str]) -> list[Row] | None:
     """Tab-separated rows, if each line is one. A text may then open with a quotation mark."""
     rows = [(at, line[:-1].split("\t")) for at, line in enumerate(lines, 1) if line.strip()]
-    if len({len(row) for _, row in rows}) > 1:
+    widths = dropwhile(lambda width: width == 1, (len(row) for _, row in rows))  # Titles.
+    if len(set(widths)) > 1:
         return None
     for _, row in rows:
         for index, cell in enumerate(row):
@@ -104,7 +103,7 @@ def _under_header(rows: list[Row], options: CorpusOptions) -> Table:
         score = header_score(rows[index][1], options)
         return score, 0 if score else sum(map(bool, rows[index][1]))
 
-    top = max(range(min(len(rows), _HEADER_ROWS)), key=likelihood)
+    top = max(range(min(len(rows), HEADER_ROWS)), key=likelihood)
     names = [name.strip() for name in rows[top][1]]
     while not names[-1]:
         names.pop()
@@ -115,47 +114,11 @@ def _under_header(rows: list[Row], options: CorpusOptions) -> Table:
         elif [cell.strip() for cell in row[: len(names)]] != names:  # Joined files repeat it.
             lines.append(line)
             kept.append(row + [""] * (len(names) - len(row)))
-    return Table(names, lines, lambda index: [row[index] for row in kept], faults)
 
+    def cells(index: int) -> list[str]:
+        return ["" if row[index] in _FAILED_FORMULAS else row[index] for row in kept]
 
-def _workbook(data: bytes, options: CorpusOptions) -> Table:
-    import openpyxl
-
-    open_package(data, MAX_TABLE_BYTES)
-    try:
-        with warnings.catch_warnings(action="ignore"):  # They concern styles and extensions.
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheets = {
-                sheet.title: _sheet_rows(sheet)
-                for sheet in book.worksheets
-                if sheet.title == options.sheet
-                or (options.sheet is None and sheet.sheet_state == "visible")
-            }
-    except (KeyError, ValueError, TypeError, IndexError, SyntaxError) as error:
-        raise NldError(f"a damaged workbook ({reason_of(error)}); save it again") from error
-    if not sheets:
-        raise NldError(unknown("sheet", options.sheet or "", book.sheetnames))
-    scores = {
-        title: max((header_score(row, options) for _, row in rows[:_HEADER_ROWS]), default=-1)
-        for title, rows in sheets.items()
-    }
-    best = [title for title, score in scores.items() if score == max(scores.values())]
-    if len(best) > 1 and scores[best[0]] > 0:
-        raise NldError(f"the sheets {best[0]!r} and {best[1]!r} both hold a table; set `sheet`")
-    return _under_header(sheets[best[0]], options)
-
-
-def _sheet_rows(sheet: Any) -> list[Row]:
-    from openpyxl.utils.escape import unescape
-
-    def shown(cell: Any) -> str:
-        if type(cell.value) is int and re.fullmatch("0+", cell.number_format or ""):
-            return str(cell.value).zfill(len(cell.number_format))
-        return "" if cell.data_type == "e" else str(unescape(_string(cell.value)))
-
-    sheet.reset_dimensions()  # Some programs record a wrong size.
-    rows = ((at, [shown(cell) for cell in row]) for at, row in enumerate(sheet.iter_rows(), 1))
-    return [(at, row) for at, row in rows if any(map(str.strip, row))]
+    return Table(names, lines, cells, faults)
 
 
 def _json(text: str) -> Table:
@@ -163,7 +126,7 @@ def _json(text: str) -> Table:
 
     def parse(source: str) -> Any:
         try:
-            return json.loads(source, parse_int=str, strict=False)
+            return json.loads(source.rstrip().removesuffix(","), parse_int=str, strict=False)
         except (ValueError, RecursionError) as error:
             return error
 
@@ -178,10 +141,16 @@ def _json(text: str) -> Table:
     if not records:
         raise NldError("neither a JSON object on each line nor an array of objects")
     names = list(dict.fromkeys(name for record in records.values() for name in record))
+
+    def cells(index: int) -> list[str]:
+        # JSON can spell half of a surrogate pair, which no file can hold.
+        strings = (as_cell(record.get(names[index])) for record in records.values())
+        return [string.encode(errors="ignore").decode() for string in strings]
+
     return Table(
         names,
         list(records),
-        lambda index: [_string(record.get(names[index])) for record in records.values()],
+        cells,
         [(at, "not a valid JSON object") for at, _ in items if at not in records],
     )
 
@@ -207,21 +176,9 @@ def _parquet(data: bytes) -> Table:
                 size += batch.nbytes  # The stated size counts a repeated value once.
                 if size > MAX_TABLE_BYTES:
                     raise too_large(MAX_TABLE_BYTES)
-                column += map(_string, batch.column(0).to_pylist())
+                column += map(as_cell, batch.column(0).to_pylist())
         except pa.ArrowException as error:
             raise NldError(f"a damaged Parquet file: {reason_of(error)}") from error
         return column
 
     return Table(names, range(1, file.metadata.num_rows + 1), cells)
-
-
-def _string(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, float):
-        return "" if math.isnan(value) else str(value).removesuffix(".0")
-    if isinstance(value, list):
-        return "\n".join(item if isinstance(item, str) else str(item) for item in value)
-    if isinstance(value, bytes):
-        return decode(value)
-    return "" if value is None else str(value)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\ufeff"
 _CONTROLS = "".join(
@@ -23,27 +24,37 @@ _PLAIN = {
 _FANCY = re.compile(f"[{''.join(_PLAIN)}]")
 _SPACED_GUILLEMET = re.compile(r"(?<=«) | (?=»(?!\w))")
 _DASH = re.compile(r" ?(?:[-—]{2,}|—|(?<!\S)-(?!\S))(?: ?(?:[-—]{2,}|—))* ?")
-_SPACED_DOTS = re.compile(r"\.(?: \.){2,}")
+_SPACED_DOTS = re.compile(r" ?\.(?: \.){2,}")
 _ITALICS = re.compile(r"(?<!\w)_(?=[^\s_])([^_]+)_(?!\w)")
 
 _ELISION = (
-    r"(?:t|tis|tisn|twas|twasn|twere|twill|twould|twouldn|twixt|tween|em|ee|un|uns|im|er|ere|ave|ad"
-    r"|cause|cos|til|bout|gainst|neath|mongst|ud|s|d|ll|m|n|re|ve|\d\ds?)\b"
+    r"(?:(?i:tis|tisn|twas|twasn|twere|twill|twould|twouldn|twixt|tween|em|ee|un|uns|im|er|ere|ave"
+    r"|cause|cos|til|bout|gainst|neath|mongst)|t|ad|ud|s|d|ll|m|n|re|ve|\d\ds?)\b"
 )
-_DOUBLED = re.compile(rf"''(?!{_ELISION})", re.IGNORECASE)
-_ELIDED_START = re.compile(_ELISION, re.IGNORECASE)
+_DOUBLED = re.compile(rf"''(?!{_ELISION})")
+_ELIDED_START = re.compile(_ELISION)
+_BROKEN_OFF = re.compile(r"""(?<=\w)-(?=["'](?!\S))""")
 _ELIDED_END = re.compile(r"\b(?:\w+in|o|a|an|wi|th|tho|thro|ha|i|t)\Z", re.IGNORECASE)
 _OUTSIDE_A_WORD = re.compile(r"'(?:(?<!\w')|(?!\w))")
 
 
 def visible(text: str) -> str:
     """The text in NFC, without control characters and others that do not show."""
+    if "\x1b" in text:
+        text = re.sub(r"\x1b\[[\d;]*m", "", text)  # A terminal's colours.
     return unicodedata.normalize("NFC", _UNSEEN.sub("", text))
 
 
 def tidy(value: str) -> str:
     """A label, id or the like, without the stray spaces that nobody sees in a spreadsheet."""
     return " ".join(visible(value).split())
+
+
+@lru_cache(maxsize=4096)
+def value_key(value: str) -> str:
+    """Values that differ only in case, spacing, width, a final stop or `.0` are one value."""
+    key = unicodedata.normalize("NFKC", tidy(value)).casefold()
+    return key.removesuffix(".0") if key.removesuffix(".0").isdecimal() else key.removesuffix(".")
 
 
 def standardise(paragraph: str) -> str:
@@ -57,6 +68,8 @@ def standardise(paragraph: str) -> str:
         paragraph = _ITALICS.sub(r"\1", paragraph)
     if "--" in paragraph or "—" in paragraph or " - " in f" {paragraph} ":
         paragraph = _DASH.sub("—", paragraph)
+    if '-"' in paragraph or "-'" in paragraph:
+        paragraph = _BROKEN_OFF.sub("—", paragraph)
     if ". ." in paragraph:
         paragraph = _SPACED_DOTS.sub("...", paragraph)
     if "'" in paragraph:
@@ -69,7 +82,7 @@ def _double_quotes(text: str) -> str:
 
     A mark after punctuation closes one. A mark after a letter (`boys'`) closes one only if a
     quotation is open and nothing surer closes it. A mark before a word (`'em`) opens one unless
-    the word is a known elision, or is in lower case and nothing closes it.
+    the word is a known elision, or is in lower case and lies in a quotation or is never closed.
     """
     quotes: list[int] = []
     opener: int | None = None
@@ -89,7 +102,8 @@ def _double_quotes(text: str) -> str:
             if closer is None or (text[closer - 1] == "s" and not _ELIDED_END.search(word)):
                 closer = at if opener is not None else None
         elif after.isalnum() or (before in " ([" and after != " "):
-            if before != "." and not _is_elision(text, at):
+            is_inside = opener is not None and closer is None and text[opener + 1].isupper()
+            if before != "." and not (is_inside and after.islower()) and not _is_elision(text, at):
                 settle()
                 opener, closer = at, None
         elif before != " ":
