@@ -11,6 +11,7 @@ from nld_dask.features.feng import FENG_FAMILIES
 from nld_dask.style.measure import measure
 from nld_dask.trees import from_brackets, function_words, to_nltk
 from tests.style import oracle
+from tests.style.labelled import labelled_and_found
 
 DOCUMENT_SENTENCES = 50
 ORACLE_TREES = 4000
@@ -50,7 +51,24 @@ def speed():
     print_table(["What", "Sentences a CPU-second", "Recursion over NLTK trees", "Ratio"], rows)
 
 
+def agreement():
+    rows = []
+    for algorithm, pairs in labelled_and_found().items():
+        for kind in dict.fromkeys(label for label, _ in pairs):
+            found = Counter(answer for label, answer in pairs if label == kind)
+            total, agreed = found.total(), found.pop(kind, 0)
+            misses = ", ".join(f"{count} {answer}" for answer, count in found.most_common())
+            rows.append((algorithm, kind, f"{agreed} of {total}", misses))
+        agreed = sum(label == answer for label, answer in pairs)
+        rows.append(
+            (algorithm, "all", f"{agreed} of {len(pairs)}", f"{agreed / len(pairs):.1%} agree")
+        )
+    print_table(["Column", "Label", "Agreed", "The rest came out as"], rows)
+
+
 def main():
+    agreement()
+    print()
     speed()
 
 

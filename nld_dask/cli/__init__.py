@@ -16,6 +16,7 @@ from nld_dask.cli.fragments import fragments
 from nld_dask.cli.parse import parse
 from nld_dask.cli.predict import predict
 from nld_dask.cli.run import run
+from nld_dask.cli.style import style
 from nld_dask.cli.terminal import printable
 from nld_dask.cli.train import train
 from nld_dask.errors import NldError
@@ -35,6 +36,7 @@ for command in (
     predict,
     parse,
     fragments,
+    style,
     check,
 ):
     nld.add_command(command)

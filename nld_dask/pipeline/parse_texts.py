@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from nld_dask import files
 from nld_dask.arrays import as_column, as_strings
-from nld_dask.corpus import read_text
+from nld_dask.corpus import Review, read_text
 from nld_dask.errors import NldError
 from nld_dask.parser import load_parser, parser_identity
 from nld_dask.pipeline.exports import check_output, export
@@ -33,6 +33,11 @@ def parse_texts(texts: str, out: str, job: Job, store: str | None, *, tokenized:
 
 def whole_texts(runner: Runner, texts: str, job: Job) -> ParsedCorpus:
     """A corpus with each text as one document, for the commands that need no labels."""
+    return parse_corpus(runner, reviewed(runner, texts, job).table, job.parser, Pieces(sentences=0))
+
+
+def reviewed(runner: Runner, texts: str, job: Job) -> Review:
+    """Read a corpus that needs no labels, and say what is wrong with it."""
     review = read(runner, [list_corpus(texts, job.corpus)], english=job.is_english)
     # Ready-made trees may be in any language, or masked, as long as nothing is parsed.
     if not review.table["trees"].null_count:
@@ -41,7 +46,7 @@ def whole_texts(runner: Runner, texts: str, job: Job) -> ParsedCorpus:
     announce(review, labels=False)
     log_rejections(review.rejections)
     require_parsable(review.table, job)
-    return parse_corpus(runner, review.table, job.parser, Pieces(sentences=0))
+    return review
 
 
 def _sentences(corpus: ParsedCorpus) -> Iterator[pa.Table]:

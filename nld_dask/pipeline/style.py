@@ -11,13 +11,14 @@ from nld_dask.pipeline.job import Job, Pieces
 from nld_dask.pipeline.parse_texts import reviewed
 from nld_dask.pipeline.partitions import ParsedCorpus, parse_corpus
 from nld_dask.pipeline.progress import log
-from nld_dask.pipeline.record import OWN_STORE, new_record
+from nld_dask.pipeline.record import new_record
 from nld_dask.pipeline.runner import Runner, Task, open_runner
 from nld_dask.style.measure import Measures, measure
 from nld_dask.style.summary import StyleSettings, StyleTables, summarise
 from nld_dask.trees import from_brackets
 
 RECORD, FORMAT, FORMAT_VERSION = "style.json", "nld-style", 1
+_KIND = "style report"
 _DECIMALS = 6
 _WORDS_A_SECOND = 1e6
 
@@ -26,29 +27,29 @@ def style(
     texts: str, out: str, job: Job, settings: StyleSettings, store: str | None = None
 ) -> StyleTables:
     """Write a corpus's style tables to the folder `out`. Texts are not cut into pieces."""
-    folder.claim(out, "style report")
-    store = store or files.join(out, OWN_STORE)
+    folder.check_ours(out, _KIND)
+    with open_runner(job.cluster, store, out) as runner:
+        review = reviewed(runner, texts, job)
+        whole = Pieces(sentences=0, max_sentences=job.pieces.max_sentences)
+        corpus = parse_corpus(runner, review.table, job.parser, whole)
+        tables = summarise(_measured(runner, corpus), _grouped(corpus.documents), settings)
+    notes = tables.notes["note"].to_pylist()
+    for note in notes:
+        log.info("%s", note)
+    findings = [finding.message for finding in review.relevant(labels=False)]
+    tables = tables._replace(notes=pa.table({"note": as_strings(findings + corpus.notes + notes)}))
+    record = new_record(
+        format=FORMAT,
+        format_version=FORMAT_VERSION,
+        corpus=job.corpus.model_dump(mode="json"),
+        settings=settings.model_dump(mode="json") | {"max_sentences": whole.max_sentences},
+        parsers=sorted(set(corpus.documents["parser"].to_pylist())),
+    )
+    named = tables._asdict() | {"rejected": rejections_to_table(review.rejections)}
+    outputs = {f"{name}.csv": _csv(table) for name, table in named.items()}
+    outputs[RECORD] = files.json_bytes(record)
+    folder.claim(out, _KIND)
     with folder.locked(out):
-        with open_runner(job.cluster, store, out) as runner:
-            review = reviewed(runner, texts, job)
-            whole = Pieces(sentences=0, max_sentences=job.pieces.max_sentences)
-            corpus = parse_corpus(runner, review.table, job.parser, whole)
-            tables = summarise(_measured(runner, corpus), _grouped(corpus.documents), settings)
-        for note in tables.notes["note"].to_pylist():
-            log.info("%s", note)
-        findings = [finding.message for finding in review.relevant(labels=False)]
-        notes = [*findings, *corpus.notes, *tables.notes["note"].to_pylist()]
-        tables = tables._replace(notes=pa.table({"note": as_strings(notes)}))
-        record = new_record(
-            format=FORMAT,
-            format_version=FORMAT_VERSION,
-            corpus=job.corpus.model_dump(mode="json"),
-            settings=settings.model_dump(mode="json") | {"max_sentences": whole.max_sentences},
-            parsers=sorted(set(corpus.documents["parser"].to_pylist())),
-        )
-        named = tables._asdict() | {"rejected": rejections_to_table(review.rejections)}
-        outputs = {f"{name}.csv": _csv(table) for name, table in named.items()}
-        outputs[RECORD] = files.json_bytes(record)
         files.write_together({files.join(out, name): data for name, data in outputs.items()})
     return tables
 

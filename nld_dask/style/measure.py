@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nld_dask.arrays import Strings, as_strings, interned, offsets_of
-from nld_dask.style.columns import numbers
+from nld_dask.arrays import Strings, as_column, as_strings, interned, offsets_of
 from nld_dask.style.dialogue import VOICES, voices
 from nld_dask.style.sentences import TYPES_I, TYPES_II, outlines, sentence_types
 from nld_dask.style.topology import TOPOLOGY, topology
@@ -35,15 +34,15 @@ def measure(
     types, shape, rules = sentence_types(forest), topology(forest), traverse(forest, RULES)
     columns = {
         "document": documents,
-        "voice": as_strings(VOICES).take(numbers(voices(texts, starts))),
-        "length": numbers(np.diff(forest.word_offsets()[forest.starts])),
-        "type_i": as_strings(TYPES_I).take(numbers(types.type_i)),
-        "type_ii": as_strings(TYPES_II).take(numbers(types.type_ii)),
+        "voice": as_strings(VOICES).take(as_column(voices(texts, starts))),
+        "length": as_column(np.diff(forest.word_offsets()[forest.starts])),
+        "type_i": as_strings(TYPES_I).take(as_column(types.type_i)),
+        "type_ii": as_strings(TYPES_II).take(as_column(types.type_ii)),
         "outline": outlines(forest),
-        **{name: numbers(row) for name, row in zip(TOPOLOGY, shape.means, strict=True)},
-        **{f"{name}_max": numbers(row) for name, row in zip(TOPOLOGY, shape.maxima, strict=True)},
+        **{name: as_column(row) for name, row in zip(TOPOLOGY, shape.means, strict=True)},
+        **{f"{name}_max": as_column(row) for name, row in zip(TOPOLOGY, shape.maxima, strict=True)},
         "text": texts,
-        "rules": pa.LargeListArray.from_arrays(numbers(rules.starts), numbers(rules.features)),
+        "rules": pa.LargeListArray.from_arrays(as_column(rules.starts), as_column(rules.features)),
     }
     return Measures(pa.table(columns), pa.table({"rule": rules.names}))
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nld_dask.arrays import Flags, Ints, Strings, as_strings
+from nld_dask.arrays import Flags, Ints, Strings, as_column, as_strings
 from nld_dask.jit import helper, kernel
-from nld_dask.style.columns import numbers, spaced
+from nld_dask.style.joining import spaced
 from nld_dask.trees.forest import NO_NODE, ROOT, Forest
 
 TYPES_I = ("simple", "complex", "compound", "complex_compound", "other")
@@ -49,7 +49,7 @@ def sentence_types(forest: Forest) -> SentenceTypes:
 def outlines(forest: Forest) -> Strings:
     """The labels of each sentence node's children; for a bare word, its tag."""
     nodes, offsets = _tops(forest.end, sentence_nodes(forest))
-    return spaced(as_strings(forest.labels).take(numbers(forest.label[nodes])), offsets)
+    return spaced(as_strings(forest.labels).take(as_column(forest.label[nodes])), offsets)
 
 
 @kernel

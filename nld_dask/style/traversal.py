@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from nld_dask.arrays import Ints, Strings, as_strings, interned, offsets_of, positions_in
+from nld_dask.arrays import Ints, Strings, as_column, as_strings, interned, offsets_of, positions_in
 from nld_dask.jit import helper, kernel
-from nld_dask.style.columns import joined, numbers, spaced
+from nld_dask.style.joining import joined, spaced
 from nld_dask.style.sentences import sentence_nodes
 from nld_dask.trees.forest import NO_NODE, NO_WORD, Forest
 
@@ -188,7 +188,7 @@ def _names(keys: pa.Array, traversal: Traversal, labels: Strings, words: Strings
     tails = symbols[positions_in(heads + 1, lengths)]
 
     def spelt(which: Ints, labels: Strings, words: Strings = words) -> Strings:
-        return pa.concat_arrays([as_strings([""]), labels, words]).take(numbers(which))
+        return pa.concat_arrays([as_strings([""]), labels, words]).take(as_column(which))
 
     if traversal.names_fragments:
         children = spaced(spelt(tails, joined("(", labels, " )")), offsets_of(lengths))
@@ -201,5 +201,5 @@ def _names(keys: pa.Array, traversal: Traversal, labels: Strings, words: Strings
     tail = spaced(spelt(tails, labels, quoted), offsets_of(lengths))
     if traversal.children == CHILD_SET:
         tail = joined("{", tail, "}")
-    arrow = as_strings(["", " → "]).take(numbers(np.minimum(lengths, 1)))
+    arrow = as_strings(["", " → "]).take(as_column(np.minimum(lengths, 1)))
     return joined(*path, spelt(symbols[heads], labels, quoted), arrow, tail)

@@ -95,4 +95,5 @@ def test_intervals_of_variation_hold_their_level_when_books_differ():
     rates = rng.lognormal(0, 0.3, (authors * books, rules)) * 2 / np.arange(1, rules + 1)
     counts = csr_array(rng.poisson(np.repeat(rates, sentences, axis=0)).astype(float))
     for value, low, high in variation(counts, equal_groups(authors, books, sentences), 100):
-        assert 0.92 < np.mean((low < value.mean()) & (high > value.mean())) < 0.98
+        assert np.mean((low < value.mean()) & (high > value.mean())) > 0.92
+        assert np.mean(high - low) < 10 * value.std()

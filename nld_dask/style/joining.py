@@ -1,20 +1,14 @@
-"""Arrow columns from arrays and strings. `pa.array` and `pa.scalar` would import pandas."""
+"""Joining columns of strings, without `pa.scalar`, which would import pandas."""
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nld_dask.arrays import Floats, Ints, Strings, as_strings
-
-
-def numbers(values: Ints | Floats) -> pa.Array:
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+from nld_dask.arrays import Ints, Strings, as_column, as_strings
 
 
 def spaced(items: Strings, offsets: Ints) -> Strings:
     """Each run of items as one string, with spaces between them."""
-    runs = pa.LargeListArray.from_arrays(numbers(offsets), items)
+    runs = pa.LargeListArray.from_arrays(as_column(offsets), items)
     return pc.binary_join(runs, as_strings([" "])[0])
 
 
