@@ -1,0 +1,28 @@
+"""Text to trees: sentence splitting, tokenising and constituency parsing."""
+
+from typing import TYPE_CHECKING
+
+from nld_dask.parser.folder import BUNDLED, parser_identity
+from nld_dask.parser.sentences import split_sentences
+from nld_dask.parser.tokens import tokenise
+
+if TYPE_CHECKING:
+    from nld_dask.parser.runtime import Parser
+
+__all__ = ["Parser", "load_parser", "parser_identity", "split_sentences", "tokenise"]
+
+
+def load_parser(url: str | None = None) -> "Parser":
+    """The parser in a folder, or the bundled one. A process loads each once."""
+    from nld_dask.parser.runtime import cached_parser
+
+    return cached_parser(url or BUNDLED)
+
+
+def __getattr__(name: str) -> type["Parser"]:
+    # Importing the class imports onnxruntime, which a run on stored trees never needs.
+    if name != "Parser":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from nld_dask.parser.runtime import Parser
+
+    return Parser

@@ -1,0 +1,69 @@
+"""A parser on disk: a manifest, and the files whose hashes it lists."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from nld_dask import files
+from nld_dask.errors import NldError
+
+FORMAT = 1
+CODE_VERSION = 1
+"""Raise it when splitting, tokenising, encoding or decoding changes: stored trees go stale."""
+
+BUNDLED = str(Path(__file__).parent / "weights")
+MANIFEST = "parser.json"
+NETWORK = "network.onnx"
+PIECES = "pieces.npz"
+LABELLER = "labeller.npz"
+VOCABULARY = "vocabulary.txt"
+
+
+def parser_identity(url: str | None = None) -> str:
+    """A name that changes whenever the same text could get other trees. It reads no weights."""
+    manifest = read_manifest(url or BUNDLED)
+    return files.digest(CODE_VERSION, manifest["files"], manifest["tags"], manifest["chains"])
+
+
+def read_manifest(url: str) -> dict[str, Any]:
+    try:
+        manifest = json.loads(_read(url, MANIFEST))
+    except (json.JSONDecodeError, UnicodeDecodeError):
+        manifest = None
+    if isinstance(manifest, dict) and manifest.get("format", FORMAT) != FORMAT:
+        raise NldError(
+            f"The parser at {url} has format {manifest['format']} and this version of nld_dask "
+            f"reads format {FORMAT}: train it again, or use the version that trained it."
+        )
+    if not isinstance(manifest, dict) or {"format", "files", "tags", "chains"} - manifest.keys():
+        raise NldError(f"{MANIFEST} of the parser at {url} is damaged: copy the folder again.")
+    return manifest
+
+
+def read_part(url: str, manifest: Mapping[str, Any], name: str) -> bytes:
+    data = _read(url, name)
+    if hashlib.sha256(data).hexdigest() != manifest["files"].get(name):
+        raise NldError(
+            f"{name} of the parser at {url} is damaged or belongs to another parser: "
+            "copy the folder again."
+        )
+    return data
+
+
+def write_folder(url: str, parts: Mapping[str, bytes], description: Mapping[str, Any]) -> None:
+    for name, data in parts.items():
+        files.write_bytes(files.join(url, name), data)
+    hashes = {name: hashlib.sha256(data).hexdigest() for name, data in parts.items()}
+    files.write_json(files.join(url, MANIFEST), {"format": FORMAT, "files": hashes, **description})
+
+
+def _read(url: str, name: str) -> bytes:
+    try:
+        return files.read_bytes(files.join(url, name))
+    except (FileNotFoundError, NotADirectoryError):
+        raise NldError(
+            f"{url} is not a parser, as it has no {name}: name a folder that "
+            "`nld train-parser` wrote."
+        ) from None

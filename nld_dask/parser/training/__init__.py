@@ -1,0 +1,68 @@
+"""Train a parser on treebanks. This needs the `train` extra; parsing does not."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from nld_dask import files
+from nld_dask.errors import NldError
+from nld_dask.parser.training.recipe import Recipe
+
+__all__ = ["CHECKPOINT", "DEFAULT_MINUTES", "Recipe", "train_parser"]
+
+CHECKPOINT = "checkpoint.pt"
+DEFAULT_MINUTES = 80.0
+
+
+def train_parser(
+    treebanks: Sequence[str],
+    out: str,
+    *,
+    shares: Sequence[float] | None = None,
+    minutes: float = DEFAULT_MINUTES,
+    steps: int | None = None,
+    seed: int = 0,
+    threads: int = 1,
+    recipe: Recipe | None = None,
+    checkpoint: str | None = None,
+) -> None:
+    """Train on files or folders of bracketed trees, and write a parser to the folder `out`.
+
+    `shares` says how often to draw from each treebank; by default, in proportion to its size.
+    With `steps` as the budget in place of `minutes`, the seed fixes the result. A run that was
+    stopped resumes from `checkpoint`, by default in `out`, which is deleted at the end.
+    """
+    try:
+        import torch
+
+        from nld_dask.parser.training.examples import Examples, read_trees
+        from nld_dask.parser.training.export import export
+        from nld_dask.parser.training.loop import Training
+        from nld_dask.parser.training.pretrained import pretrained_vocabulary
+    except ModuleNotFoundError as error:
+        raise NldError(
+            f"Training a parser needs {error.name}: pip install 'nld_dask[train]'."
+        ) from None
+    if isinstance(treebanks, str) or not treebanks:
+        raise NldError("Give a list of one or more treebanks to train on.")
+    if shares is not None and (len(shares) != len(treebanks) or min(shares) <= 0):
+        raise NldError(f"Give a share above 0 for each of the {len(treebanks)} treebanks, or none.")
+    if minutes <= 0 or (steps is not None and steps <= 0):
+        raise NldError("The budget of minutes or steps must be above 0.")
+
+    recipe = recipe or Recipe()
+    checkpoint = checkpoint or files.join(out, CHECKPOINT)
+    trees = [read_trees(url) for url in treebanks]
+    shares = shares or [len(treebank) for treebank in trees]
+    examples = Examples(trees, shares, pretrained_vocabulary(recipe.encoder))
+    identity = files.digest(trees, [float(share) for share in shares], seed, asdict(recipe))
+    torch.set_num_threads(threads)
+    network, progress = Training(examples, recipe, seed, minutes, steps, checkpoint, identity).run()
+    record = {
+        **asdict(recipe),
+        "trees": [len(treebank) for treebank in trees],
+        "shares": list(shares),
+        "seed": seed,
+        "steps": progress.steps,
+    }
+    export(network, examples.vocabulary, examples.tags, examples.chains, out, record)
+    files.remove(checkpoint)

@@ -1,0 +1,86 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nld_dask.parser import split_sentences, tokenise
+from nld_dask.parser.encoding import MAX_WORDS
+
+PIECES = [*"\"'.,;!?()—-_ \n", " ", " ", "He", "said", "Mr", "I", "n't", "etc", "3", "www.", "é"]
+MESSY = st.lists(st.sampled_from(PIECES), max_size=40).map("".join) | st.text(max_size=40)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "tokens"),
+    [
+        ("I can't, won't and cannot.", "I ca n't , wo n't and can not ."),
+        ("John's and the boys' well-known dog", "John 's and the boys ' well-known dog"),
+        ("DON'T SHOUT, IT'S MR. LI", "DO N'T SHOUT , IT 'S MR. LI"),
+        ("It’s five o’clock", "It ’s five o’clock"),
+        ("apples,pears(and figs)", "apples , pears ( and figs )"),
+        ("$1,200.50 or 5% at 10:30 p.m.", "$ 1,200.50 or 5 % at 10:30 p.m."),
+        ("the U.S.'s law, e.g. No. 5", "the U.S. 's law , e.g. No. 5"),
+        ("I said no.", "I said no ."),
+        ("'Tis so—let 'em go...", "'T is so — let 'em go ..."),
+        ("'Go,' said he", "' Go , ' said he"),
+        ("see http://a.org/b?c=1, or li@b.co.uk.", "see http://a.org/b?c=1 , or li@b.co.uk ."),
+        ("i dont no becouse!!!", "i dont no becouse !!!"),
+        ("cafe\u0301 and/or AT&T", "cafe\u0301 and/or AT&T"),
+    ],
+)
+def test_tokens(sentence, tokens):
+    assert tokenise(sentence) == tokens.split(" ")
+
+
+@given(MESSY)
+def test_tokens_keep_every_character(text):
+    tokens = tokenise(text)
+    assert all(tokens)
+    assert "".join(tokens) == "".join(text.split())
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "I went home.|Then I slept.|it was late",
+        "i went home . |then i slept ? |yes",
+        "I WENT HOME. |MR. LI CAME. |I SAID NO. |HE LEFT.",
+        "He loves me. |Mary was ill. |So was I. |Tom came.",
+        "Dr. J. K. Li of the U.S. Army came at 5 p.m. |He left at 6 p.m. on foot.",
+        "Pens, ink, etc. are here. |We sell pens, etc. |They do not.",
+        '"Why?" said he. |"It is late. |I must go!" |She left.',
+        "'Why?' Mrs. Lee asked. |'I can't stay.' |He said nothing.",
+        '"WHY?" SAID HE. |"GO!"',
+        'He said "go."|Then he left.',
+        'He left.|"Go," she said.',
+        '" Go . " |He left .',
+        "Oh! how nice it is! |it was a very good day! |we went home",
+        "It was over.—|But he stayed.",
+        "It cost 3.50 (really! I asked.) and more. |(He paid.) |Good.",
+        "Well... maybe not... |Mary knew.",
+        "Mrs. B. was out, and so was Mr. E., her son. |We had plan B. |It failed.",
+        "1. Buy milk. |2. Go to www.shop.com. |Pay.",
+        "Dear Sir,\n|I write to Mr.\n\n|Yours",
+        "  Indented. |Text.  ",
+    ],
+)
+def test_sentences(marked):
+    assert split_sentences(marked.replace("|", "")) == marked.split("|")
+
+
+@given(MESSY)
+def test_sentences_cover_the_text_and_each_has_a_token(text):
+    sentences = split_sentences(text)
+    assert "".join(sentences) == (text if text.strip() else "")
+    assert all(tokenise(sentence) for sentence in sentences)
+
+
+def test_an_over_long_sentence_is_cut_at_its_strongest_punctuation():
+    first, second = "we walked far, " * 12 + "we sat; ", "we ate bread, " * 20 + "we slept."
+    assert split_sentences(first + second) == [first, second]
+
+
+@pytest.mark.parametrize("unit", ["word ", "don't ", "(", "a.", ". ", '"', "a@", "etc. ", "x-"])
+def test_text_with_no_boundary_comes_in_bounded_parts(unit):
+    sentences = split_sentences(unit * 3000)
+    assert "".join(sentences) == unit * 3000
+    assert max(len(tokenise(sentence)) for sentence in sentences) <= MAX_WORDS
