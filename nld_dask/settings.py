@@ -28,10 +28,11 @@ class Settings(BaseModel):
         return values
 
 
-def first_problem(error: ValidationError) -> str:
+def first_problem(error: ValidationError, *table: str) -> str:
     """One line that names a bad setting and what is wrong with it."""
     problem = error.errors()[0]
-    place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+    keys = (*table, *problem["loc"])
+    place = ".".join(str(key + 1 if isinstance(key, int) else key) for key in keys)
     cause = problem.get("ctx", {}).get("error")
     message = problem["msg"] if cause is None else str(cause)
     if cause is None and problem["type"] != "missing":

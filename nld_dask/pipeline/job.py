@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, ValidationError, model_validator
 
 from nld_dask.corpus import CorpusOptions
 from nld_dask.features.family import Family
@@ -10,7 +10,7 @@ from nld_dask.features.fragments import DoubleDopGrammar, InducedGrammar
 from nld_dask.features.registry import make_family
 from nld_dask.learn import Evaluation, System, Transfer
 from nld_dask.pipeline.cluster import ClusterSettings
-from nld_dask.settings import Settings, unknown
+from nld_dask.settings import Settings, first_problem, unknown
 
 
 class CorpusSettings(CorpusOptions):
@@ -67,7 +67,10 @@ class Job(Settings):
         return self
 
     def family(self, name: str) -> Family:
-        return make_family(name, self.features.get(name, {}))
+        try:
+            return make_family(name, self.features.get(name, {}))
+        except ValidationError as error:
+            raise ValueError(first_problem(error, "features", name)) from None
 
     @property
     def final_system(self) -> System:

@@ -38,7 +38,8 @@ def _lines(stage: str, tasks: int) -> Iterator[Callable[[], None]]:
     def advance() -> None:
         nonlocal done, last_line
         done, now = done + 1, time.monotonic()
-        if done == tasks or now - last_line > _SECONDS_BETWEEN_LINES:
+        # A corpus that is refused as soon as it is read gets its error as the only line.
+        if (done == tasks and stage != "read") or now - last_line > _SECONDS_BETWEEN_LINES:
             log.info("%s: %d of %d tasks in %.1f s", stage, done, tasks, now - start)
             last_line = now
 

@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ def test_counts_on_new_trees_agree_with_brute_force(seed):
     starts = [0, 5, 5, 12]
     expected = [
         [oracles.count(Tree.fromstring(fragment), trees[a:b]) for fragment in fragments]
-        for a, b in zip(starts, starts[1:], strict=False)
+        for a, b in pairwise(starts)
     ]
     assert (
         Matcher(fragments).count(from_nltk(trees), np.array(starts)).toarray().tolist() == expected

@@ -1,0 +1,1 @@
+"""The Python interface: scikit-learn transformers, and the commands as functions."""

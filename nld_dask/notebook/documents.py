@@ -1,0 +1,49 @@
+"""Documents as a notebook has them: raw texts, bracketed trees or NLTK trees."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from nld_dask.arrays import offsets_of
+from nld_dask.corpus.cleaning import clean
+from nld_dask.corpus.parsed import looks_like_trees, read_trees
+from nld_dask.errors import NldError
+from nld_dask.features.family import ParsedDocuments
+from nld_dask.parser import load_parser, split_sentences, tokenise
+from nld_dask.trees import from_brackets
+from nld_dask.trees.nltk_trees import nltk_brackets
+
+_TEXTS_REMEMBERED = 20_000
+
+
+def parsed_documents(
+    documents: Iterable[Any], function_words: frozenset[str], parser: str | None
+) -> ParsedDocuments:
+    """Each document is a raw text, a string of bracketed trees, a tree, or a list of trees."""
+    if isinstance(documents, str) or hasattr(documents, "columns"):
+        raise NldError("give a list or a column of documents, such as [text] or table['text']")
+    sentences = [_sentences(document, at, parser) for at, document in enumerate(documents)]
+    forest = from_brackets([tree for own in sentences for _, tree in own])
+    texts = [text for own in sentences for text, _ in own]
+    return ParsedDocuments(forest, offsets_of(list(map(len, sentences))), texts, function_words)
+
+
+def _sentences(document: Any, index: int, parser: str | None) -> list[tuple[str, str]]:
+    if isinstance(document, str) and not looks_like_trees(document):
+        return parsed_text(document, parser)
+    if not isinstance(document, Iterable):
+        raise NldError(f"document {index} is {document!r}, which is neither a text nor trees")
+    trees = [document] if isinstance(document, str) or hasattr(document, "label") else document
+    brackets = "\n".join(tree if isinstance(tree, str) else nltk_brackets(tree) for tree in trees)
+    sentences, problems = read_trees([brackets])[0]
+    if problems:
+        raise NldError(f"document {index}, line {problems[0][0]}: {problems[0][1]}")
+    return [(sentence.text, sentence.tree) for sentence in sentences]
+
+
+@lru_cache(maxsize=_TEXTS_REMEMBERED)
+def parsed_text(text: str, parser: str | None) -> list[tuple[str, str]]:
+    """Each sentence with its tree. Remembered, since a grid search asks for a text many times."""
+    sentences = [sentence for sentence in split_sentences(clean(text)) if sentence.strip()]
+    trees = load_parser(parser).parse([tokenise(sentence) for sentence in sentences])
+    return list(zip(sentences, trees, strict=True))

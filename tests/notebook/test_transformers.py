@@ -1,0 +1,104 @@
+import pickle
+
+import pandas as pd
+import pytest
+from nltk import Tree
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
+
+import nld_dask
+from nld_dask import BayesianTsgFeatures, CfgFeatures, DoubleDopFeatures, Features, NldError
+from nld_dask.features.registry import FAMILIES
+from tests.corpora import QUICK_JOB, documents, write_folders
+
+_, LABELS, TREES = zip(*documents(each=6), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("transformer", "grid"),
+    [
+        (CfgFeatures(), {"binarise": [True, False]}),
+        (DoubleDopFeatures(), {"size": [30, None]}),
+        (BayesianTsgFeatures(sweeps=3), {"alpha": [10, 100]}),
+        (Features(), {"family": ["pr", "syn_v+h"]}),
+    ],
+)
+def test_grid_search(transformer, grid):
+    pipeline = make_pipeline(transformer, TfidfTransformer(), LinearSVC())
+    grid = {f"{pipeline.steps[0][0]}__{key}": values for key, values in grid.items()}
+    search = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(list(TREES), list(LABELS))
+    assert search.best_score_ > 0.8
+    copy = pickle.loads(pickle.dumps(search.best_estimator_))
+    assert (copy.predict(TREES) == search.predict(TREES)).all()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_family_is_a_transformer(family):
+    transformer = Features(family)
+    matrix = transformer.fit_transform(TREES[:4])
+    assert matrix.shape == (4, len(transformer.get_feature_names_out()))
+    assert (clone(transformer).fit(TREES[:4]).transform([TREES[2]]) != matrix[2]).nnz == 0
+
+
+@pytest.mark.parametrize("kind", [CfgFeatures, DoubleDopFeatures, BayesianTsgFeatures])
+def test_defaults_are_those_of_the_family(kind):
+    fitted = kind().fit(TREES[:2])
+    assert fitted.family_ in FAMILIES.values()
+
+
+def test_documents_in_any_form():
+    text = "The dog barks. It is big."
+    trees = nld_dask.parse(text)
+    assert [tree.leaves() for tree in trees] == [
+        ["The", "dog", "barks", "."],
+        ["It", "is", "big", "."],
+    ]
+    forms = [text, trees, [str(tree) for tree in trees], "\n".join(map(str, trees)), ""]
+    transformer = make_union(CfgFeatures(binary=True), Features("pr*"))
+    *same, empty = transformer.fit_transform(pd.Series(forms)).toarray().tolist()
+    assert same == [same[0]] * 4
+    assert any(same[0])
+    assert not any(empty)
+
+
+def test_counts_and_names():
+    tree = Tree.fromstring("(NP (DT the) (NN dog) (NN days))")
+    transformer = CfgFeatures(binarise=False, function_words=["Dog"]).fit([tree])
+    counts = dict(
+        zip(
+            transformer.get_feature_names_out(),
+            transformer.transform([[tree, tree]]).toarray()[0],
+            strict=True,
+        )
+    )
+    assert counts == dict.fromkeys(
+        ["(ROOT (NP ))", "(NP (DT ) (NN ) (NN ))", "(DT UNK)", "(NN dog)", "(NN UNK)"], 2
+    )
+
+
+@pytest.mark.parametrize(
+    "bad", ["one text", [None], [["(S (NP"]], [""], pd.DataFrame({"text": ["a"]})]
+)
+def test_bad_documents(bad):
+    with pytest.raises(NldError):
+        CfgFeatures().fit(bad)
+
+
+def test_transform_needs_fit():
+    with pytest.raises(NotFittedError):
+        CfgFeatures().transform(TREES)
+
+
+def test_the_commands_as_functions(tmp_path):
+    corpus = write_folders(tmp_path / "corpus", each=3)
+    (tmp_path / "job.toml").write_text(QUICK_JOB)
+    table = nld_dask.read_corpus(corpus, labels=["Terse", "Wordy"])
+    assert table["label"].tolist() == ["Terse"] * 3 + ["Wordy"] * 3
+    assert CfgFeatures().fit_transform(table["text"]).shape[0] == 6
+    nld_dask.train(corpus, out=tmp_path / "model", job=tmp_path / "job.toml", seed=2)
+    verdicts = nld_dask.predict(tmp_path / "model", corpus / "Terse")
+    assert verdicts["label"].tolist() == ["Terse"] * 3
