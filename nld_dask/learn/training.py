@@ -24,6 +24,7 @@ class _Sample(NamedTuple):
     units: Ints
     words: Ints
     starts: Ints | None
+    support: Ints
 
     def part(self, chosen: Flags) -> "_Sample":
         rows: Ints = np.flatnonzero(chosen)
@@ -33,7 +34,7 @@ class _Sample(NamedTuple):
             rows, starts = positions_in(self.starts[rows], lengths), offsets_of(lengths)
         blocks = {family: counts.rows(rows) for family, counts in self.blocks.items()}
         units = np.unique(self.units[chosen], return_inverse=True)[1]
-        return _Sample(blocks, self.labels[chosen], units, self.words[chosen], starts)
+        return _Sample(blocks, self.labels[chosen], units, self.words[chosen], starts, self.support)
 
 
 def fit_system(
@@ -63,12 +64,13 @@ def fit_system(
         raise NldError(f"training needs at least two labels, and there is only {names}")
     unit_names, unit = numbered(units)
     unit = seeded_ranks(unit_names, f"inner {seed}")[unit]
-    tested = units_by_label(label, unit) > 1
+    support = units_by_label(label, unit)
+    tested = support > 1
     # Holding out a label's only unit would leave nothing of it, so its rows are held out singly.
     unit = np.where(tested[label], unit, len(unit_names) + np.arange(len(unit)))
     blocks = {family: blocks[family] for family in system.features}
     unit = np.unique(unit, return_inverse=True)[1]
-    sample = _Sample(blocks, label, unit, np.asarray(words), starts)
+    sample = _Sample(blocks, label, unit, np.asarray(words), starts, support)
     fitted, held_out = _fit(system, tuple(names), sample, measures, seed)
     if held_out is None and calibrate:
         held_out = _cross_validate(fitted, sample, measures, seed)
@@ -87,9 +89,8 @@ def _fit(
     starts = sample.starts
     document = np.arange(len(sample.labels)) if starts is None else run_of_each(starts)
     matrix = weigh(weightings, sample.blocks, len(document))
-    problem = Problem(
-        matrix, sample.labels[document], sample.units[document], system.cost, system.balanced, seed
-    )
+    labels, units = sample.labels[document], sample.units[document]
+    problem = Problem(matrix, labels, units, sample.support, system.cost, system.balanced, seed)
     # With nothing to tell the rows apart, every classifier comes down to the majority.
     classifier = CLASSIFIERS[system.classifier if matrix.nnz else "majority"]
     weights, intercept, held_out = classifier(problem)

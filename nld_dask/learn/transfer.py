@@ -67,10 +67,12 @@ class _Usage(NamedTuple):
     square_words: float
 
     def plus(self, other: "_Usage", sign: int = 1) -> "_Usage":
-        return self._make(mine + sign * theirs for mine, theirs in zip(self, other, strict=True))
+        sums: list[Any] = [mine + sign * theirs for mine, theirs in zip(self, other, strict=True)]
+        return _Usage(*sums)
 
     def of(self, features: Ints) -> "_Usage":
-        return self._make(sums[features] if np.ndim(sums) else sums for sums in map(np.array, self))
+        sums: list[Any] = list(self)
+        return _Usage(*(each[features] if np.ndim(each) else each for each in sums))
 
 
 def transfer_table(

@@ -19,7 +19,7 @@ def scores(fitted, corpus):
 def problem_of(corpus, cost=2.0):
     matrix = TfidfTransformer().fit_transform(corpus.counts.matrix)
     labels, units = numbered(corpus.labels)[1], numbered(corpus.documents["unit"])[1]
-    return Problem(matrix, labels, units, cost, True, 0)
+    return Problem(matrix, labels, units, np.bincount(labels), cost, True, 0)
 
 
 def test_gram_equals_the_dense_product(corpus_of):
@@ -101,3 +101,11 @@ def test_the_discriminant_gives_a_small_label_its_due(corpus_of):
     plain = scores(corpus.at(train).fit(balanced=False), test).argmax(axis=1)
     small = test.labels == "L2"
     assert np.mean(predicted[small] == 2) > 0.4 > 2 * np.mean(plain[small] == 2)
+
+
+@pytest.mark.parametrize("units", [(1, 1, 1), (2, 2, 2), (3, 3, 3), (1, 2, 5)])
+@pytest.mark.parametrize("pieces", [1, 6])
+def test_a_handful_of_units_is_never_turned_upside_down(corpus_of, units, pieces):
+    corpus = corpus_of(units=units, pieces=pieces, signal=0.1, quirk=0.5)
+    fitted = corpus.fit(cost=5)
+    assert np.array_equal(np.take(fitted.labels, scores(fitted, corpus).argmax(1)), corpus.labels)

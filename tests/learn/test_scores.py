@@ -109,4 +109,4 @@ def test_labels_that_mean_nothing_score_at_chance_unless_books_are_split(corpus_
     grouped = evaluate(corpus)
     assert grouped["accuracy"] < 0.35
     assert grouped["decided"] < 0.02
-    assert evaluate(corpus, "random-80", classifier="svm")["accuracy"] > 0.5
+    assert evaluate(corpus, "random-80")["accuracy"] > 0.5

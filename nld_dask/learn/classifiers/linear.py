@@ -14,6 +14,8 @@ class Problem(NamedTuple):
     """Each row's label. Every number up to the largest occurs."""
     units: Ints
     """Rows with the same number are held out together. The numbers are in a seeded order."""
+    support: Ints
+    """For each label, how many independent units it has."""
     cost: float
     balanced: bool
     seed: int

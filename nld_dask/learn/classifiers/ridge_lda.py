@@ -9,52 +9,60 @@ import numpy as np
 from nld_dask.arrays import Floats, Ints
 from nld_dask.learn.classifiers.linear import HeldOut, Linear, Problem, one_hot
 from nld_dask.learn.classifiers.ridge import ridge
-from nld_dask.learn.dealing import deal, units_by_label
+from nld_dask.learn.dealing import deal
 
-# How many units the plain picture counts for: that each label raises its own score and no other,
-# and that the scores are uncorrelated. A handful of books cannot support more than that.
-_PRIOR_UNITS = 10
+# The units of a label at which its own estimates count for as much as the plain picture.
+_UNITS_FOR_MEANS, _UNITS_FOR_CORRELATIONS = 20, 100
 _CHECK_FOLDS = 10
 
 
 def fit(problem: Problem) -> Linear:
     weights, intercept, held_out = ridge(problem)
     assert held_out is not None
-    rows, scores = held_out
-    labels, units = problem.labels[rows], problem.units[rows]
     shares = problem.targets().mean(axis=0)
+    rows, scores = held_out.rows, held_out.scores - shares
+    labels = problem.labels[rows]
     # The discriminant has parameters of its own, so calibration needs it held out as well.
-    checked, fold_of = np.empty_like(scores), deal(labels, units, _CHECK_FOLDS)
+    checked, fold_of = np.empty_like(scores), deal(labels, problem.units[rows], _CHECK_FOLDS)
     for fold in np.unique(fold_of):
         out = fold_of == fold
-        mixing, offset = _discriminant(scores[~out], labels[~out], units[~out], shares)
+        mixing, offset = _discriminant(scores[~out], labels[~out], problem.support)
         checked[out] = scores[out] @ mixing + offset
-    mixing, offset = _discriminant(scores, labels, units, shares)
+    mixing, offset = _discriminant(scores, labels, problem.support)
     prior = 0 if problem.balanced else np.log(shares)
     return Linear(
         weights @ mixing.astype(np.float32),
-        intercept @ mixing + offset + prior,
+        (intercept - shares) @ mixing + offset + prior,
         HeldOut(rows, checked + prior),
     )
 
 
-def _discriminant(
-    scores: Floats, labels: Ints, units: Ints, shares: Floats
-) -> tuple[Floats, Floats]:
-    """The matrix and offset that turn ridge scores into log likelihoods."""
-    count = len(shares)
+def _discriminant(scores: Floats, labels: Ints, support: Ints) -> tuple[Floats, Floats]:
+    """The matrix and offset that turn centred ridge scores into log likelihoods.
+
+    Estimates are drawn towards a plain picture: each label lifts its own score by the same amount,
+    and the scores are uncorrelated and equally noisy. With one unit a label that is all there is,
+    and the ridge's own ranking stands.
+    """
+    count = len(support)
     targets = one_hot(labels, count)
-    support = np.zeros(count)
-    support[: labels.max() + 1] = units_by_label(labels, units)
-    means = targets.T @ scores / np.maximum(targets.sum(axis=0), 1)[:, None]
-    # Ridge scores lie some way from the labels' shares towards the true label.
-    lifts = targets - shares
-    reach = max(float((lifts * (scores - shares)).sum() / (lifts * lifts).sum()), 1e-3)
-    trust = (support / (support + _PRIOR_UNITS))[:, None]
-    means = trust * means + (1 - trust) * (shares + reach * (np.eye(count) - shares))
+    sizes = targets.sum(axis=0)
+    means = targets.T @ scores / np.maximum(sizes, 1)[:, None]
+    spare = np.minimum(support - 1, sizes)
+    trust = spare / (spare + _UNITS_FOR_MEANS)
+
     residuals = scores - means[labels]
     covariance = residuals.T @ residuals / len(scores)
-    doubt = _PRIOR_UNITS * count / (_PRIOR_UNITS * count + support.sum())
-    plain = (np.trace(covariance) / count + 1e-9) * np.eye(count)
-    mixing = np.linalg.solve((1 - doubt) * covariance + doubt * plain, (means - means.mean(0)).T)
+    variances = trust * covariance.diagonal() + (1 - trust) * covariance.diagonal().mean() + 1e-6
+    share = spare.mean() / (spare.mean() + _UNITS_FOR_CORRELATIONS)
+    covariance = share * covariance + (1 - share) * np.diag(variances)
+
+    directions = np.eye(count) - 1 / count
+    own = means.diagonal() / directions.diagonal()
+    lifts = trust * own + (1 - trust) * np.average(own, weights=spare + 1e-6)
+    # Holding a unit out takes from its own label, so a weak signal can seem to point backwards.
+    lifts = np.maximum(lifts, np.sqrt(variances))
+    means = lifts[:, None] * directions + trust[:, None] * (means - own[:, None] * directions)
+
+    mixing = np.linalg.solve(covariance, (means - means.mean(axis=0)).T)
     return mixing, -0.5 * ((means + means.mean(axis=0)) * mixing.T).sum(axis=1)
