@@ -49,8 +49,8 @@ def of_notices(notices: Iterable[Notice]) -> Iterator[Finding]:
         alike[notice.message].append(notice)
     for message, members in alike.items():
         times = sum(notice.times for notice in members)
-        source = members[0].source
-        where = f" ({times:,}, as in {source})" if times > 1 else f" ({source})" * bool(source)
+        sources = some(dict.fromkeys(notice.source for notice in members))
+        where = f" ({times:,}, in {sources})" if times > 1 else f" ({sources})" * bool(sources)
         yield Finding("notice", "reading", message + where)
 
 

@@ -36,12 +36,12 @@ _SUFFIX = re.compile(r"\.(?=\d*[A-Za-z])(\w{1,8})\Z")
 
 _LITTER = re.compile(
     r"\..*|~\$.*|.*~|#.*#|.*\.(bak|swp|tmp|orig|lnk|wbk|crdownload)|.*Zone\.Identifier"
-    r"|thumbs\.db|ehthumbs\.db|desktop\.ini|Icon\r|_SUCCESS|_(common_)?metadata"
+    r"|thumbs\.db|ehthumbs\.db|desktop\.ini|Icon\r?|_SUCCESS|_(common_)?metadata"
     r"|__MACOSX|__pycache__|\$RECYCLE\.BIN|System Volume Information|@eaDir|lost\+found",
     re.IGNORECASE,
 )
 _ABOUT_THE_CORPUS = re.compile(
-    r"(\d*_*read[-_ ]?me|licen[cs]e)([-_. ].*)?|copying|citation|changelog|makefile", re.IGNORECASE
+    r"(\d*_*read[-_ ]?me|licen[cs]e)([-_.].*)?|copying|citation|changelog|makefile", re.IGNORECASE
 )
 
 

@@ -3,7 +3,6 @@
 import os
 import stat
 import tarfile
-import unicodedata
 import uuid
 import zipfile
 from collections.abc import Iterator
@@ -14,7 +13,8 @@ from fsspec.implementations.local import LocalFileSystem
 
 from nld_dask import files
 from nld_dask.corpus import formats
-from nld_dask.corpus.storage import READ_ERRORS, File, decode, open_unpacked, reason_of
+from nld_dask.corpus.storage import READ_ERRORS, ZIP_ERRORS, File, decode, open_unpacked, reason_of
+from nld_dask.corpus.typography import tidy
 from nld_dask.errors import NldError
 
 OUTPUT_MARKER = ".nld"
@@ -33,7 +33,9 @@ def list_files(url: str) -> tuple[list[File], bool]:
             found = _without_top_folder(_visible(list(_bounded(_members(top), url))))
         else:
             return [top], True
-    except READ_ERRORS as error:
+    except NldError:
+        raise
+    except (*READ_ERRORS, *ZIP_ERRORS) as error:
         place = getattr(error, "filename", None) or url
         raise NldError(f"cannot read {place}: {reason_of(error)}") from error
     return sorted(found, key=lambda file: file.name), False
@@ -48,7 +50,8 @@ def file_at(url: str) -> File | None:
     try:
         info = filesystem.info(path)
     except (FileNotFoundError, NotADirectoryError):
-        raise NldError(f"no such file or folder: {url}") from None
+        doubt = " (or its server does not answer)" * url.startswith(("http://", "https://"))
+        raise NldError(f"no such file or folder: {url}{doubt}") from None
     if info["type"] == "directory":
         return None
     local = isinstance(filesystem, LocalFileSystem)
@@ -60,9 +63,9 @@ def file_at(url: str) -> File | None:
 
 
 def _file(root: str, path: str, name: str, size: int, version: str) -> File:
-    if not name.isascii():
+    if not (name.isascii() and name.isprintable()):
         # Names that are not UTF-8 arrive with surrogates, and macOS decomposes accents.
-        name = unicodedata.normalize("NFC", decode(name.encode(errors="surrogateescape")))
+        name = tidy(decode(name.encode(errors="surrogateescape")))
     return File(root, path, name, formats.format_of(name), size, version)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from lxml import etree
 
 from nld_dask.corpus.formats import MAX_DOCUMENT_BYTES
-from nld_dask.corpus.storage import open_package
+from nld_dask.corpus.storage import ZIP_ERRORS, open_package
 from nld_dask.errors import NldError
 
 _BREAK = "\0"  # XML cannot hold this character.
@@ -57,7 +57,11 @@ def read_docx(data: bytes) -> Marked:
     parts = [name for name in package.namelist() if name.startswith("word/document")]
     if not parts:
         raise NldError("not a Word document; save it again as .docx or as text")
-    root = _parse(package.read(min(parts)))
+    try:
+        xml = package.read(min(parts))
+    except ZIP_ERRORS:
+        raise NldError("a damaged Word document; save it again") from None
+    root = _parse(xml)
     pieces = []
     walk = etree.iterwalk(root, events=("start", "end"))
     for event, element in walk:

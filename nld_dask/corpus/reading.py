@@ -10,7 +10,7 @@ from nld_dask.corpus.parsed import looks_like_trees, read_trees, text_of
 from nld_dask.corpus.records import FIELDS, Document, Notice, Reading, Rejection
 from nld_dask.corpus.rows import read_rows
 from nld_dask.corpus.sources import Source, find_sources
-from nld_dask.corpus.storage import READ_ERRORS, Opener, plain_text, reason_of
+from nld_dask.corpus.storage import READ_ERRORS, Opener, UnreachableError, plain_text, reason_of
 from nld_dask.corpus.tables import read_table
 from nld_dask.corpus.typography import tidy, value_key
 from nld_dask.errors import NldError
@@ -29,6 +29,8 @@ def read_text(url: str) -> str:
     try:
         with Opener() as opener:
             return plain_text(opener.read(file, formats.MAX_TABLE_BYTES))
+    except UnreachableError:
+        raise
     except (NldError, *READ_ERRORS) as error:
         raise NldError(f"cannot read {url}: {reason_of(error)}") from error
 
@@ -42,7 +44,7 @@ def read_corpus(url: str, options: CorpusOptions | None = None) -> Reading:
 def read_sources(sources: Sequence[Source], options: CorpusOptions) -> Reading:
     """The documents of any slice of the sources, in their order.
 
-    Only a table that the user named, and that cannot be read at all, raises an error.
+    It raises an error only if the storage fails, or for an unreadable table that the user named.
     """
     parts = {}
     with Opener() as opener:
@@ -61,6 +63,8 @@ def read_sources(sources: Sequence[Source], options: CorpusOptions) -> Reading:
 def _read_or_reject(source: Source, opener: Opener, options: CorpusOptions) -> Reading:
     try:
         return _read(source, opener, options)
+    except UnreachableError:
+        raise
     except (NldError, *READ_ERRORS) as error:
         if source.file.format.kind not in formats.TABLES:
             return Reading(rejections=[Rejection(source.name, None, source.id, reason_of(error))])

@@ -93,6 +93,7 @@ NOTICE_SCHEMA = pa.schema(
 
 
 def table_of(rows: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.Table:
+    """The schema may have flags, 64-bit numbers, and large strings, bytes and lists of structs."""
     return pa.Table.from_arrays(_columns(rows, schema), schema=schema)
 
 

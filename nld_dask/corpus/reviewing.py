@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
+from nld_dask.arrays import as_column
 from nld_dask.corpus import findings
 from nld_dask.corpus.duplicates import near_duplicates
 from nld_dask.corpus.findings import Columns, Finding, counted, place_of, some
 from nld_dask.corpus.options import CorpusOptions
+from nld_dask.corpus.profiles import PROFILE_SCHEMA
 from nld_dask.corpus.records import FIELDS, Notice, Rejection, table_of
 from nld_dask.corpus.typography import value_key
 from nld_dask.errors import NldError
@@ -92,12 +95,13 @@ def review(
     notices: Iterable[Notice] = (),
     options: CorpusOptions | None = None,
 ) -> Review:
-    """`english` says whether the job needs English text."""
+    """`english` says whether the job needs English text. Further columns pass through."""
     options = options or CorpusOptions()
     rejected = sorted(rejections, key=lambda item: (item.source, item.line or 0, item.reason))
-    columns = profiles.to_pydict()
-    order = sorted(range(len(profiles)), key=columns["id"].__getitem__)
-    columns = {name: [cells[row] for row in order] for name, cells in columns.items()}
+    ids = profiles["id"].to_pylist()
+    order = sorted(range(len(ids)), key=ids.__getitem__)
+    profiles = profiles.take(as_column(np.array(order, np.int64)))
+    columns = profiles.select(PROFILE_SCHEMA.names).to_pydict()
 
     found = list(findings.of_notices(notices))
     for field in FIELDS:
@@ -122,9 +126,12 @@ def review(
         found += findings.of_copies(columns, near_copies, "near-duplicate")
         found += findings.of_labels(columns, units, options.labels)
     found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
-    schema = profiles.schema.remove(profiles.schema.get_field_index("signature"))
-    schema = schema.append(pa.field("unit", pa.large_string()))
-    table = table_of(zip(*(columns[name] for name in schema.names), strict=True), schema)
+    schema = pa.schema([(name, pa.large_string()) for name in (*FIELDS, "unit")])
+    reconciled = table_of(zip(*(columns[name] for name in schema.names), strict=True), schema)
+    names = [name for name in (*profiles.column_names, "unit") if name != "signature"]
+    table = pa.table(
+        {name: (reconciled if name in schema.names else profiles)[name] for name in names}
+    )
     return Review(table, counts, found, rejected)
 
 

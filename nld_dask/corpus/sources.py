@@ -69,7 +69,8 @@ def find_sources(url: str, options: CorpusOptions) -> list[Source]:
             placed = _Folder(url, found, options, opener, metadata).place()
     if not placed:
         why = "`where` leaves no file" if metadata.left_out else "no texts, trees or tables"
-        raise NldError(f"{url}: {why} to read")
+        example = f" (it holds {found[0].name!r})" if found and not metadata.left_out else ""
+        raise NldError(f"{url}: {why} to read{example}")
 
     settings = files.digest(READER_VERSION, options.model_dump(mode="json"), found[0].root, alone)
     sources = [
@@ -133,9 +134,11 @@ class _Folder:
         self.metadata.notices.append(Notice("", f"read as {description}"))
 
         used = {item.file.name for item in placed} | {file.name for file in self.indexes}
-        if others := [file.name for file in self.found if file.name not in used]:
-            message = "passed over as no part of the corpus"
-            self.metadata.notices.append(Notice(others[0], message, len(others)))
+        self.metadata.notices += [
+            Notice(file.name, "passed over as no part of the corpus")
+            for file in self.found
+            if file.name not in used
+        ]
         return _with_distinct_ids(self._described(placed))
 
     def _layout(self) -> str:
@@ -154,6 +157,7 @@ class _Folder:
         candidates = self._candidates(layout)
         index = FileIndex(documents if candidates else [])
         is_required = bool(self.options.metadata) or layout == "toefl11"
+        without_texts = set()
         for file in candidates:
             try:
                 table = self._table(file)
@@ -162,12 +166,13 @@ class _Folder:
                     add_rows(self.metadata, file.name, table, index, self.options)
                     self.indexes.append(file)
                 if is_index or not {"text", "tree"} & set(find_columns(table, self.options)):
-                    self.tables = [other for other in self.tables if other.name != file.name]
+                    without_texts.add(file)
             except (NldError, *READ_ERRORS) as error:
                 # Going on without a table that holds the labels would give a wrong result.
                 if is_required or file.format.kind != "json":
                     raise NldError(f"{file.name}: {reason_of(error)}") from error
-                self.tables.remove(file)
+                without_texts.add(file)
+        self.tables = [file for file in self.tables if file not in without_texts]
         if not self.indexes and (is_required or layout == "metadata"):
             raise NldError(f"{self.url} holds no table that names its files; set `metadata`")
         columns = [name for name in self.options.where if name not in FIELDS]

@@ -14,18 +14,26 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import IO, Any, NamedTuple
 
+from fsspec.implementations.local import LocalFileSystem
+
 from nld_dask import files
 from nld_dask.corpus.formats import MEGABYTE, Format, size_limit
 from nld_dask.errors import NldError
 
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 """What a missing, forbidden or damaged file raises."""
+ZIP_ERRORS = (zipfile.BadZipFile, RuntimeError, ValueError)
+"""What zipfile raises for a damaged or encrypted entry."""
 
 _UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "bz2": bz2.open, "xz": lzma.open}
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 # It warns of empty files, and of lost characters, which a review reports with the file's name.
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+
+
+class UnreachableError(NldError):
+    """The disk or the network failed. This is no fault of a file, so it must not be recorded."""
 
 
 class File(NamedTuple):
@@ -79,7 +87,7 @@ def open_package(data: bytes, limit: int) -> zipfile.ZipFile:
     """An Office file, whose XML is within the limit. zipfile holds entries to their stated size."""
     try:
         package = zipfile.ZipFile(io.BytesIO(data))
-    except zipfile.BadZipFile:
+    except ZIP_ERRORS:
         raise NldError("damaged, password-protected or in an older format; save it again") from None
     parts = [part for part in package.infolist() if "/media/" not in part.filename]
     if sum(part.file_size for part in parts) > limit:
@@ -99,7 +107,13 @@ class Opener(ExitStack):
         limit = limit or size_limit(file.format.kind)
         if file.size > limit:
             raise too_large(limit)
-        data = self._stored(file, limit)
+        try:
+            data = self._stored(file, limit)
+        except OSError as error:
+            is_local = isinstance(self._locate(file.root)[0], LocalFileSystem)
+            if is_local and isinstance(error, PermissionError | FileNotFoundError):
+                raise
+            raise UnreachableError(f"cannot read {file.name}: {reason_of(error)}") from error
         if data.startswith(_LFS_POINTER):
             raise NldError("only a Git LFS pointer, not the data; run `git lfs pull`")
         if not file.format.compression:
@@ -135,5 +149,5 @@ class Opener(ExitStack):
         try:
             with archive.open(archive.infolist()[file.place]) as stream:
                 return bytes(stream.read(file.size))
-        except RuntimeError:
-            raise NldError("encrypted, or packed by a rare method; unpack the archive") from None
+        except ZIP_ERRORS:
+            raise NldError("damaged, encrypted or packed by a rare method in its archive") from None

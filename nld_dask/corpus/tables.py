@@ -172,7 +172,7 @@ def _parquet(data: bytes) -> Table:
         column: list[str] = []
         size = 0
         try:
-            for batch in file.iter_batches(1024, columns=[names[index]], use_threads=False):
+            for batch in file.iter_batches(256, columns=[names[index]], use_threads=False):
                 size += batch.nbytes  # The stated size counts a repeated value once.
                 if size > MAX_TABLE_BYTES:
                     raise too_large(MAX_TABLE_BYTES)

@@ -13,7 +13,7 @@ from openpyxl.utils.escape import unescape
 from nld_dask.corpus.columns import HEADER_ROWS, Row, as_cell, header_score
 from nld_dask.corpus.formats import MAX_TABLE_BYTES
 from nld_dask.corpus.options import CorpusOptions
-from nld_dask.corpus.storage import open_package, reason_of
+from nld_dask.corpus.storage import ZIP_ERRORS, open_package, reason_of
 from nld_dask.errors import NldError
 from nld_dask.settings import unknown
 
@@ -32,7 +32,7 @@ def best_sheet(data: bytes, options: CorpusOptions) -> list[Row]:
                 if sheet.title == options.sheet
                 or (options.sheet is None and sheet.sheet_state == "visible")
             }
-    except (KeyError, ValueError, TypeError, IndexError, SyntaxError) as error:
+    except (*ZIP_ERRORS, LookupError, TypeError, SyntaxError) as error:
         raise NldError(f"a damaged workbook ({reason_of(error)}); save it again") from error
     if not sheets:
         raise NldError(unknown("sheet", options.sheet or "", book.sheetnames))

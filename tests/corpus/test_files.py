@@ -1,5 +1,6 @@
 import gzip
 import io
+import random
 import subprocess
 import sys
 import zipfile
@@ -16,9 +17,9 @@ TREE = "( (S (NP-SBJ (PRP I))\n\n  (VP (VBP go))) (. .) )"
 
 
 def zipped(contents):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
         for name, content in contents.items():
-            archive.writestr(name, content)
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
     return data.getvalue()
 
 
@@ -166,3 +167,28 @@ def test_records_survive_their_tables(write, read):
             table.validate(full=True)
             doubled = pa.concat_tables([table, table])
             assert getattr(corpus, f"{name}_from_table")(doubled) == records * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.docx", docx("<w:p><w:r><w:t>Plain.</w:t></w:r></w:p>")),
+        ("a.zip", zipped({"A/a.txt": "One.", "B/b.txt": "Two.", "who.csv": "file,label\na,X"})),
+        ("a.csv", b'id,sentence,tree\na,1,(S (NN Hi))\na,2,"(S (NN Ho)\n(NN x))"\n'),
+        ("a.txt.gz", gzip.compress(b"Some text.", mtime=0)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_damaged_file_is_read_listed_or_refused_in_one_line(read_file, name, data):
+    generator = random.Random(0)
+    for _ in range(150):
+        at = generator.randrange(len(data))
+        damaged = data[:at] + generator.randbytes(generator.randrange(2)) + data[at + 1 :]
+        try:
+            reading = read_file(name, damaged)
+            outcomes = [item.id for item in reading.documents]
+            outcomes += [item.reason for item in reading.rejections]
+        except NldError as error:
+            outcomes = [str(error)]
+        assert outcomes
+        assert "\n" not in "".join(outcomes)

@@ -244,3 +244,16 @@ def test_fce(write, read):
         assert [document[:6] for document in read(url).documents] == [
             ("doc1", "It depend of rain.\nBye", "Thai", "doc1", "0100_2000_6", "28")
         ]
+
+
+def test_a_failing_store_stops_the_reading_and_rejects_nothing(tmp_path, monkeypatch):
+    store = fsspec.filesystem("memory")
+    store.pipe_file(f"/{tmp_path.name}/a.txt", b"Some text.")
+    sources = find_sources(f"memory://{tmp_path.name}", CorpusOptions())
+
+    def fail(*arguments):
+        raise TimeoutError("timed out")
+
+    monkeypatch.setattr(type(store), "cat_file", fail)
+    with pytest.raises(NldError, match=r"cannot read a\.txt: timed out"):
+        read_sources(sources, CorpusOptions())
