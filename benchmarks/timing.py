@@ -1,11 +1,15 @@
 """Clocks and tables for the benchmarks."""
 
+import contextlib
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 DATA = Path(os.environ.get("NLD_BENCH_DATA", Path(__file__).parents[2] / "shared" / "data"))
 NLD = Path(sys.executable).with_name("nld")
@@ -15,7 +19,7 @@ class Cost(NamedTuple):
     wall: float
     cpu: float
     megabytes: float
-    """The peak resident memory of the largest process."""
+    """The peak resident memory of all its processes together."""
 
 
 def cpu_seconds(function, *arguments, repeats=3):
@@ -32,12 +36,24 @@ def command_cost(*command, env=None):
     """What a whole command costs, start-up included."""
     start = time.perf_counter()
     process = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL, env=env)
+    peak, finished = [0], threading.Event()
+    watcher = threading.Thread(target=_watch_memory, args=(process.pid, peak, finished))
+    watcher.start()
     _, status, usage = os.wait4(process.pid, 0)
+    wall = time.perf_counter() - start
+    finished.set()
+    watcher.join()
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    wall = time.perf_counter() - start
-    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Cost(wall, usage.ru_utime + usage.ru_stime, peak[0] / 2**20)
+
+
+def _watch_memory(pid, peak, finished):
+    while not finished.wait(0.05):
+        with contextlib.suppress(psutil.Error):
+            family = [parent := psutil.Process(pid), *parent.children(recursive=True)]
+            peak[0] = max(peak[0], sum(process.memory_info().rss for process in family))
 
 
 def print_table(header, rows):

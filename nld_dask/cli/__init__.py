@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `nld --help` is quick.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -45,6 +46,8 @@ for command in (
 def main(arguments: Sequence[str] | None = None) -> None:
     # Workers are the parallelism, and more threads would make sums depend on their number.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    # Imports make many objects and no garbage, and collecting would be a fifth of start-up.
+    gc.set_threshold(200_000)
     # A scheduler that ends the job gets the same tidy exit as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
