@@ -1,0 +1,166 @@
+"""How each stage grows with its input, what a second worker gives, and the two largest jobs.
+
+    python -m benchmarks.scaling FOLDER [stages] [parsing] [million] [workers] [documents]
+
+FOLDER keeps the corpora between calls. Making them parses the novels, unless it has
+`novels.parquet` already.
+"""
+
+import json
+import multiprocessing
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+
+import psutil
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from benchmarks.synthetic import write_corpora
+from benchmarks.timing import DATA, NLD, command_cost, print_table
+
+SMALL, LARGE, MILLION = 40_000, 400_000, 1_000_000
+
+
+def _stage_costs(arguments):
+    """In a fresh process: each stage's CPU seconds, peak megabytes and longest task."""
+    from nld_dask.cli import main
+    from nld_dask.pipeline import runner
+
+    costs, peak, process = {}, [0], psutil.Process()
+
+    def watch():
+        while True:
+            peak[0] = max(peak[0], process.memory_info().rss)
+            time.sleep(0.02)
+
+    @contextmanager
+    def measured(stage, tasks):
+        peak[0], marks = process.memory_info().rss, [time.process_time()]
+        yield lambda: marks.append(time.process_time())
+        seconds, megabytes, longest = costs.get(stage, (0, 0, 0))
+        longest = max(longest, *(after - before for before, after in pairwise(marks)))
+        costs[stage] = seconds + marks[-1] - marks[0], max(megabytes, peak[0] / 2**20), longest
+
+    threading.Thread(target=watch, daemon=True).start()
+    runner.stage_progress = measured
+    try:
+        main([*map(str, arguments), "--workers", "1", "--quiet"])
+    except SystemExit as stop:
+        if stop.code:
+            raise RuntimeError(f"nld {arguments} failed") from None
+    rest = time.process_time() - sum(cost[0] for cost in costs.values())
+    return costs | {"between stages": (rest, 0, 0)}
+
+
+def stage_costs(*arguments):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(_stage_costs, (arguments,))
+
+
+def print_growth(small, large):
+    rows = [
+        [stage, a[0], b[0], b[0] / a[0], round(a[1]), round(b[1]), b[2]]
+        for (stage, a), b in zip(small.items(), large.values(), strict=True)
+    ]
+    header = "stage", "CPU s", "at ten times", "ratio", "MB", "at ten times", "longest task s"
+    print_table(header, rows)
+
+
+def occurrences(grammar):
+    return pc.sum(pq.read_table(grammar, columns=["count"])["count"]).as_py()
+
+
+def stages(folder, scratch):
+    """With the cap on induction lifted, so that the chains see all the trees."""
+    settings = "--set", f"features.btsg.max_trees={LARGE}", "--set", "features.btsg.sweeps=5"
+    print_growth(
+        *(
+            stage_costs(
+                "train", folder / f"{size}.parquet", *settings, "--out", scratch / f"{size}"
+            )
+            for size in (SMALL, LARGE)
+        )
+    )
+    costs, counted, out = [], [], scratch / "grammar.parquet"
+    for size in (SMALL, LARGE):
+        costs.append(
+            stage_costs("fragments", folder / f"{size}.mrg", "--method", "2dop", "--out", out)
+        )
+        counted.append(occurrences(out))
+    print_growth(*costs)
+    rates = [cost["induce"][0] / count * 1e9 for cost, count in zip(costs, counted, strict=True)]
+    print_table(["occurrences", "at ten times", "ns each", "at ten times"], [[*counted, *rates]])
+
+
+def _raw_texts(folder, scratch, sentences):
+    texts = pq.read_table(folder / "novels.parquet", columns=["text"])["text"].to_pylist()
+    step, path = len(texts) // sentences, scratch / f"{sentences}.jsonl"
+    chosen = texts[::step][:sentences]
+    rows = ({"text": "\n".join(chosen[at : at + 20])} for at in range(0, sentences, 20))
+    path.write_text("\n".join(map(json.dumps, rows)))
+    return path
+
+
+def parsing(folder, scratch):
+    out = "--out", scratch / "trees.mrg"
+    print_growth(
+        *(stage_costs("parse", _raw_texts(folder, scratch, n), *out) for n in (2000, 20_000))
+    )
+
+
+def million(folder, scratch):
+    out = scratch / "grammar.parquet"
+    command = NLD, "fragments", folder / f"{MILLION}.mrg", "--method", "2dop", "--out", out
+    costs = [command_cost(*command, "--workers", workers) for workers in (1, 2)]
+    sizes = [pq.read_metadata(out).num_rows, occurrences(out)]
+    rows = [[n, *sizes, it.wall, round(it.megabytes)] for n, it in enumerate(costs, start=1)]
+    print_table(["workers", "fragments", "occurrences", "wall s", "MB"], rows)
+
+
+def workers(folder, scratch):
+    chains = "--method", "btsg", "--chains", 2, "--sweeps", 6
+    commands = {
+        "parsing 20,000 sentences": ("parse", _raw_texts(folder, scratch, 20_000)),
+        "two chains on a million trees": ("fragments", folder / f"{MILLION}.mrg", *chains),
+    }
+    rows = []
+    for name, command in commands.items():
+        one, two = (
+            command_cost(NLD, *command, "--out", scratch / "out.parquet", "--workers", n).wall
+            for n in (1, 2)
+        )
+        rows.append([name, one, two, one / two])
+    print_table(["command", "one worker s", "two workers s", "ratio"], rows)
+
+
+def documents(folder, scratch):
+    cost = command_cost(
+        NLD, "run", folder / f"{MILLION}.parquet", "--workers", 2, "--out", scratch / "run"
+    )
+    shutil.copy(scratch / "run/scores.csv", folder)
+    print_table(["documents", "wall s", "MB"], [[MILLION // 10, cost.wall, round(cost.megabytes)]])
+
+
+PARTS = {part.__name__: part for part in (stages, parsing, million, workers, documents)}
+
+
+def main():
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "novels.parquet").exists():
+        command_cost(NLD, "parse", DATA / "novels", "--out", folder / "novels.parquet")
+    if not (folder / f"{MILLION}.parquet").exists():
+        write_corpora(folder / "novels.parquet", folder, (SMALL, LARGE, MILLION))
+    for name in sys.argv[2:] or PARTS:
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            PARTS[name](folder, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
