@@ -64,7 +64,7 @@ def from_bytes(data: Bytes, offsets: Ints) -> Strings:
 def interned(strings: pa.Array) -> tuple[Ints, pa.Array]:
     """Each string's index among the distinct strings, which are in order of first appearance."""
     encoded = strings.dictionary_encode()
-    return np.from_dlpack(encoded.indices).copy(), encoded.dictionary
+    return np.array(np.from_dlpack(encoded.indices), np.int32), encoded.dictionary
 
 
 def indices_in(strings: Strings, known: Strings) -> Ints:

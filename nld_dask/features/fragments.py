@@ -114,9 +114,8 @@ class BayesianGrammar(InducedGrammar):
 
 def pooled(grammars: list[pa.Table]) -> pa.Table:
     """The union of some grammars, with their counts summed."""
-    table = pa.concat_tables(grammars).combine_chunks()
-    counts = np.concatenate([np.zeros(0), *map(np.from_dlpack, table["count"].chunks)])
-    return most_frequent(tallied(as_strings(table["fragment"]), counts))
+    table = pa.concat_tables(grammars)
+    return most_frequent(tallied(as_strings(table["fragment"]), table["count"].to_numpy()))
 
 
 @lru_cache(maxsize=2)

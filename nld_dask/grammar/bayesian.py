@@ -49,7 +49,7 @@ class BayesianTsg:
                 self._forest
             ):
                 # The trie is full, mostly of dead fragments.
-                state = self._state(sample, 4 * np.count_nonzero(state.trie.states["live"]))
+                state = self._state(sample, 4 * int(np.count_nonzero(state.trie.states["live"])))
             trace.append(self._log_likelihood(state))
         return sample, trace
 

@@ -12,7 +12,7 @@ def grammar_table(fragments: Strings, counts: Ints) -> pa.Table:
     return pa.Table.from_arrays([fragments, as_column(counts.astype(np.int64))], schema=GRAMMAR)
 
 
-def tallied(fragments: Strings, counts: Ints | None = None) -> pa.Table:
+def tallied(fragments: Strings, counts: Ints) -> pa.Table:
     """The grammar of some fragments that may repeat."""
     index, distinct = interned(fragments)
     return grammar_table(distinct, np.bincount(index, counts, len(distinct)))

@@ -15,7 +15,7 @@ from nld_dask.pipeline.job import Job
 from nld_dask.pipeline.learning import Learner, Trial
 from nld_dask.pipeline.partitions import ParsedCorpus
 from nld_dask.pipeline.recipe import Recipe
-from nld_dask.pipeline.runner import Runner
+from nld_dask.pipeline.runner import Runner, Task
 
 
 class Outcome(NamedTuple):
@@ -70,7 +70,8 @@ def experiment(
             system, {name: counts[it] for name, it in needs(system, grammars).items()}
         )
 
-    evaluations, precision = [], job.evaluation.precision
+    evaluations: list[Task] = []
+    precision = job.evaluation.precision
     for split, own in splits.items():
         grammars = [it for (name, _), it in zip(folds, of_folds, strict=True) if name == split]
         for system in job.systems:

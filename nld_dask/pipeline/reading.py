@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from nld_dask import corpus, files
 from nld_dask.corpus import CorpusOptions, Review, Source
+from nld_dask.pipeline.job_file import SAMPLE
 from nld_dask.pipeline.progress import log
 from nld_dask.pipeline.runner import Runner, Task
 
@@ -16,6 +17,7 @@ TEST_PREFIX = "test/"
 
 _BYTES_A_TASK, _BYTES_A_FILE, _BYTES_A_SECOND = 8 << 20, 4096, 4e6
 _CHARACTERS_A_TABLE = 1 << 20
+_FILES_CHECKED = 8
 
 
 class Listing(NamedTuple):
@@ -58,7 +60,11 @@ def read(runner: Runner, listings: Sequence[Listing], *, english: bool) -> Revie
             part = listing._replace(sources=list(sources))
             seconds = sum(source.size + _BYTES_A_FILE for source in sources) / _BYTES_A_SECOND
             tasks.append(Task(_read, runner.store.table("texts", part.stamp), (part,), seconds))
-    runner.run("read", tasks)
+    # The bundled sample lies elsewhere on each machine, and is small.
+    is_sample = all(listing.sources[0].file.root == files.absolute(SAMPLE) for listing in listings)
+    for listing in () if is_sample else listings:
+        require_corpus(runner, listing)
+    runner.run("read", tasks, here=is_sample)
 
     def gathered(part: str) -> pa.Table:
         return pa.concat_tables(files.read_table(_beside(task.output, part)) for task in tasks)
@@ -70,6 +76,13 @@ def read(runner: Runner, listings: Sequence[Listing], *, english: bool) -> Revie
         notices=corpus.notices_from_table(gathered("notices")),
         options=listings[0].options,
     )
+
+
+def require_corpus(runner: Runner, listing: Listing) -> None:
+    """A few files stand for all, and the newest is the likeliest to be missing from a copy."""
+    found = [source.file for source in listing.sources]
+    chosen = [*found[:: len(found) // _FILES_CHECKED + 1], max(found, key=lambda it: it.version)]
+    runner.require("corpus", found[0].root, dict.fromkeys(file.path for file in chosen))
 
 
 def announce(review: Review, *, labels: bool) -> list[str]:
@@ -98,7 +111,8 @@ def _read(output: str, listing: Listing) -> None:
     documents = sorted(reading.documents, key=lambda document: document.id)
     if listing.is_test:
         documents = [document._replace(id=TEST_PREFIX + document.id) for document in documents]
-    tables, rows = [], []
+    tables: list[str] = []
+    rows: list[int] = []
     sizes = [len(document.text) for document in documents]
     for index, batch in enumerate(batches(documents, sizes, _CHARACTERS_A_TABLE)):
         url = _beside(output, str(index))
