@@ -1,9 +1,11 @@
 """Reading and writing whole files at any fsspec URL. A file is written whole or not at all."""
 
 import csv
+import errno
 import hashlib
 import io
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -18,7 +20,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec.implementations.local import LocalFileSystem
 
-PARTIAL_SUFFIX = ".partial"
+from nld_dask.errors import NldError
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+_PARTIAL = re.compile(r"\.[0-9a-f]{32}\.partial")
+_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
 
 # A spreadsheet runs a cell that opens like this, unless it is a plain number.
 _FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?\Z)\s*[-=+@\t\r]")
@@ -26,7 +33,16 @@ _FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?\Z)\s*[-=+@\t\r]")
 
 def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
     """The file system of a URL or a local path, and the path within it."""
-    filesystem, path = fsspec.url_to_fs(url)
+    try:
+        filesystem, path = fsspec.url_to_fs(url)
+    except ImportError as error:
+        extra = _EXTRAS.get(url.partition(":")[0])
+        cure = f'run `pip install ".[{extra}]"` in the checkout' if extra else error
+        raise NldError(f"{url} needs another package: {cure}") from None
+    except ValueError as error:
+        raise NldError(f"cannot use {url}: {error}") from None
+    # Workers write all the time, and a remembered listing would deny that their files exist.
+    filesystem.dircache.use_listings_cache = False
     return filesystem, path
 
 
@@ -51,7 +67,6 @@ def join(url: str, *names: str) -> str:
 
 def exists(url: str) -> bool:
     filesystem, path = locate(url)
-    filesystem.invalidate_cache()
     return bool(filesystem.exists(path))
 
 
@@ -76,7 +91,6 @@ def remove_folder(url: str) -> None:
     if is_local(url):
         shutil.rmtree(path, ignore_errors=True)
         return
-    filesystem.invalidate_cache()
     for file in filesystem.find(path):
         filesystem.rm_file(file)
 
@@ -92,42 +106,84 @@ def read_bytes(url: str) -> bytes:
     return data
 
 
+def partial_name() -> str:
+    return f".{uuid.uuid4().hex}.partial"
+
+
+def is_partial(name: str) -> bool:
+    return _PARTIAL.fullmatch(name) is not None
+
+
+def partials_in(folder: str, pattern: str) -> list[Path]:
+    """The half-written files at a glob pattern within a folder. An object store never has any."""
+    found = Path(absolute(folder)).glob(f"{pattern}.partial") if is_local(folder) else ()
+    return [path for path in found if is_partial(path.name)]
+
+
 @contextmanager
 def writing(url: str) -> Iterator[BinaryIO]:
     """A file that appears at the URL only once the block has ended well.
 
     fsspec's own files would commit their partial bytes when the block raises.
     """
-    filesystem, path = locate(url)
-    local, target = is_local(url), Path(path).resolve()
-    folder = target.parent if local else Path(tempfile.gettempdir())
-    folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
-    try:
-        with partial.open("wb") as file:
-            if not local:
-                partial.chmod(0o600)
-            yield file
-        if local:
-            partial.replace(target)
-        else:
-            filesystem.put_file(str(partial), path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with _partial_for(url) as partial, _filling(partial) as file:
+        yield file
 
 
 def write_bytes(url: str, data: bytes) -> None:
-    with writing(url) as file:
-        file.write(data)
+    if is_local(url):
+        write_together({url: data})
+    else:
+        filesystem, path = locate(url)
+        filesystem.pipe_file(path, data)
 
 
 def write_together(contents: Mapping[str, bytes]) -> None:
     """Write every file in full, and only then put them in place, in order."""
     with ExitStack() as unfinished:
         for url, data in reversed(list(contents.items())):
-            file = unfinished.enter_context(writing(url))
-            file.write(data)
-            file.close()
+            with _filling(unfinished.enter_context(_partial_for(url))) as file:
+                file.write(data)
+
+
+@contextmanager
+def _partial_for(url: str) -> Iterator[Path]:
+    """A place to write, whose content goes to the URL if the block ends well."""
+    filesystem, path = locate(url)
+    local, target = is_local(url), Path(path)
+    is_stream = local and (target.is_char_device() or target.is_fifo())  # As /dev/stdout is.
+    if local and not is_stream:
+        target = target.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(partial_name())
+    else:
+        partial = Path(tempfile.gettempdir(), partial_name())
+        partial.touch(0o600)
+    try:
+        yield partial
+        if is_stream:
+            with partial.open("rb") as source, target.open("wb") as stream:
+                shutil.copyfileobj(source, stream)
+        elif local:
+            partial.replace(target)
+        else:
+            filesystem.put_file(str(partial), path)
+    except OSError as error:
+        if error.filename == str(partial) or (error.errno in NO_ROOM and not error.filename):
+            error.filename = str(target if local else partial.parent)
+        raise
+    finally:
+        if partial.exists():
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _filling(partial: Path) -> Iterator[BinaryIO]:
+    with partial.open("wb") as file:
+        yield file
+    # Otherwise a power cut could leave the file with its final name and without its bytes.
+    with partial.open("ab") as written:
+        os.fsync(written.fileno())
 
 
 def read_json(url: str) -> Any:

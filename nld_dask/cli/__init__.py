@@ -4,8 +4,8 @@ Commands import what they need when they run, so that `nld --help` is quick.
 """
 
 import gc
+import logging
 import os
-import signal
 import sys
 from collections.abc import Sequence
 
@@ -13,16 +13,16 @@ import click
 
 from nld_dask import __version__
 from nld_dask.cli.check import check
+from nld_dask.cli.clean import clean
 from nld_dask.cli.fragments import fragments
 from nld_dask.cli.parse import parse
 from nld_dask.cli.predict import predict
 from nld_dask.cli.run import run
+from nld_dask.cli.signals import Stop
 from nld_dask.cli.style import style
 from nld_dask.cli.terminal import printable
 from nld_dask.cli.train import train
-from nld_dask.errors import NldError
-
-IO_ERROR, INTERRUPTED = 74, 130
+from nld_dask.faults import explained
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -39,6 +39,7 @@ for command in (
     fragments,
     style,
     check,
+    clean,
 ):
     nld.add_command(command)
 
@@ -48,25 +49,25 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     # Imports make many objects and no garbage, and collecting would be a fifth of start-up.
     gc.set_threshold(200_000)
-    # A scheduler that ends the job gets the same tidy exit as Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop, log = Stop(), logging.getLogger("nld_dask")
     try:
-        sys.exit(nld.main(arguments, prog_name="nld", standalone_mode=False))
+        exit_code = nld.main(arguments, prog_name="nld", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        sys.exit(error.exit_code)
-    except click.ClickException as error:
-        _fail(" ".join(error.format_message().split()), error.exit_code)
-    except click.Abort:
-        _fail("interrupted; finished stages are kept in the store, if there is one", INTERRUPTED)
-    except NldError as error:
-        _fail(str(error), error.exit_code)
-    except OSError as error:
-        _fail(f"{error.strerror}: {error.filename}" if error.filename else str(error), IO_ERROR)
-    except MemoryError:
-        _fail("out of memory; use fewer workers, or a lower `max_trees`", 1)
-
-
-def _fail(message: str, exit_code: int) -> None:
-    click.echo(f"nld: error: {printable(message)}", err=True)
+        exit_code = error.exit_code
+    except (Exception, KeyboardInterrupt) as error:
+        message, exit_code = _failure(error, stop)
+        log.debug("error: %s", message, exc_info=stop.signal is None)
+        click.echo(f"nld: error: {printable(message)}", err=True)
+    log.debug("exit status %d", exit_code)
     sys.exit(exit_code)
+
+
+def _failure(error: BaseException, stop: Stop) -> tuple[str, int]:
+    # A library that is interrupted may raise some other error in its place.
+    if stop.signal or isinstance(error, click.Abort) or not isinstance(error, Exception):
+        return "interrupted; finished tasks are kept in the store, if there is one", stop.exit_code
+    if isinstance(error, click.ClickException):
+        return " ".join(error.format_message().split()), error.exit_code
+    fault = explained(error)
+    return str(fault), fault.exit_code

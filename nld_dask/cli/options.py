@@ -16,7 +16,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 _COLUMNS = ("id", "text", "tree", "label", "group", "topic", "level")
 _TABLE_OF = {
-    **dict.fromkeys(("workers", "scheduler"), "cluster"),
+    **dict.fromkeys(("workers", "scheduler", "tls_ca_file", "tls_cert", "tls_key"), "cluster"),
     **dict.fromkeys(("layout", "pattern", "metadata", "sheet", "labels", "where"), "corpus"),
     **{f"{column}_column": "corpus" for column in _COLUMNS},
 }
@@ -78,6 +78,7 @@ job_options = _together(
         help="Change a setting of the job, as in features.btsg.sweeps=200.",
     ),
     click.option("--quiet", "-q", is_flag=True, help="Print only results, warnings and errors."),
+    click.option("--log", metavar="FILE", help="Append a dated log, with any traceback, to this."),
 )
 corpus_options = _together(
     click.option(
@@ -118,6 +119,9 @@ compute_options = _together(
     click.option(
         "--scheduler", metavar="ADDRESS", help="A running Dask scheduler [DASK_SCHEDULER_ADDRESS]."
     ),
+    click.option("--tls-ca-file", metavar="FILE", help="The authority of a tls:// scheduler."),
+    click.option("--tls-cert", metavar="FILE", help="A certificate that it signed."),
+    click.option("--tls-key", metavar="FILE", help="That certificate's key."),
     click.option(
         "--store", metavar="URL", help="Keep the stages' tables here, to share them among commands."
     ),
@@ -141,11 +145,11 @@ def job_from(options: dict[str, Any], **more: Any) -> "Job":
     from nld_dask.pipeline.job_file import load_job
 
     options = {name: value for name, value in options.items() if value not in (None, [], {})}
-    start_logging(quiet=options.pop("quiet", False))
+    start_logging(quiet=options.pop("quiet", False), file=options.pop("log", None))
     if {"workers", "scheduler"} <= options.keys():
         raise click.UsageError("give --workers or --scheduler, not both")
     if "workers" in options:
-        options["scheduler"] = None
+        options |= {"scheduler": None, "cluster": {"class": None}}
     elif address := os.environ.get("DASK_SCHEDULER_ADDRESS"):
         options.setdefault("scheduler", address)
     job, settings = options.pop("job", "default"), options.pop("settings", [])

@@ -1,14 +1,24 @@
 """What commands print. Results go to standard output, and all else to standard error."""
 
 import logging
+import re
+import shlex
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
+
+from nld_dask import __version__
+from nld_dask.credentials import redacted
+
+# The value of such a --set may be a secret.
+_CLUSTER_OPTION = re.compile(r"(cluster(?:\.options[^=]*)?=).*", re.DOTALL)
 
 
 def printable(text: str) -> str:
     """One line, in which a user's label or file name cannot steer the terminal."""
+    text = redacted(text)
     return "".join(c if c.isprintable() or c == "\xa0" else repr(c)[1:-1] for c in text)
 
 
@@ -30,7 +40,32 @@ class _Handler(logging.Handler):
         print(printable(record.getMessage()), file=sys.stderr, flush=True)
 
 
-def start_logging(*, quiet: bool) -> None:
-    log = logging.getLogger("nld_dask")
-    log.handlers, log.propagate = [_Handler()], False
-    log.setLevel(logging.WARNING if quiet else logging.INFO)
+class _Dated(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        lines = [record.getMessage()]
+        if record.exc_info:
+            lines += self.formatException(record.exc_info).splitlines()
+        head = f"{self.formatTime(record, '%Y-%m-%dT%H:%M:%S%z')} [{record.process}]"
+        return "\n".join(f"{head} {printable(line)}" for line in lines)
+
+
+class _LogFile(logging.FileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A log on a full disk is no reason to stop, nor to print tracebacks."""
+
+
+def start_logging(*, quiet: bool, file: str | None = None) -> None:
+    log, terminal = logging.getLogger("nld_dask"), _Handler()
+    terminal.setLevel(logging.WARNING if quiet else logging.INFO)
+    log.handlers, log.propagate = [terminal], False
+    log.setLevel(terminal.level)
+    if file is not None:
+        if "://" in file:
+            raise click.UsageError("--log needs a local file")
+        path = Path(file).expanduser()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        log.addHandler(_LogFile(path, encoding="utf-8"))
+        log.handlers[-1].setFormatter(_Dated())
+        log.setLevel(logging.DEBUG)
+        words = (_CLUSTER_OPTION.sub(r"\1***", word) for word in sys.argv[1:])
+        log.debug("nld %s: %s", __version__, shlex.join(words))

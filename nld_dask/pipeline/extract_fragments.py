@@ -22,7 +22,7 @@ from nld_dask.pipeline.induction import (
 from nld_dask.pipeline.job import Job
 from nld_dask.pipeline.parse_texts import whole_texts
 from nld_dask.pipeline.partitions import warn_of_compiling
-from nld_dask.pipeline.reading import Listing, list_corpus, log_rejections
+from nld_dask.pipeline.reading import Listing, list_corpus, log_rejections, require_corpus
 from nld_dask.pipeline.recipe import kept_words
 from nld_dask.pipeline.runner import Runner, Task, open_runner
 from nld_dask.trees import read_treebank, to_brackets
@@ -74,6 +74,7 @@ def _treebank_trees(
     warn_of_compiling()
     summary = runner.store.table("training", listing.stamp, view, kept, suffix=".json")
     table = runner.store.table("training", listing.stamp, view, kept)
+    require_corpus(runner, listing)
     runner.run("read", [Task(_read_treebanks, summary, (table, listing.sources, view, kept), 1)])
     trees, lost = files.read_json(summary)
     rejections = [Rejection(*rejection) for rejection in lost]

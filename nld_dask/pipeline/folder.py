@@ -3,28 +3,35 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from filelock import FileLock, Timeout
-
 from nld_dask import files
 from nld_dask.corpus import OUTPUT_MARKER
-from nld_dask.errors import NldError, Unavailable
+from nld_dask.errors import NldError
+from nld_dask.pipeline.locks import Lock, holding, is_lock
 
-_LOCK = ".lock"
-_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", "lost+found", _LOCK)
+_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", "lost+found", "nld.log")
+
+
+def kind_of(url: str) -> str | None:
+    """What a folder of ours holds; none for any other."""
+    marker = files.join(url, OUTPUT_MARKER)
+    if not files.exists(marker):
+        return None
+    return files.read_bytes(marker).decode(errors="replace").strip()
 
 
 def check_ours(url: str, kind: str) -> bool:
     """Refuse a folder that holds anything but our output of this kind. True if it is unused."""
+    if not url.strip():
+        raise NldError(f"the path of the {kind} is empty")
     filesystem, path = files.locate(url)
-    if files.exists(url) and filesystem.isfile(path):
+    if filesystem.isfile(path):
         raise NldError(f"{url} is a file, and the {kind} needs a folder")
     names = files.names_in(url)
     if OUTPUT_MARKER not in names:
-        if any(name not in _LITTER and not name.endswith(files.PARTIAL_SUFFIX) for name in names):
+        if not all(name in _LITTER or is_lock(name) or files.is_partial(name) for name in names):
             raise NldError(f"{url} is not empty and nld did not make it; choose a new folder")
         return True
-    found = files.read_bytes(files.join(url, OUTPUT_MARKER)).decode(errors="replace").strip()
-    if found != kind:
+    if (found := kind_of(url)) != kind:
         raise NldError(f"{url} holds a {found}, not a {kind}; choose another folder")
     return False
 
@@ -32,23 +39,19 @@ def check_ours(url: str, kind: str) -> bool:
 def claim(url: str, kind: str) -> None:
     """Mark a folder as our output of this kind, which also keeps it out of any corpus."""
     if check_ours(url, kind):
-        files.write_bytes(files.join(url, OUTPUT_MARKER), f"{kind}\n".encode())
+        mark(url, kind)
+
+
+def mark(url: str, kind: str) -> None:
+    files.write_bytes(files.join(url, OUTPUT_MARKER), f"{kind}\n".encode())
 
 
 @contextmanager
-def locked(url: str) -> Iterator[None]:
-    """Hold a claimed folder. The lock dies with its process."""
-    if not files.is_local(url):
-        yield
-        return
-    lock = FileLock(files.join(files.absolute(url), _LOCK), timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise Unavailable(
-            f"another run is writing to {url}; wait, or choose another folder"
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+def locked(url: str) -> Iterator[Lock]:
+    """Hold a claimed folder, and leave it free of what killed commands had half written."""
+    busy = f"another run is writing to {url}; wait, or choose another folder"
+    with holding(url, sole=True, busy=busy) as lock:
+        abandoned = files.partials_in(url, "*") + files.partials_in(url, "model/*")
+        yield lock
+        for partial in abandoned:
+            partial.unlink(missing_ok=True)

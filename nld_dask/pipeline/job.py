@@ -5,6 +5,7 @@ from typing import Any, Self
 from pydantic import Field, NonNegativeInt, ValidationError, model_validator
 
 from nld_dask.corpus import CorpusOptions
+from nld_dask.credentials import redacted
 from nld_dask.features.family import Family
 from nld_dask.features.fragments import DoubleDopGrammar, InducedGrammar
 from nld_dask.features.registry import make_family
@@ -83,4 +84,4 @@ class Job(Settings):
     @property
     def results_depend_on(self) -> dict[str, Any]:
         """The settings less the cluster's, which change no result and may hold secrets."""
-        return self.model_dump(mode="json", exclude={"cluster"})
+        return dict(redacted(self.model_dump(mode="json", exclude={"cluster"})))

@@ -17,6 +17,7 @@ _PACKAGE = Path(__file__).parents[1]
 SAMPLE = str(_PACKAGE / "sample" / "essays.csv")
 
 _PATHS = (("corpus", "path"), ("test", "path"), ("function_words",), ("parser",))
+_TLS_FILES = tuple(("cluster", f"tls_{name}") for name in ("ca_file", "cert", "key"))
 
 
 def bundled_jobs() -> dict[str, Path]:
@@ -63,7 +64,7 @@ def _read(job: str, extending: tuple[str, ...], folder: str = ".") -> dict[str, 
 
 
 def _with_full_paths(settings: dict[str, Any], folder: str) -> dict[str, Any]:
-    for *tables, key in _PATHS:
+    for *tables, key in _PATHS + _TLS_FILES:
         table = settings.get(tables[0]) if tables else settings
         if isinstance(table, dict) and isinstance(table.get(key), str):
             table[key] = _full_path(table[key], folder)

@@ -13,6 +13,7 @@ from nld_dask.errors import NldError
 from nld_dask.parser import load_parser, parser_identity
 from nld_dask.pipeline.exports import check_output, export
 from nld_dask.pipeline.job import Job, Pieces
+from nld_dask.pipeline.parsing import require_parser
 from nld_dask.pipeline.partitions import ParsedCorpus, parse_corpus, warn_of_compiling
 from nld_dask.pipeline.reading import announce, batches, list_corpus, log_rejections, read
 from nld_dask.pipeline.runner import Runner, Task, open_runner
@@ -71,6 +72,7 @@ def _parse_lines(runner: Runner, url: str, parser: str | None) -> Iterator[pa.Ta
         arguments = name, batch[0] + 1, own, parser
         output = runner.store.table("lines", identity, arguments)
         tasks.append(Task(_parse, output, arguments, sum(map(len, own)) / _CHARACTERS_A_SECOND))
+    require_parser(runner, parser)
     runner.run("parse", tasks)
     return (files.read_table(task.output) for task in tasks)
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from nld_dask import files
 from nld_dask.parser import load_parser, parser_identity, split_sentences, tokenise
+from nld_dask.parser.folder import MANIFEST
 from nld_dask.pipeline.reading import batches
 from nld_dask.pipeline.runner import Runner, Task
 
@@ -57,11 +58,17 @@ def parse(runner: Runner, texts: pa.Table, parser: str | None, cap: int) -> list
             known |= {digest: Place(output, index) for index, digest in enumerate(digests)}
             seconds = sum(likely_words(row["words"], cap) for row in batch) / _WORDS_A_SECOND
             tasks.append(Task(_parse, output, (places, digests, parser, cap), seconds))
+        require_parser(runner, parser)
         runner.run("parse", tasks)
     places = [known[row["digest"]] if row["trees"] is None else row["place"] for row in rows]
     for table in {place.table for place in places}:
         runner.store.use(table)
     return places
+
+
+def require_parser(runner: Runner, parser: str | None) -> None:
+    if parser is not None:  # Workers have the bundled one as part of the package.
+        runner.require("parser", files.join(parser, MANIFEST))
 
 
 def rows_at(places: Sequence[Place], columns: Sequence[str]) -> list[pa.Table]:

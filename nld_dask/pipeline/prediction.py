@@ -57,6 +57,8 @@ def _open_model(url: str, digest: str) -> StoredModel:
 
 def parse_for(runner: Runner, stored: StoredModel, texts: str, job: Job) -> ParsedCorpus:
     """Read and parse new texts as the model's training texts were. Their labels play no part."""
+    for folder in ((), ("model",)):
+        runner.require("model", files.join(stored.url, *folder, "model.json"))
     review = read(runner, [list_corpus(texts, job.corpus)], english=stored.recipe.english)
     announce(review, labels=False)
     log_rejections(review.rejections)

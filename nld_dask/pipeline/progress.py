@@ -14,8 +14,10 @@ _SECONDS_BETWEEN_LINES = 15
 @contextmanager
 def stage_progress(stage: str, tasks: int) -> Iterator[Callable[[], None]]:
     """Gives the function to call when a task is done."""
-    shown = _bar if sys.stderr.isatty() and log.isEnabledFor(logging.INFO) else _lines
-    with shown(stage, tasks) as advance:
+    # A log file lowers the level further, and needs lines.
+    wants_bar = sys.stderr.isatty() and log.getEffectiveLevel() == logging.INFO
+    log.debug("%s: starting %d tasks", stage, tasks)
+    with (_bar if wants_bar else _lines)(stage, tasks) as advance:
         yield advance
 
 

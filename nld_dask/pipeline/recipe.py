@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from nld_dask.corpus import read_text
+from nld_dask.credentials import redacted
 from nld_dask.errors import NldError
 from nld_dask.features.family import Family
 from nld_dask.features.registry import make_family
@@ -51,7 +52,7 @@ def recipe_of(job: Job, systems: Sequence[System], more: Sequence[str] = ()) -> 
             | family.model_dump(mode="json")
             for name, family in families.items()
         },
-        parser=job.parser,
+        parser=redacted(job.parser),
     )
 
 

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from nld_dask import __version__, files
+from nld_dask.credentials import redacted
 from nld_dask.errors import NldError
 
 RECORD = "run.json"
@@ -17,10 +18,14 @@ OWN_STORE = "tables"
 _LIBRARIES = ("dask", "numba", "numpy", "onnxruntime", "pyarrow", "scikit-learn", "scipy")
 
 
+def versions() -> dict[str, str]:
+    own = {"nld_dask": __version__, "python": platform.python_version()}
+    return own | {library: version(library) for library in _LIBRARIES}
+
+
 def new_record(**entries: Any) -> dict[str, Any]:
-    versions = {"nld_dask": __version__, "python": platform.python_version()}
-    versions |= {library: version(library) for library in _LIBRARIES}
-    return {"format": FORMAT, "format_version": FORMAT_VERSION, "versions": versions, **entries}
+    head = {"format": FORMAT, "format_version": FORMAT_VERSION, "versions": versions()}
+    return head | dict(redacted(entries))
 
 
 def read_record(run: str) -> dict[str, Any] | None:
@@ -47,9 +52,9 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def is_intact(run: str, record: Mapping[str, Any]) -> bool:
+def is_intact(run: str, record: Mapping[str, Any], store: str | None) -> bool:
     """Whether every file that the run wrote is still as it wrote it, and its trees are there."""
-    store = store_of(run, record)
+    store = store or store_of(run, record)  # The record's lacks any password.
     try:
         return all(
             checksum(files.read_bytes(files.join(run, name))) == expected

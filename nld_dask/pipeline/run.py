@@ -38,9 +38,9 @@ def run(job: Job, out: str, store: str | None = None) -> dict[str, Any]:
         [listing.stamp for listing in listings],
     )
     folder.claim(out, "run")
-    with _removed_if_refused(out, is_new) as accepted, folder.locked(out):
+    with _removed_if_refused(out, is_new) as accepted, folder.locked(out) as lock:
         earlier = read_record(out)
-        if earlier and earlier["key"] == key and is_intact(out, earlier):
+        if earlier and earlier["key"] == key and is_intact(out, earlier, store):
             log.info("nothing has changed since the last run")
             return earlier
         with open_runner(job.cluster, store or files.join(out, OWN_STORE), out) as runner:
@@ -50,6 +50,9 @@ def run(job: Job, out: str, store: str | None = None) -> dict[str, Any]:
             accepted.append(True)
             record = new_record(key=key, store=store, sample=is_sample(job), notes=notes)
             outputs = _results(runner, job, recipe, review, texts, record)
+            if store is not None:
+                runner.store.keep_for(out)
+        lock.confirm()
         _publish(out, outputs, record, earlier)
     return record
 

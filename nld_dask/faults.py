@@ -1,0 +1,35 @@
+"""Any failure as one line, with an exit code that a scheduler can act on."""
+
+from nld_dask.errors import NldError, Unavailable
+
+_STORAGE_LIBRARIES = ("aiobotocore", "aiohttp", "azure", "botocore", "gcsfs", "google", "paramiko")
+_TRANSIENT = ("Connect", "Timeout")
+
+
+class StorageFault(NldError):
+    """A file could not be read or written: a full disk, or no permission."""
+
+    exit_code = 74
+
+
+class Bug(NldError):
+    """A failure that nld did not foresee."""
+
+    exit_code = 70
+
+
+def explained(error: Exception) -> NldError:
+    if isinstance(error, NldError):
+        return error
+    if isinstance(error, MemoryError):
+        return NldError("out of memory; use fewer workers, or a lower `max_trees`")
+    text, name = " ".join(str(error).split()), type(error).__name__
+    if isinstance(error, OSError) or type(error).__module__.split(".")[0] in _STORAGE_LIBRARIES:
+        # These libraries share no base class for the faults that pass.
+        if any(word in kind.__name__ for kind in type(error).__mro__ for word in _TRANSIENT):
+            return Unavailable(f"the storage cannot be reached: {text or name}")
+        if isinstance(error, OSError) and error.filename:
+            return StorageFault(f"{error.strerror}: {error.filename}")
+        return StorageFault(text or name)
+    where = "".join(f" {note}" for note in getattr(error, "__notes__", ())[-1:])
+    return Bug(f"unexpected {name}{where}: {text}; `--log FILE` records the traceback")
