@@ -8,17 +8,33 @@ JOB ?= default
 OUT ?= runs/latest
 WORKERS ?= $(shell $(PYTHON) -c "import os; print(min(4, max(2, os.cpu_count() or 2)))")
 ARGS ?=
+SCHEDULER ?=
+EXTRAS ?=
+LOG ?= runs/nld.log
 
 # Through the environment, so that the shell never reads a path as a command.
 export NLD_CORPUS = $(value CORPUS)
 export NLD_JOB = $(value JOB)
 export NLD_OUT = $(value OUT)
+export NLD_SCHEDULER = $(value SCHEDULER)
+export NLD_LOG = $(value LOG)
 RUN = $(BIN)/nld run $${NLD_CORPUS:+"$$NLD_CORPUS"} --job "$$NLD_JOB" --out "$$NLD_OUT"
+SUBMIT = $(RUN) $${NLD_SCHEDULER:+--scheduler "$$NLD_SCHEDULER"} --log "$$NLD_LOG"
+WITH_EXTRAS = $(VENV)/installed$(if $(EXTRAS),-$(EXTRAS))
 
-.PHONY: run test lint
+.PHONY: run submit scheduled test lint
 
 run: $(VENV)/installed
 	$(RUN) --workers $(WORKERS) $(ARGS)
+
+# On the cluster that SCHEDULER, DASK_SCHEDULER_ADDRESS or the job names.
+submit: $(WITH_EXTRAS)
+	$(SUBMIT) $(ARGS)
+
+# For cron: silent unless something is wrong, and stale tables do not pile up.
+scheduled: $(WITH_EXTRAS)
+	@$(SUBMIT) --quiet $(ARGS) >/dev/null
+	@$(BIN)/nld clean "$$NLD_OUT" >/dev/null
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest $(ARGS)
