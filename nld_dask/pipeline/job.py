@@ -11,6 +11,7 @@ from nld_dask.features.fragments import DoubleDopGrammar, InducedGrammar
 from nld_dask.features.registry import make_family
 from nld_dask.learn import Evaluation, System, Transfer
 from nld_dask.pipeline.cluster import ClusterSettings
+from nld_dask.report.settings import Report
 from nld_dask.settings import Settings, first_problem, unknown
 
 
@@ -49,6 +50,7 @@ class Job(Settings):
     systems: tuple[System, ...] = Field(min_length=1)
     evaluation: Evaluation = Field(default_factory=Evaluation)
     transfer: Transfer = Field(default_factory=Transfer)
+    report: Report = Field(default_factory=Report)
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)
 
     @model_validator(mode="after")

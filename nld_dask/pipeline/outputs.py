@@ -13,7 +13,11 @@ from nld_dask.pipeline.induction import trace_table
 from nld_dask.pipeline.job import Job
 from nld_dask.pipeline.partitions import ParsedCorpus
 from nld_dask.pipeline.prediction import StoredModel
+from nld_dask.pipeline.progress import log
 from nld_dask.pipeline.runner import Runner
+from nld_dask.pipeline.sampling import largest_labels, sample_of
+from nld_dask.pipeline.transfer import telling_features
+from nld_dask.report.cards import Telling
 
 
 def result_files(
@@ -28,10 +32,14 @@ def result_files(
 ) -> dict[str, bytes]:
     """Each file's path within the run's folder, and its content."""
     held_out, grammars = pa.concat_tables(outcome.held_out), outcome.grammars.items()
+    trained_on = corpus.documents["label"].take(outcome.rows).to_pylist()
+    labels = largest_labels(trained_on, job.transfer.reference)
+    telling = telling_features(runner, job, corpus, outcome, labels)
     tables = {
         "scores.csv": score_table(held_out, job.seed),
         "predictions.csv": verdicts,
         "rejected.csv": rejections_to_table(review.rejections),
+        "transfer.csv": telling and _transfer_rows(telling),
         "redundancy.csv": outcome.redundancy,
         "chains.csv": _by_family({name: trace_table(it.checkpoints) for name, it in grammars}),
         "fragments.parquet": _by_family(
@@ -51,7 +59,36 @@ def result_files(
         if table is not None:
             is_csv = name.endswith(".csv")
             outputs[name] = files.csv_text(table).encode() if is_csv else files.parquet_bytes(table)
-    return outputs
+
+    log.info("writing the report")
+    from nld_dask.report.run_page import RunResults, run_report  # It imports matplotlib.
+
+    results = RunResults(
+        record=record,
+        documents=corpus.documents.take(outcome.rows),
+        labels=labels,
+        scores=tables["scores.csv"],
+        held_out=held_out,
+        verdicts=verdicts,
+        rejected=tables["rejected.csv"],
+        chains=tables["chains.csv"],
+        redundancy=outcome.redundancy,
+        telling=telling,
+        sample=sample_of(corpus, labels, model.recipe.function_words, job.seed),
+        topic_blind=all(job.family(name).topic_blind for name in job.final_system.features),
+    )
+    return outputs | run_report(results, quotes=job.report.quotes)
+
+
+def _transfer_rows(telling: Telling) -> pa.Table:
+    """With six significant digits, which do not depend on the order of sums."""
+    table = telling.transfer
+    rows = [
+        {name: float(f"{it:.6g}") if isinstance(it, float) else it for name, it in row.items()}
+        for row in table.to_pylist()
+    ]
+    rounded = pa.Table.from_pylist(rows, table.schema)
+    return rounded.append_column("family", pa.repeat(telling.name, len(table)))
 
 
 def _by_family(tables: Mapping[str, pa.Table]) -> pa.Table | None:

@@ -24,6 +24,7 @@ from nld_dask.pipeline.record import OWN_STORE, RECORD, checksum, is_intact, new
 from nld_dask.pipeline.runner import Runner, open_runner
 from nld_dask.pipeline.store import STORE_FORMAT
 from nld_dask.pipeline.training import chosen_texts, is_sample, listings_of
+from nld_dask.pipeline.transfer import check_reference
 
 
 def run(job: Job, out: str, store: str | None = None) -> dict[str, Any]:
@@ -47,6 +48,7 @@ def run(job: Job, out: str, store: str | None = None) -> dict[str, Any]:
             review = read(runner, listings, english=job.is_english)
             texts, notes = chosen_texts(review, job)
             _refuse_if_unevaluable(texts, job)
+            check_reference(job, texts)
             accepted.append(True)
             record = new_record(key=key, store=store, sample=is_sample(job), notes=notes)
             outputs = _results(runner, job, recipe, review, texts, record)

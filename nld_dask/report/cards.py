@@ -1,0 +1,166 @@
+"""Each label's telling features, with their rates and the sentences that show them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from nld_dask.arrays import Flags, Floats, Ints, run_of_each
+from nld_dask.features.family import Family, ParsedDocuments
+from nld_dask.features.ngrams import CharacterNgrams
+from nld_dask.report.fragment import Fragment
+from nld_dask.report.matches import Excerpt, Matches, matches_of
+
+_MOST_CARDS, _MOST_NODES, _MOST_CHARACTERS = 200, 60, 600
+_MOST_BARS, _HIGHEST_BARS, _LOWEST_BARS = 16, 7, 3
+_EXAMPLES, _EXAMPLE_TOKENS, EXAMPLE_CHARACTERS = 3, 16, 110
+
+
+class Sample(NamedTuple):
+    """The sentences that a page is drawn from: the whole corpus, if it is small."""
+
+    documents: ParsedDocuments
+    about: pa.Table
+    """Each document's `id`, `text_id`, `label` and `unit`."""
+    numbers: Ints
+    """Each sentence's number in its text."""
+    is_whole: bool
+
+
+class Telling(NamedTuple):
+    name: str
+    family: Family
+    transfer: pa.Table
+    labels: Sequence[str]
+    rates: Mapping[str, Floats]
+    """For each feature, its rate in each of `labels`."""
+
+
+class Example(NamedTuple):
+    excerpt: Excerpt
+    label: str
+    document: str
+    sentence: int
+
+
+class Bar(NamedTuple):
+    label: str
+    rate: float
+    share: float
+    skipped: int
+    """How many labels are left out just above it."""
+
+
+class Card(NamedTuple):
+    row: Mapping[str, Any]
+    """Of the transfer table."""
+    fragment: Fragment | None
+    bars: list[Bar]
+    examples: list[Example]
+
+
+def by_readability(families: Mapping[str, Family]) -> list[str]:
+    """The families that count something: first fragments, and last runs of characters."""
+
+    def obscurity(name: str) -> tuple[bool, ...]:
+        family = families[name]
+        return (
+            not family.names_fragments,
+            isinstance(family, CharacterNgrams),
+            not family.topic_blind,
+        )
+
+    return sorted((name for name in families if not families[name].measures), key=obscurity)
+
+
+def showable(family: Family, name: str, function_words: frozenset[str], quotes: bool) -> bool:
+    """Whether a feature is small enough to draw and, without quotes, names no content word."""
+    if len(name) > _MOST_CHARACTERS or name.count("(") > _MOST_NODES:
+        return False
+    if quotes or family.topic_blind:
+        return True
+    return family.names_fragments and Fragment(name).survives_masking(function_words)
+
+
+def cards_of(telling: Telling, sample: Sample, quotes: bool) -> dict[str, dict[str, list[Card]]]:
+    """For each label, the cards of what it uses more (`over`) and less (`under`)."""
+    most = int(np.clip(_MOST_CARDS // len(telling.labels), 3, 8))
+    chosen: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    for row in telling.transfer.to_pylist():
+        if row["label"] in telling.labels:
+            own = chosen.setdefault((row["label"], row["direction"]), [])
+            if len(own) < (
+                most if row["direction"] == "over" else math.ceil(most / 2)
+            ) and showable(telling.family, row["feature"], sample.documents.function_words, quotes):
+                own.append(row)
+    rows = [row for own in chosen.values() for row in own]
+    names = list(dict.fromkeys(row["feature"] for row in rows))
+    examples = Examples(sample, telling.family, names) if quotes and names else None
+    cards: dict[str, dict[str, list[Card]]] = {}
+    for row in rows:
+        label, name = row["label"], row["feature"]
+        # What a label lacks is shown in the texts that it is compared with.
+        others = (
+            [row["against"]] if row["against"] in telling.labels else set(telling.labels) - {label}
+        )
+        sources = [label] if row["direction"] == "over" else list(others)
+        cards.setdefault(label, {}).setdefault(row["direction"], []).append(
+            Card(
+                row,
+                Fragment(name) if telling.family.names_fragments else None,
+                _bars(telling.labels, telling.rates[name], {label, row["against"]}),
+                examples.of(name, sources, _EXAMPLES) if examples else [],
+            )
+        )
+    return cards
+
+
+class Examples:
+    """Chooses sentences of an easy length, by different writers where it can."""
+
+    def __init__(self, sample: Sample, family: Family, names: Sequence[str]) -> None:
+        self._sample, self._names = sample, list(names)
+        self._matches: Matches = matches_of(sample.documents, family, names)
+        self._document = run_of_each(sample.documents.starts)
+        self._about = sample.about.to_pylist()
+        forest = sample.documents.forest
+        self._awkwardness = abs(np.diff(forest.word_offsets()[forest.starts]) - _EXAMPLE_TOKENS)
+        self._used: Flags = np.zeros(len(forest), bool)
+
+    def of(self, name: str, labels: Sequence[str], count: int) -> list[Example]:
+        wanted = np.array([about["label"] in labels for about in self._about])
+        found = np.flatnonzero(self._matches.feature == self._names.index(name))
+        found = found[wanted[self._document[self._matches.sentence[found]]]]
+        sentences = self._matches.sentence[found]
+        order = np.lexsort((self._awkwardness[sentences], self._used[sentences]))
+        by_unit: dict[Any, int] = {}
+        by_sentence: dict[int, int] = {}
+        for match, sentence in zip(found[order].tolist(), sentences[order].tolist(), strict=True):
+            by_sentence.setdefault(sentence, match)
+            by_unit.setdefault(self._about[self._document[sentence]]["unit"], by_sentence[sentence])
+            if len(by_unit) == count:
+                break
+        matches = list(dict.fromkeys([*by_unit.values(), *by_sentence.values()]))[:count]
+        return [self._example(match) for match in matches]
+
+    def _example(self, match: int) -> Example:
+        sentence = self._matches.sentence[match]
+        self._used[sentence], about = True, self._about[self._document[sentence]]
+        excerpt = self._matches.excerpt(match).clipped(EXAMPLE_CHARACTERS)
+        return Example(
+            excerpt, about["label"], about["text_id"], int(self._sample.numbers[sentence])
+        )
+
+
+def _bars(labels: Sequence[str], rates: Floats, compared: set[str]) -> list[Bar]:
+    order, bars, skipped = np.argsort(-rates, kind="stable").tolist(), [], 0
+    for rank, at in enumerate(order):
+        at_an_end = rank < _HIGHEST_BARS or rank >= len(order) - _LOWEST_BARS
+        if len(order) <= _MOST_BARS or at_an_end or labels[at] in compared:
+            bars.append(Bar(labels[at], rates[at], rates[at] / (rates.max() or 1), skipped))
+            skipped = 0
+        else:
+            skipped += 1
+    return bars

@@ -1,0 +1,107 @@
+"""Laying a small tree out, and drawing it as SVG. Lengths are in pixels, downwards from the top."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from html import escape
+from typing import Literal, NamedTuple
+
+from nld_dask.report.tags import MEANINGS
+
+Kind = Literal["inner", "frontier", "word", "masked", "more"]
+
+FONT_SIZE = 13
+SANS = "Inter, 'Helvetica Neue', Helvetica, Arial, 'Liberation Sans', sans-serif"
+INK, GREY, BLUE, ORANGE = "#1c2128", "#69717d", "#0065a3", "#b34d00"
+COLOURS: dict[Kind, str] = {
+    "inner": INK,
+    "frontier": INK,
+    "word": BLUE,
+    "masked": GREY,
+    "more": GREY,
+}
+_ROW, _GAP, _MARGIN = 35, 13, 4
+_NOT_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+class Node(NamedTuple):
+    """A label, a word or a mark. Nodes are listed in preorder."""
+
+    text: str
+    kind: Kind
+    parent: int
+
+
+class Layout(NamedTuple):
+    places: list[tuple[float, float]]
+    """The middle of each node's baseline."""
+    lines: list[tuple[list[tuple[float, float]], bool]]
+    """The points of each line, and whether it is dashed."""
+    width: float
+    height: float
+
+
+def drawable(text: str) -> str:
+    """The text less the control characters that XML forbids."""
+    return _NOT_XML.sub("\ufffd", text)
+
+
+def lay_out(nodes: Sequence[Node]) -> Layout:
+    """Each subtree has a box of its own, and a parent stands midway over its children."""
+    children: list[list[int]] = [[] for _ in nodes]
+    for at, node in enumerate(nodes[1:], 1):
+        children[node.parent].append(at)
+    width, middle, shift = [0.0] * len(nodes), [0.0] * len(nodes), [0.0] * len(nodes)
+    for at in reversed(range(len(nodes))):
+        half, below = _width(nodes[at].text) / 2, 0.0
+        for child in children[at]:
+            shift[child], below = below, below + width[child]
+        outer = [shift[child] + middle[child] for child in children[at][:1] + children[at][-1:]]
+        centre = sum(outer) / 2
+        middle[at] = max(centre, half)
+        width[at] = middle[at] + max(below - centre, half)
+        for child in children[at]:
+            shift[child] += middle[child] - centre
+    places = [(middle[0], float(_MARGIN + FONT_SIZE))]
+    lines = []
+    for at, node in enumerate(nodes[1:], 1):
+        above_x, above_y = places[node.parent]
+        x, y = above_x + shift[at], above_y + _ROW
+        places.append((x, y))
+        lines.append(([(above_x, above_y + 5), (x, y - FONT_SIZE)], node.kind == "more"))
+        if node.kind == "frontier":
+            lines.append(([(x, y + 5), (x + 8, y + 14), (x - 8, y + 14), (x, y + 5)], False))
+    lowest = max(y + 12 * (it.kind == "frontier") for it, (_, y) in zip(nodes, places, strict=True))
+    return Layout(places, lines, width[0], lowest + 2 * _MARGIN)
+
+
+def tree_svg(nodes: Sequence[Node], name: str) -> str:
+    """A drawing that needs no style sheet, so that it looks the same in a page and on its own."""
+    places, lines, width, height = lay_out(nodes)
+    size = f'width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} {height:.0f}"'
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} role="img" '
+        f'aria-label="{escape(drawable(name))}" font-family="{SANS}" font-size="{FONT_SIZE}" '
+        f'text-anchor="middle" fill="{INK}">'
+    ]
+    for dashed in sorted({dashed for _, dashed in lines}):
+        own = (points for points, is_dashed in lines if is_dashed == dashed)
+        path = "".join("M" + " ".join(f"{x:.1f},{y:.0f}" for x, y in points) for points in own)
+        dashes = ' stroke-dasharray="2 3"' * dashed
+        parts.append(f'<path d="{path}" fill="none" stroke="{GREY}"{dashes}/>')
+    for node, (x, y) in zip(nodes, places, strict=True):
+        look = "" if COLOURS[node.kind] == INK else f' fill="{COLOURS[node.kind]}"'
+        look += ' font-style="italic" font-weight="600"' * (node.kind == "word")
+        meaning = node.kind in ("inner", "frontier") and MEANINGS.get(node.text)
+        content = escape(drawable(node.text)) + (f"<title>{meaning}</title>" if meaning else "")
+        parts.append(f'<text x="{x:.1f}" y="{y:.0f}"{look}>{content}</text>')
+    return "".join(parts) + "</svg>"
+
+
+def _width(text: str) -> float:
+    """A generous guess, since the reader's font is unknown."""
+    ems = sum(
+        1.0 if c in "MWmw…" or unicodedata.east_asian_width(c) in "WF" else 0.72 - c.islower() / 8
+        for c in text
+    )
+    return max(ems * FONT_SIZE, 14) + _GAP

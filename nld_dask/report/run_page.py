@@ -1,0 +1,188 @@
+"""A run's `report.html`, and its figures."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nld_dask import learn
+from nld_dask.arrays import Floats
+from nld_dask.learn.system import BASELINE_PREFIX
+from nld_dask.report import score_figures, style_figures
+from nld_dask.report.cards import Card, Sample, Telling, cards_of
+from nld_dask.report.figures import Picture, picture
+from nld_dask.report.page import figures, glossary, render
+from nld_dask.report.provenance import name_of, provenance
+from nld_dask.report.style_page import files_of, style_sections
+from nld_dask.style.measure import Measures, measure
+from nld_dask.style.summary import StyleSettings, summarise
+
+SPLITS = {
+    "test": "a fixed test set",
+    "grouped-80": "cross-validation in which no group or text is on both sides",
+    "topics": "cross-validation in which whole topics are held out",
+    "subsample": "random subsamples of equal size, with no group or text on both sides",
+    "grouped-20": "training on one fold and testing on the rest, with no group or text on both sides",
+    "random-80": "random folds, which put parts of one group on both sides and so flatter a model",
+    "random-20": "training on one random fold, which shares groups with the rest and so flatters",
+}
+"""The page leads with the first of these that the run has, as the one most to be trusted."""
+
+_MOST_VERDICTS, _MOST_CHAINS, _MOST_SAMPLED_FAMILIES = 100, 8, 3
+_MOST_SYSTEMS_DRAWN, _MOST_LABELS_DRAWN, _TREES_A_LABEL = 60, 16, 3
+
+
+class RunResults(NamedTuple):
+    record: Mapping[str, Any]
+    documents: pa.Table
+    labels: Sequence[str]
+    """Those that the page details."""
+    scores: pa.Table
+    held_out: pa.Table
+    verdicts: pa.Table
+    rejected: pa.Table
+    chains: pa.Table | None
+    redundancy: pa.Table | None
+    telling: Telling | None
+    sample: Sample
+    topic_blind: bool
+    """Whether the final system is."""
+
+
+def run_report(results: RunResults, *, quotes: bool) -> dict[str, bytes]:
+    """The page and its figures, by their paths in the run's folder."""
+    record, telling, scores = results.record, results.telling, results.scores.to_pylist()
+    own = {row["split"]: row for row in scores if row["system"] == record["system"]}
+    lead = own[next((split for split in SPLITS if split in own), next(iter(own)))]
+    drawn = list(dict.fromkeys(row["system"] for row in scores))[:_MOST_SYSTEMS_DRAWN]
+    rows = [row for row in scores if row["system"] in drawn]
+    pictures = {"scores": picture(score_figures.scores, rows, record["system"])}
+    errors = _errors(results, lead, pictures)
+    cards = cards_of(telling, results.sample, quotes) if telling else {}
+    if trees := _leading_trees(cards):
+        pictures["fragments"] = picture(style_figures.fragments, trees)
+    style, style_pictures = _style(results.sample, results.labels, quotes)
+    pictures |= style_pictures
+    if traces := _traces(results.chains):
+        pictures["chains"] = picture(score_figures.chains, traces)
+    shown = (card.fragment for own in cards.values() for some in own.values() for card in some)
+    page = render(
+        "run.html",
+        **provenance(record, record["notes"], results.rejected),
+        **errors,
+        **style,
+        corpus=name_of(record["job"]["corpus"]["path"] or "") if not record["sample"] else "",
+        quotes=quotes,
+        pictures=pictures,
+        lead=lead,
+        baseline=_baseline(scores, lead),
+        topic_blind=results.topic_blind,
+        scores=scores,
+        splits=SPLITS,
+        verdicts=results.verdicts[:_MOST_VERDICTS].to_pylist(),
+        telling=telling,
+        cards=cards,
+        glossary=glossary(shown, style["outline_tags"]),
+        drifts={family: _drift(own) for family, own in traces.items()},
+        redundancy=results.redundancy.to_pylist() if results.redundancy else [],
+    )
+    return files_of(page, pictures)
+
+
+def _baseline(scores: Sequence[dict[str, Any]], lead: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The baseline that the final system was tested against."""
+    own = (row for row in scores if row["split"] == lead["split"])
+    if lead["system"].startswith(BASELINE_PREFIX):
+        return None
+    return next((row for row in own if row["system"] == lead["baseline"]), None)
+
+
+def _errors(
+    results: RunResults, lead: Mapping[str, Any], pictures: dict[str, Picture]
+) -> dict[str, Any]:
+    """What the final system gets wrong, and whether it knows. Its figures join the others."""
+    rows = learn.rows_of(results.held_out, lead["system"], lead["split"])
+    labels, counts = learn.confusion(rows)
+    totals, named = counts.sum(axis=1), counts.sum(axis=0)
+    kept = [at for at, label in enumerate(labels) if label in results.labels]
+    labels, counts = [labels[at] for at in kept], counts[np.ix_(kept, kept)]
+    totals, named, right = totals[kept], named[kept], counts.diagonal()
+    if kept:
+        pictures["confusion"] = picture(score_figures.confusion, labels, counts, totals)
+    wrong = (counts - np.diag(right)) / np.maximum(totals, 1)[:, None]
+    sizes = results.documents.group_by("label", use_threads=False).aggregate(
+        [("text_id", "count_distinct"), ("unit", "count_distinct"), ("words", "sum")]
+    )
+    by_label = {row["label"]: row for row in sizes.to_pylist() if row["label"] in results.labels}
+    for at, label in enumerate(labels):
+        by_label[label] |= {
+            "recall": right[at] / totals[at] if totals[at] else None,
+            "precision": right[at] / named[at] if named[at] else None,
+            "taken_for": labels[wrong[at].argmax()] if wrong[at].any() else None,
+            "taken": wrong[at].max(),
+        }
+    if lead["calibration_error"] is not None:
+        pictures["calibration"] = picture(score_figures.calibration, learn.calibration_bins(rows))
+        if len(curve := learn.decision_curve(rows)):
+            precision = results.record["job"]["evaluation"]["precision"]
+            pictures["decisions"] = picture(score_figures.decisions, curve, precision)
+    return {
+        "by_label": [by_label[label] for label in results.labels],
+        "is_numbered": len(labels) <= score_figures.MOST_NUMBERED,
+    }
+
+
+def _style(
+    sample: Sample, labels: Sequence[str], quotes: bool
+) -> tuple[dict[str, Any], dict[str, Picture]]:
+    rows = np.flatnonzero(sample.about["label"].is_valid().to_numpy())
+    documents, about = sample.documents.take(rows), sample.about.take(rows)
+    ids = about["id"].take(np.repeat(np.arange(len(rows)), np.diff(documents.starts)))
+    sentences, rules = measure(documents.forest, documents.texts, ids)
+    is_kept = np.repeat(
+        sample.about["label"].is_valid().to_numpy(), np.diff(sample.documents.starts)
+    )
+    sentences = sentences.append_column("sentence", pa.array(sample.numbers[is_kept]))
+    groups = pa.table({"id": about["id"], "label": about["label"], "group": about["unit"]})
+    tables = summarise([Measures(sentences, rules)], groups, StyleSettings(top=5))
+    texts = about["text_id"].take(
+        pc.index_in(tables.outlines["document"], about["id"].cast(pa.large_string()))
+    )
+    outlines = tables.outlines.drop_columns("document").append_column("document", texts)
+    return style_sections(tables._replace(outlines=outlines), sample, labels, quotes)
+
+
+def _leading_trees(cards: Mapping[str, Mapping[str, list[Card]]]) -> dict[str, list[Any]]:
+    trees = {
+        label: [
+            (
+                card.fragment,
+                f"{figures(card.row['ratio'])} times as often"
+                + ("" if card.row["significant"] else " (n.s.)"),
+            )
+            for card in own.get("over", [])[:_TREES_A_LABEL]
+            if card.fragment
+        ]
+        for label, own in list(cards.items())[:_MOST_LABELS_DRAWN]
+    }
+    return {label: own for label, own in trees.items() if own}
+
+
+def _traces(chains: pa.Table | None) -> dict[str, list[Floats]]:
+    if chains is None:
+        return {}
+    traces: dict[str, list[Floats]] = {}
+    grouped = chains.group_by(["family", "chain"], use_threads=False)
+    for row in grouped.aggregate([("log_likelihood", "list")]).sort_by("chain").to_pylist():
+        traces.setdefault(row["family"], []).append(np.array(row["log_likelihood_list"]))
+    return {it: traces[it][:_MOST_CHAINS] for it in list(traces)[:_MOST_SAMPLED_FAMILIES]}
+
+
+def _drift(traces: Sequence[Floats]) -> float | None:
+    """The share of the whole climb that came in the last quarter of the sweeps."""
+    mean = np.mean(traces, axis=0)
+    if len(mean) < 4 or mean[-1] <= mean[0]:
+        return None
+    return max(float((mean[-1] - mean[-1 - len(mean) // 4]) / (mean[-1] - mean[0])), 0)

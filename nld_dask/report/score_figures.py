@@ -1,0 +1,151 @@
+"""Figures of how well a system does, and of how its grammars were learnt."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+
+from nld_dask.arrays import Floats, Ints
+from nld_dask.learn.system import BASELINE_PREFIX
+from nld_dask.report.drawing import BLUE, GREY, INK
+from nld_dask.report.figures import (
+    FULL_WIDTH,
+    PALETTE,
+    ROW,
+    RULE,
+    name_rows,
+    names_width,
+    panel,
+    short,
+)
+
+MOST_NUMBERED = 20
+"""Up to this many labels, a confusion matrix has room for its numbers."""
+_SHADES = LinearSegmentedColormap.from_list("shades", ["#f4f8fb", "#6fb0d8", "#00456f"])
+_MOST_POINTS = 250
+
+
+def scores(figure: Figure, rows: Sequence[Mapping[str, Any]], final: str) -> None:
+    systems = list(dict.fromkeys(row["system"] for row in rows))
+    splits = list(dict.fromkeys(row["split"] for row in rows))
+    step = (FULL_WIDTH - names_width(systems)) / len(splits)
+    height = len(systems) * (ROW if len(systems) > 6 else 0.27)
+    for at, split in enumerate(splits):
+        own = [row for row in rows if row["split"] == split]
+        axes = panel(figure, at * step, step - 0.3, height)
+        name_rows(axes, systems, shown=at == 0)
+        places = [systems.index(row["system"]) for row in own]
+        middle, low, high = (
+            [100 * row[f"balanced_accuracy{end}"] for row in own] for end in ("", "_low", "_high")
+        )
+        colours = [
+            BLUE if name == final else GREY if name.startswith(BASELINE_PREFIX) else INK
+            for name in (row["system"] for row in own)
+        ]
+        axes.hlines(places, low, high, colours, lw=1.4)
+        axes.scatter(middle, places, 22, colours, linewidths=0, zorder=3, clip_on=False)
+        axes.axvline(100 / own[0]["labels"], color=GREY, lw=0.7, ls=(0, (3, 2)))
+        axes.set(xlim=(0, 100), title=split if len(splits) > 1 else "")
+        axes.set_xticks(range(0, 101, 10 if len(splits) == 1 else 25))
+        axes.set_xlabel("Balanced accuracy (%)" if len(splits) < 4 else "Balanced acc. (%)")
+
+
+def confusion(figure: Figure, labels: Sequence[str], counts: Ints, totals: Ints) -> None:
+    shares = 100 * counts / np.maximum(totals, 1)[:, None]
+    order = _alike_together(shares)
+    labels, shares, size = [labels[at] for at in order], shares[np.ix_(order, order)], len(labels)
+    side = min(0.55 * size, max(2.2, 0.3 * size), FULL_WIDTH - names_width(labels))
+    cell = side / size
+    axes = panel(figure, 0, side, side)
+    rows, columns = np.nonzero(shares)
+    corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * 0.48
+    squares = np.column_stack([columns, rows])[:, None] + corners
+    # The square root keeps the rare mistakes, which are the interesting ones, visible.
+    colours = _SHADES((shares[rows, columns] / 100) ** 0.6)
+    axes.add_collection(PolyCollection(list(squares), facecolors=colours, linewidths=0))
+    font = min(8, 72 * cell * 0.85)
+    for row, column in zip(rows, columns, strict=True) if size <= MOST_NUMBERED else ():
+        share = shares[row, column]
+        axes.text(
+            *(column, row, f"{share:.0f}" if share >= 0.5 else "<1"),
+            color="white" if share > 50 else INK,
+            size=min(8, font - 1),
+            ha="center",
+            va="center_baseline",
+            in_layout=False,
+        )
+    names = [short(label) for label in labels]
+    slanted = names_width(names) - 0.15 > cell
+    slant: dict[str, Any] = {"rotation": 45 if cell > 0.17 else 90, "rotation_mode": "anchor"}
+    slant |= {"ha": "right", "va": "center"}
+    axes.set_xticks(range(size), names, size=font, **(slant if slanted else {}))
+    axes.set_yticks(range(size), names, size=font)
+    axes.set(xlim=(-0.5, size - 0.5), ylim=(size - 0.5, -0.5))
+    axes.set(xlabel="Predicted label", ylabel="True label")
+    axes.tick_params(length=0, pad=5)
+    axes.spines[:].set(visible=True, color=RULE)
+
+
+def _alike_together(shares: Floats) -> list[int]:
+    """An order in which labels that are mistaken for each other are neighbours."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    if len(shares) < 4:
+        return list(range(len(shares)))
+    distances = 200 - (shares + shares.T)[np.triu_indices(len(shares), 1)]
+    order: list[int] = leaves_list(linkage(distances, "average", optimal_ordering=True)).tolist()
+    return order
+
+
+def calibration(figure: Figure, bins: pa.Table) -> None:
+    axes = panel(figure, 0, 2.4, 2.2)
+    stated, right, share = (bins[it].to_numpy() for it in ("probability", "accuracy", "share"))
+    axes.plot([0, 1], [0, 1], color=GREY, lw=0.7, ls=(0, (3, 2)))
+    axes.plot(stated, right, color=BLUE, lw=0.8, clip_on=False)
+    axes.scatter(stated, right, 10 + 170 * share, BLUE, edgecolors="white", clip_on=False, zorder=3)
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Stated probability", ylabel="Share that is right")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, 0))
+    axes.grid()
+
+
+def decisions(figure: Figure, curve: pa.Table, precision: float) -> None:
+    axes = panel(figure, 0, 2.4, 2.2)
+    asked = curve["precision"].to_numpy()
+    for name, text, colour, line in (
+        ("accuracy", "right, of those decided", PALETTE[0], "-"),
+        ("decided", "decided", PALETTE[3], (0, (4, 1.5))),
+    ):
+        axes.plot(asked, curve[name].to_numpy(), color=colour, ls=line, label=text, clip_on=False)
+    axes.axvline(precision, color=GREY, lw=0.7, ls=(0, (1, 2)))
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Least probability asked for")
+    axes.set_ylabel("Share of documents")
+    axes.legend(loc="lower left", borderaxespad=0.2)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, 0))
+    axes.grid()
+
+
+def chains(figure: Figure, traces: Mapping[str, Sequence[Floats]]) -> None:
+    """For each family, the whole run beside its second half, where any drift shows."""
+    for row, (family, own) in enumerate(traces.items()):
+        for column, first in enumerate((0, len(own[0]) // 2)):
+            axes = panel(figure, 3.25 * column, 2.5, 1.4, top=2.1 * row)
+            for chain, trace in enumerate(own):
+                sweeps = np.unique(np.linspace(first, len(trace) - 1, _MOST_POINTS).astype(int))
+                dot = "o" if len(sweeps) == 1 else ""
+                colour = PALETTE[chain % len(PALETTE)]
+                axes.plot(sweeps + 1, trace[sweeps], color=colour, lw=0.9, marker=dot)
+            axes.set(
+                xlabel="Sweep", title=f"{short(family)}: {('all sweeps', 'second half')[column]}"
+            )
+            axes.set_ylabel("" if column else "Log-likelihood")
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+            axes.yaxis.set_major_locator(MaxNLocator(4))
+            axes.yaxis.set_major_formatter(EngFormatter(sep=""))
+            axes.grid(axis="y")

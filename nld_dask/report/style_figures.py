@@ -1,0 +1,135 @@
+"""Figures of how the labels write: their profiles, their documents and their fragments."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from nld_dask.report.document_map import DocumentMap
+from nld_dask.report.drawing import BLUE, COLOURS, GREY, drawable, lay_out
+from nld_dask.report.figures import (
+    FULL_WIDTH,
+    MARKERS,
+    PALETTE,
+    ROW,
+    RULE,
+    name_rows,
+    names_width,
+    panel,
+    short,
+)
+from nld_dask.report.fragment import Fragment
+
+_BACKDROP_POINTS = 2400
+_TREE_SCALE = 0.0082
+"""Inches for each pixel of a tree's layout, at which its text is about eight points."""
+
+
+def profiles(
+    figure: Figure, rows: Sequence[Mapping[str, Any]], titles: Mapping[str, str], scale: float
+) -> None:
+    """A panel for each measure, with a dot and an interval for each label and voice."""
+    labels = list(dict.fromkeys(row["label"] for row in rows))
+    voices = list(dict.fromkeys(row["voice"] for row in rows))
+    step = (FULL_WIDTH - names_width(labels)) / len(titles)
+    height = len(labels) * max(ROW if len(labels) < 25 else 0.135, 0.11 * len(voices))
+    for at, (measure, title) in enumerate(titles.items()):
+        axes = panel(figure, at * step, step - 0.17, max(height, 0.5))
+        name_rows(axes, labels, shown=at == 0)
+        for number, voice in enumerate(voices):
+            own = [row for row in rows if row["voice"] == voice]
+            shift = 0.27 * (number - (len(voices) - 1) / 2)
+            places = [labels.index(row["label"]) + shift for row in own]
+            middle, low, high = (
+                scale * np.array([row[measure + end] for row in own], float)
+                for end in ("", "_low", "_high")
+            )
+            colour = PALETTE[number]
+            axes.hlines(places, low, high, colour, lw=1.1, alpha=0.55)
+            axes.plot(middle, places, MARKERS[number], ms=3.4, color=colour, label=voice)
+        axes.set_title(title, size=7.5)
+        axes.margins(x=0.08)
+        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+        axes.tick_params(labelsize=6.5)
+        if at == 0 and len(voices) > 1:
+            below = -0.2 / max(height, 0.5)
+            axes.legend(loc="upper left", bbox_to_anchor=(0, below), ncols=len(voices))
+
+
+def document_map(figure: Figure, found: DocumentMap) -> None:
+    labels = sorted({label for label in found.labels if label is not None})
+    if len(labels) > len(PALETTE):
+        _map_for_each_label(figure, found, labels)
+        return
+    axes = panel(figure, 0, 4.4, 3.3)
+    size = float(np.clip(160 / len(found.points) ** 0.5, 6, 30))
+    for at, label in enumerate([*labels, None]):
+        x, y = found.of(label).T
+        look: dict[str, Any] = {"facecolors": "none", "edgecolors": "black", "linewidths": 0.8}
+        if label is not None:
+            look = {"color": PALETTE[at], "marker": MARKERS[at], "linewidths": 0, "alpha": 0.8}
+        if len(x):
+            axes.scatter(x, y, size * (1 if label else 1.5), **look)
+    names = [*map(short, labels), "no label"][: len(axes.collections)]
+    scale = (30 / size) ** 0.5
+    axes.legend(axes.collections, names, loc="upper left", bbox_to_anchor=(1, 1), markerscale=scale)
+    first, second = (f"{share:.1%} of the variance" for share in found.variance)
+    axes.set(xticks=[], yticks=[], xlabel=f"First component ({first})")
+    axes.set_ylabel(f"Second component ({second})")
+
+
+def _map_for_each_label(figure: Figure, found: DocumentMap, labels: Sequence[str]) -> None:
+    """No reader can tell so many colours apart. One axes holds all the maps, for speed."""
+    named: list[str | None] = [*labels, *[None] * (None in found.labels)]
+    columns = min(math.ceil(len(named) ** 0.5) + 1, 7)
+    rows = math.ceil(len(named) / columns)
+    axes = panel(figure, 0, FULL_WIDTH, FULL_WIDTH / columns * rows)
+    low, reach = found.points.min(axis=0), np.maximum(np.ptp(found.points, axis=0), 1e-9)
+    backdrop = found.points[:: math.ceil(len(found.points) * len(named) / _BACKDROP_POINTS)]
+    behind, own, frames = [], [], []
+    for at, label in enumerate(named):
+        corner = np.array([at % columns, -(at // columns)])
+        behind.append(corner + 0.04 + (backdrop - low) / reach * (0.86, 0.7))
+        own.append(corner + 0.04 + (found.of(label) - low) / reach * (0.86, 0.7))
+        frames.append(corner + np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * (0.94, 0.78))
+        name = short(label or "no label")
+        size = min(8, 105 * FULL_WIDTH / columns / len(name))
+        axes.text(corner[0], corner[1] + 0.82, name, size=size)
+    axes.add_collection(LineCollection(frames, colors=RULE, linewidths=0.6))
+    axes.plot(*np.concatenate(behind).T, "o", ms=2.2, mew=0, color="#d3d7dc")
+    axes.plot(*np.concatenate(own).T, "o", ms=2.4, mew=0, color=BLUE, alpha=0.8)
+    axes.set(xlim=(-0.01, columns - 0.05), ylim=(0.98 - rows, 0.98))
+    axes.set_axis_off()
+
+
+def fragments(figure: Figure, rows: Mapping[str, Sequence[tuple[Fragment, str]]]) -> None:
+    """A row of trees for each label, with a line of text under each tree."""
+    left, top = names_width(list(rows)), 0.0
+    step = (FULL_WIDTH - left) / max(map(len, rows.values()))
+    axes = panel(figure, 0, 1, 1)  # An inch square, so that its units are inches.
+    axes.set(xlim=(0, 1), ylim=(1, 0))
+    axes.set_axis_off()
+    for label, own in rows.items():
+        layouts = [lay_out(fragment.shown) for fragment, _ in own]
+        scales = [min(_TREE_SCALE, (step - 0.1) / layout.width) for layout in layouts]
+        height = max(it.height * scale for it, scale in zip(layouts, scales, strict=True))
+        axes.plot([0, FULL_WIDTH], [top, top], color=RULE, lw=0.6, clip_on=False)
+        axes.text(0, top + 0.2, short(label), weight="bold", size=7.5)
+        for at, (fragment, note) in enumerate(own):
+            layout, scale, middle = layouts[at], scales[at], left + (at + 0.5) * step
+            origin = np.array([middle - layout.width * scale / 2, top + 0.06])
+            lines = [origin + scale * np.array(points) for points, _ in layout.lines]
+            styles = [":" if dashed else "-" for _, dashed in layout.lines]
+            look: dict[str, Any] = {"colors": GREY, "linewidths": 0.6, "clip_on": False}
+            axes.add_collection(LineCollection(lines, linestyles=styles, **look), autolim=False)
+            for node, place in zip(fragment.shown, layout.places, strict=True):
+                x, y = origin + scale * np.array(place)
+                look = {"color": COLOURS[node.kind], "size": 900 * scale, "in_layout": False}
+                style = "italic" if node.kind == "word" else "normal"
+                axes.text(x, y, drawable(node.text), ha="center", style=style, **look)
+            axes.text(middle, top + height + 0.2, note, ha="center", size=6.5, color=GREY)
+        top += height + 0.3
