@@ -22,7 +22,7 @@ RUN = $(BIN)/nld run $${NLD_CORPUS:+"$$NLD_CORPUS"} --job "$$NLD_JOB" --out "$$N
 SUBMIT = $(RUN) $${NLD_SCHEDULER:+--scheduler "$$NLD_SCHEDULER"} --log "$$NLD_LOG"
 WITH_EXTRAS = $(VENV)/installed$(if $(EXTRAS),-$(EXTRAS))
 
-.PHONY: run submit scheduled test lint
+.PHONY: run submit scheduled test lint parser
 
 run: $(VENV)/installed
 	$(RUN) --workers $(WORKERS) $(ARGS)
@@ -44,6 +44,13 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+# Retrain the bundled parser, in about 80 minutes on one core. Run it again to resume.
+TREEBANKS ?= ../shared/data/treebanks
+parser: $(VENV)/installed-train
+	$(BIN)/nld train-parser "$(TREEBANKS)/masc" "$(TREEBANKS)/gum" "$(TREEBANKS)/craft" \
+		--share 45 --share 27 --share 28 --checkpoint runs/parser.pt \
+		--out nld_dask/parser/weights $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('nld_dask needs Python 3.11 or later: try make PYTHON=python3.11')"
