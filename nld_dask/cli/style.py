@@ -35,6 +35,7 @@ _MOST_ROWS = 30
     metavar="N",
     help="Use only the first N sentences of each text.",
 )
+@options.quotes_option
 @options.job_options
 @options.compute_options
 @options.parser_option
@@ -58,11 +59,11 @@ def style(
     settings = StyleSettings(**{name: value for name, value in own.items() if value})
     tables = write_style(corpus, out, job, settings, store)
     _summarise(tables.labels[:_MOST_ROWS].to_pylist(), len(tables.labels))
-    say(f"Wrote {out}: {len(tables.sentences):,} sentences. Start with labels.csv.")
+    say(f"Wrote {out}: {len(tables.sentences):,} sentences. Start with report.html.")
 
 
 def _summarise(labels: list[dict[str, Any]], total: int) -> None:
-    rows = [("label", "voice", "sentences", *_SHOWN)]
+    rows: list[tuple[str, ...]] = [("label", "voice", "sentences", *_SHOWN)]
     for row in labels:
         shares = [f"{row[name]:.1%}" if row["sentences"] else "" for name in _SHOWN]
         rows.append((printable(row["label"]), row["voice"], f"{row['sentences']:,}", *shares))
