@@ -154,7 +154,15 @@ def main():
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "novels.parquet").exists():
-        command_cost(NLD, "parse", DATA / "novels", "--out", folder / "novels.parquet")
+        command_cost(
+            NLD,
+            "parse",
+            DATA / "novels",
+            "--max-sentences",
+            3000,
+            "--out",
+            folder / "novels.parquet",
+        )
     if not (folder / f"{MILLION}.parquet").exists():
         write_corpora(folder / "novels.parquet", folder, (SMALL, LARGE, MILLION))
     for name in sys.argv[2:] or PARTS:

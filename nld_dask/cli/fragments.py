@@ -66,7 +66,7 @@ def fragments(
         "mask": mask or bool(shared["function_words"]),
         "binarise": binarise,
     }
-    job = options.job_from(shared, features={"fragments": settings | sampler})
+    job = options.uncapped_job_from(shared, features={"fragments": settings | sampler})
     from nld_dask.pipeline.extract_fragments import extract_fragments
 
     read, written = extract_fragments(trees, out, job, store, trace)

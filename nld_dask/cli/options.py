@@ -16,6 +16,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 _COLUMNS = ("id", "text", "tree", "label", "group", "topic", "level")
 _TABLE_OF = {
+    "max_sentences": "pieces",
     **dict.fromkeys(("workers", "scheduler", "tls_ca_file", "tls_cert", "tls_key"), "cluster"),
     **dict.fromkeys(("layout", "pattern", "metadata", "sheet", "labels", "where"), "corpus"),
     **{f"{column}_column": "corpus" for column in _COLUMNS},
@@ -129,11 +130,20 @@ compute_options = _together(
 parser_option = click.option(
     "--parser", metavar="DIR", help="A parser from `nld train-parser`, in place of the bundled one."
 )
+max_sentences_option = click.option(
+    "--max-sentences",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Use only the first N sentences of each text; 0 for all.",
+)
 seed_option = click.option(
     "--seed",
     type=click.IntRange(0),
     metavar="N",
     help="Decides all that is left to chance; 0 by default.",
+)
+quotes_option = click.option(
+    "--no-quotes", is_flag=True, help="Keep the corpus's own words out of the page and its figures."
 )
 function_words_option = click.option(
     "--function-words", metavar="FILE", help="The words that masking keeps."
@@ -153,6 +163,15 @@ def job_from(options: dict[str, Any], **more: Any) -> "Job":
     elif address := os.environ.get("DASK_SCHEDULER_ADDRESS"):
         options.setdefault("scheduler", address)
     job, settings = options.pop("job", "default"), options.pop("settings", [])
+    if options.pop("no_quotes", False):
+        settings.append({"report": {"quotes": False}})
     for name, value in options.items():
         settings.append({_TABLE_OF[name]: {name: value}} if name in _TABLE_OF else {name: value})
     return load_job(job, *settings, {name: value for name, value in more.items() if value})
+
+
+def uncapped_job_from(options: dict[str, Any], **more: Any) -> "Job":
+    """The default job's cap on a text suits a classifier, and would cut other commands short."""
+    if options["job"] == "default":
+        options["settings"].insert(0, {"pieces": {"max_sentences": 0}})
+    return job_from(options, **more)

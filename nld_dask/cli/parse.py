@@ -21,13 +21,14 @@ from nld_dask.cli.terminal import say
     is_flag=True,
     help="Each line is a sentence of space-separated tokens, and gives one tree.",
 )
+@options.max_sentences_option
 @options.job_options
 @options.compute_options
 @options.parser_option
 @options.corpus_options
 def parse(texts: str, out: str, tokenized: bool, store: str | None, **shared: Any) -> None:
     """Parse texts into constituency trees."""
-    job = options.job_from(shared)
+    job = options.uncapped_job_from(shared)
     from nld_dask.pipeline.parse_texts import parse_texts
 
     say(f"Wrote {out}: {parse_texts(texts, out, job, store, tokenized=tokenized):,} trees.")

@@ -15,8 +15,10 @@ from nld_dask.cli.terminal import say, say_table
     "--out", "-o", default="runs/latest", show_default=True, metavar="DIR", help="The run's folder."
 )
 @click.option("--test", metavar="CORPUS", help="A second corpus, to test on.")
+@options.quotes_option
 @options.job_options
 @options.seed_option
+@options.max_sentences_option
 @options.compute_options
 @options.function_words_option
 @options.parser_option

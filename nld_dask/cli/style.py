@@ -29,30 +29,20 @@ _MOST_ROWS = 30
     metavar="N",
     help="Measure variation on N sentences; by default the smallest label's.",
 )
-@click.option(
-    "--max-sentences",
-    type=click.IntRange(1),
-    metavar="N",
-    help="Use only the first N sentences of each text.",
-)
+@options.max_sentences_option
 @options.quotes_option
 @options.job_options
 @options.compute_options
 @options.parser_option
 @options.corpus_options
-def style(
-    corpus: str, out: str, store: str | None, max_sentences: int | None, **shared: Any
-) -> None:
+def style(corpus: str, out: str, store: str | None, **shared: Any) -> None:
     """Measure style by sentence, document and label.
 
     Gives sentence types, outlines, variation and tree shapes. A text with no label stands for
     itself.
     """
     own = {name: shared.pop(name) for name in ("dialogue_apart", "top", "sample_sentences")}
-    if shared["job"] == "default":
-        # That job's cap on a text's length suits a classifier, and would cut a description short.
-        shared["settings"].insert(0, {"pieces": {"max_sentences": 0}})
-    job = options.job_from(shared, pieces=max_sentences and {"max_sentences": max_sentences})
+    job = options.uncapped_job_from(shared)
     from nld_dask.pipeline.style import style as write_style
     from nld_dask.style.summary import StyleSettings
 

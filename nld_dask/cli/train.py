@@ -11,6 +11,7 @@ from nld_dask.cli.terminal import say
 @click.option("--out", "-o", required=True, metavar="MODEL", help="The model's folder.")
 @options.job_options
 @options.seed_option
+@options.max_sentences_option
 @options.compute_options
 @options.function_words_option
 @options.parser_option

@@ -34,7 +34,8 @@ def parse_texts(texts: str, out: str, job: Job, store: str | None, *, tokenized:
 
 def whole_texts(runner: Runner, texts: str, job: Job) -> ParsedCorpus:
     """A corpus with each text as one document, for the commands that need no labels."""
-    return parse_corpus(runner, reviewed(runner, texts, job).table, job.parser, Pieces(sentences=0))
+    whole = Pieces(sentences=0, max_sentences=job.pieces.max_sentences)
+    return parse_corpus(runner, reviewed(runner, texts, job).table, job.parser, whole)
 
 
 def reviewed(runner: Runner, texts: str, job: Job) -> Review:
