@@ -9,12 +9,14 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "errors": ("NldError",),
     "notebook.commands": ("parse", "predict", "read_corpus", "run", "train"),
+    "notebook.runs": ("Run", "open_run"),
     "notebook.transformers": (
         "BayesianTsgFeatures",
         "CfgFeatures",
         "DoubleDopFeatures",
         "Features",
     ),
+    "report.fragment": ("Fragment",),
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -18,6 +18,7 @@ from nld_dask.cli.fragments import fragments
 from nld_dask.cli.parse import parse
 from nld_dask.cli.predict import predict
 from nld_dask.cli.run import run
+from nld_dask.cli.search import search
 from nld_dask.cli.signals import Stop
 from nld_dask.cli.style import style
 from nld_dask.cli.terminal import printable
@@ -38,6 +39,7 @@ for command in (
     parse,
     fragments,
     style,
+    search,
     check,
     clean,
 ):

@@ -16,6 +16,10 @@ from nld_dask.cli.terminal import say
     type=click.FloatRange(0, 1),
     help="The least probability at which a text is decided; by default the model's.",
 )
+@click.option(
+    "--explain", metavar="FILE.html", help="Also write a page of the evidence for each verdict."
+)
+@options.quotes_option
 @options.job_options
 @options.compute_options
 @options.parser_option
@@ -26,6 +30,7 @@ def predict(
     out: str | None,
     pieces: bool,
     precision: float | None,
+    explain: str | None,
     store: str | None,
     **shared: Any,
 ) -> None:
@@ -42,9 +47,15 @@ def predict(
     if out is not None:
         check_output(out, texts)
     stored = open_model(model)
+    if explain is not None:
+        from nld_dask.pipeline.explain import check_page, write_explanation
+
+        check_page(explain, stored, texts, out or texts, files.join(model, "report.html"))
     with open_runner(job.cluster, store, out) as runner:
         corpus = parse_for(runner, stored, texts, job)
         verdicts = predict_corpus(runner, stored, corpus, precision=precision, pieces=pieces)
+        if explain is not None:
+            write_explanation(explain, stored, corpus, verdicts, quotes=job.report.quotes)
     if out is None:
         click.echo(files.csv_text(verdicts).encode(), nl=False)
         return

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from nld_dask import corpus as corpora
 from nld_dask.notebook.documents import parsed_text
+from nld_dask.notebook.runs import Run
 from nld_dask.pipeline import training
 from nld_dask.pipeline.job import Job
 from nld_dask.pipeline.job_file import load_job
@@ -60,9 +61,10 @@ def run(
     job: Path = "default",
     store: Path | None = None,
     **settings: Any,
-) -> dict[str, Any]:
+) -> Run:
     """`nld run`."""
-    return run_job(_job(job, corpus, settings), os.fspath(out), _optional(store))
+    run_job(_job(job, corpus, settings), os.fspath(out), _optional(store))
+    return Run(out, _optional(store))
 
 
 def train(

@@ -13,6 +13,7 @@ from nld_dask.pipeline.partitions import ParsedCorpus, parse_corpus
 from nld_dask.pipeline.progress import log
 from nld_dask.pipeline.record import new_record
 from nld_dask.pipeline.runner import Runner, Task, open_runner
+from nld_dask.pipeline.style_outputs import style_files, style_sample
 from nld_dask.style.measure import Measures, measure
 from nld_dask.style.summary import StyleSettings, StyleTables, summarise
 from nld_dask.trees import from_brackets
@@ -33,6 +34,7 @@ def style(
         whole = Pieces(sentences=0, max_sentences=job.pieces.max_sentences)
         corpus = parse_corpus(runner, review.table, job.parser, whole)
         tables = summarise(_measured(runner, corpus), _grouped(corpus.documents), settings)
+        sample = style_sample(corpus, job)
     notes = tables.notes["note"].to_pylist()
     for note in notes:
         log.info("%s", note)
@@ -47,10 +49,13 @@ def style(
     )
     named = tables._asdict() | {"rejected": rejections_to_table(review.rejections)}
     outputs = {f"{name}.csv": _csv(table) for name, table in named.items()}
+    outputs |= style_files(texts, job, tables, sample, named["rejected"], record)
     outputs[RECORD] = files.json_bytes(record)
     folder.claim(out, _KIND)
     with folder.locked(out):
         files.write_together({files.join(out, name): data for name, data in outputs.items()})
+        for name in {"figures/map.pdf", "figures/map.svg"} - outputs.keys():
+            files.remove(files.join(out, name))  # An earlier corpus had enough texts for a map.
     return tables
 
 
@@ -81,8 +86,10 @@ def _grouped(documents: pa.Table) -> pa.Table:
 
 
 def _csv(table: pa.Table) -> bytes:
-    columns = [
-        pc.round(column, _DECIMALS) if pa.types.is_floating(column.type) else column
-        for column in table.columns
-    ]
-    return files.csv_text(pa.table(columns, table.column_names)).encode()
+    return files.csv_text(pa.table(list(map(_plain, table.columns)), table.column_names)).encode()
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "TRUE", "FALSE")  # R takes Python's True for text.
+    return pc.round(column, _DECIMALS) if pa.types.is_floating(column.type) else column

@@ -126,11 +126,14 @@ class Examples:
         self._document = run_of_each(sample.documents.starts)
         self._about = sample.about.to_pylist()
         forest = sample.documents.forest
-        self._awkwardness = abs(np.diff(forest.word_offsets()[forest.starts]) - _EXAMPLE_TOKENS)
+        lengths = np.diff(forest.word_offsets()[forest.starts])
+        # The golden ratio scatters equally easy sentences over the documents.
+        scatter = np.arange(len(forest)) * 0.618034 % 1
+        self._awkwardness = abs(lengths - _EXAMPLE_TOKENS) // 4 + scatter
         self._used: Flags = np.zeros(len(forest), bool)
 
-    def of(self, name: str, labels: Sequence[str], count: int) -> list[Example]:
-        wanted = np.array([about["label"] in labels for about in self._about])
+    def of(self, name: str, labels: Sequence[str] | None, count: int) -> list[Example]:
+        wanted = np.array([labels is None or about["label"] in labels for about in self._about])
         found = np.flatnonzero(self._matches.feature == self._names.index(name))
         found = found[wanted[self._document[self._matches.sentence[found]]]]
         sentences = self._matches.sentence[found]

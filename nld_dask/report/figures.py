@@ -18,7 +18,7 @@ from nld_dask.report.drawing import GREY, INK, SANS, drawable
 FULL_WIDTH, ROW = 6.5, 0.19
 """A page's text width, and the height of a row with a name, in inches."""
 RULE = "#dfe2e6"
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#222222", "#8f8f8f")
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#222222", "#56b4e9", "#d55e00", "#8f8f8f")
 """After Okabe and Ito, whose colours stay apart for colour-blind readers."""
 MARKERS = "os^DvPX*"
 

@@ -6,12 +6,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from nld_dask.arrays import Ints, as_strings, run_of_each
-from nld_dask.features.family import Family, ParsedDocuments
+from nld_dask.arrays import Ints, as_strings, interned, run_of_each
+from nld_dask.features.family import Counts, Family, ParsedDocuments
 from nld_dask.features.fragments import View
 from nld_dask.features.ngrams import CLOSING, OPENING
 from nld_dask.grammar.matcher import Matcher
 from nld_dask.report.fragment import MORE, Fragment
+from nld_dask.style.sentences import outlines, sentence_nodes
+from nld_dask.style.traversal import Occurrences
 from nld_dask.trees import BINARISED, MASK, NO_WORD, unescape_token
 
 Mark = Literal["", "word", "slot"]
@@ -59,7 +61,6 @@ class Matches:
 
     def __init__(self, documents: ParsedDocuments) -> None:
         self._documents = documents
-        self._offsets = documents.forest.word_offsets()
 
     def spans(self, match: int) -> list[Span]:
         raise NotImplementedError
@@ -149,7 +150,26 @@ class FeatureMatches(Matches):
         return found[min(self._ordinal[match], len(found) - 1)] if found else []
 
 
+class Outlines(Family):
+    """Each sentence's outline, so that it can be searched for like any feature."""
+
+    def count(self, documents: ParsedDocuments) -> Counts:
+        outline, names = interned(outlines(documents.forest))
+        each = Occurrences(names, outline, np.arange(len(outline) + 1))
+        return Counts(names, each.counts(documents.starts))
+
+
+class OutlineMatches(FeatureMatches):
+    def spans(self, match: int) -> list[Span]:
+        tree = self._documents.forest.take([int(self.sentence[match])])
+        offsets, children = tree.word_offsets(), tree.parents() == sentence_nodes(tree)[0]
+        firsts, stops = offsets[:-1][children].tolist(), offsets[tree.end[children]].tolist()
+        return [Span(first, stop, "slot") for first, stop in zip(firsts, stops, strict=True)]
+
+
 def matches_of(documents: ParsedDocuments, family: Family, names: Sequence[str]) -> Matches:
+    if isinstance(family, Outlines):
+        return OutlineMatches(documents, family, names)
     if not family.names_fragments:
         return FeatureMatches(documents, family, names)
     kept = documents.function_words if family.topic_blind else None

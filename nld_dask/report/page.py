@@ -32,7 +32,9 @@ def percent(share: float | None, decimals: int = 1) -> str:
 
 def probability(value: float) -> str:
     """Rounding must not claim certainty."""
-    return "over 99.9%" if value > 0.999 else f"{value:.1%}" if value > 0.99 else f"{value:.0%}"
+    if not 0.001 <= value <= 0.999:
+        return "under 0.1%" if value < 0.5 else "over 99.9%"
+    return f"{value:.0%}" if 0.01 < value < 0.99 else f"{value:.1%}"
 
 
 def figures(value: float | None, digits: int = 2) -> str:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from nld_dask import learn
 from nld_dask.arrays import Floats
@@ -15,8 +14,9 @@ from nld_dask.report.cards import Card, Sample, Telling, cards_of
 from nld_dask.report.figures import Picture, picture
 from nld_dask.report.page import figures, glossary, render
 from nld_dask.report.provenance import name_of, provenance
+from nld_dask.report.style_figures import Cell
 from nld_dask.report.style_page import files_of, style_sections
-from nld_dask.style.measure import Measures, measure
+from nld_dask.style.measure import measure
 from nld_dask.style.summary import StyleSettings, summarise
 
 SPLITS = {
@@ -24,14 +24,14 @@ SPLITS = {
     "grouped-80": "cross-validation in which no group or text is on both sides",
     "topics": "cross-validation in which whole topics are held out",
     "subsample": "random subsamples of equal size, with no group or text on both sides",
-    "grouped-20": "training on one fold and testing on the rest, with no group or text on both sides",
+    "grouped-20": "training on one fold and testing on the rest, with no group on both sides",
     "random-80": "random folds, which put parts of one group on both sides and so flatter a model",
     "random-20": "training on one random fold, which shares groups with the rest and so flatters",
 }
 """The page leads with the first of these that the run has, as the one most to be trusted."""
 
 _MOST_VERDICTS, _MOST_CHAINS, _MOST_SAMPLED_FAMILIES = 100, 8, 3
-_MOST_SYSTEMS_DRAWN, _MOST_LABELS_DRAWN, _TREES_A_LABEL = 60, 16, 3
+_MOST_SYSTEMS_DRAWN, _MOST_ROWS_OF_TREES, _TREES_A_ROW, _OUTLINES = 60, 6, 4, 5
 
 
 class RunResults(NamedTuple):
@@ -140,34 +140,33 @@ def _style(
     rows = np.flatnonzero(sample.about["label"].is_valid().to_numpy())
     documents, about = sample.documents.take(rows), sample.about.take(rows)
     ids = about["id"].take(np.repeat(np.arange(len(rows)), np.diff(documents.starts)))
-    sentences, rules = measure(documents.forest, documents.texts, ids)
-    is_kept = np.repeat(
-        sample.about["label"].is_valid().to_numpy(), np.diff(sample.documents.starts)
-    )
-    sentences = sentences.append_column("sentence", pa.array(sample.numbers[is_kept]))
     groups = pa.table({"id": about["id"], "label": about["label"], "group": about["unit"]})
-    tables = summarise([Measures(sentences, rules)], groups, StyleSettings(top=5))
-    texts = about["text_id"].take(
-        pc.index_in(tables.outlines["document"], about["id"].cast(pa.large_string()))
-    )
-    outlines = tables.outlines.drop_columns("document").append_column("document", texts)
-    return style_sections(tables._replace(outlines=outlines), sample, labels, quotes)
+    measures = measure(documents.forest, documents.texts, ids)
+    tables = summarise([measures], groups, StyleSettings(top=_OUTLINES))
+    return style_sections(tables, sample, labels, quotes)
 
 
-def _leading_trees(cards: Mapping[str, Mapping[str, list[Card]]]) -> dict[str, list[Any]]:
-    trees = {
-        label: [
-            (
-                card.fragment,
-                f"{figures(card.row['ratio'])} times as often"
-                + ("" if card.row["significant"] else " (n.s.)"),
-            )
-            for card in own.get("over", [])[:_TREES_A_LABEL]
+def _leading_trees(cards: Mapping[str, Mapping[str, list[Card]]]) -> list[list[Cell]]:
+    """What fits a printed page: a few trees for each of a few labels, or one for each of more."""
+    rows = [
+        [
+            Cell("" if rank else label, card.fragment, _ratio(card.row))
+            for rank, card in enumerate(own.get("over", [])[:_TREES_A_ROW])
             if card.fragment
         ]
-        for label, own in list(cards.items())[:_MOST_LABELS_DRAWN]
-    }
-    return {label: own for label, own in trees.items() if own}
+        for label, own in cards.items()
+    ]
+    rows = [row for row in rows if row]
+    if len(rows) <= _MOST_ROWS_OF_TREES:
+        return rows
+    firsts = [row[0] for row in rows]
+    rows = [firsts[at : at + _TREES_A_ROW] for at in range(0, len(firsts), _TREES_A_ROW)]
+    return rows if len(rows) <= _MOST_ROWS_OF_TREES else []
+
+
+def _ratio(row: Mapping[str, Any]) -> str:
+    text = f"{figures(row['ratio'])} times as often" if row["reference_count"] else "only here"
+    return text if row["significant"] else f"{text} (n.s.)"
 
 
 def _traces(chains: pa.Table | None) -> dict[str, list[Floats]]:

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from nld_dask.arrays import Floats, Ints
 from nld_dask.learn.system import BASELINE_PREFIX
-from nld_dask.report.drawing import BLUE, GREY, INK
+from nld_dask.report.drawing import BLUE, GREY, INK, ORANGE
 from nld_dask.report.figures import (
     FULL_WIDTH,
     PALETTE,
@@ -27,13 +28,15 @@ from nld_dask.report.figures import (
 MOST_NUMBERED = 20
 """Up to this many labels, a confusion matrix has room for its numbers."""
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#f4f8fb", "#6fb0d8", "#00456f"])
+# A curve keeps the rare mistakes, which are the interesting ones, visible.
+_SCALE = PowerNorm(0.6, 0, 100)
 _MOST_POINTS = 250
 
 
 def scores(figure: Figure, rows: Sequence[Mapping[str, Any]], final: str) -> None:
     systems = list(dict.fromkeys(row["system"] for row in rows))
     splits = list(dict.fromkeys(row["split"] for row in rows))
-    step = (FULL_WIDTH - names_width(systems)) / len(splits)
+    step = ((FULL_WIDTH if len(splits) > 1 else 4.6) - names_width(systems)) / len(splits)
     height = len(systems) * (ROW if len(systems) > 6 else 0.27)
     for at, split in enumerate(splits):
         own = [row for row in rows if row["split"] == split]
@@ -51,7 +54,7 @@ def scores(figure: Figure, rows: Sequence[Mapping[str, Any]], final: str) -> Non
         axes.scatter(middle, places, 22, colours, linewidths=0, zorder=3, clip_on=False)
         axes.axvline(100 / own[0]["labels"], color=GREY, lw=0.7, ls=(0, (3, 2)))
         axes.set(xlim=(0, 100), title=split if len(splits) > 1 else "")
-        axes.set_xticks(range(0, 101, 10 if len(splits) == 1 else 25))
+        axes.set_xticks(range(0, 101, 20 if len(splits) == 1 else 25))
         axes.set_xlabel("Balanced accuracy (%)" if len(splits) < 4 else "Balanced acc. (%)")
 
 
@@ -65,14 +68,13 @@ def confusion(figure: Figure, labels: Sequence[str], counts: Ints, totals: Ints)
     rows, columns = np.nonzero(shares)
     corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * 0.48
     squares = np.column_stack([columns, rows])[:, None] + corners
-    # The square root keeps the rare mistakes, which are the interesting ones, visible.
-    colours = _SHADES((shares[rows, columns] / 100) ** 0.6)
+    colours = _SHADES(_SCALE(shares[rows, columns]))
     axes.add_collection(PolyCollection(list(squares), facecolors=colours, linewidths=0))
     font = min(8, 72 * cell * 0.85)
     for row, column in zip(rows, columns, strict=True) if size <= MOST_NUMBERED else ():
         share = shares[row, column]
         axes.text(
-            *(column, row, f"{share:.0f}" if share >= 0.5 else "<1"),
+            *(int(column), int(row), f"{share:.0f}" if share >= 0.5 else "<1"),
             color="white" if share > 50 else INK,
             size=min(8, font - 1),
             ha="center",
@@ -89,6 +91,10 @@ def confusion(figure: Figure, labels: Sequence[str], counts: Ints, totals: Ints)
     axes.set(xlabel="Predicted label", ylabel="True label")
     axes.tick_params(length=0, pad=5)
     axes.spines[:].set(visible=True, color=RULE)
+    if size > MOST_NUMBERED:
+        bar = panel(figure, side - 2, 2, 0.08, top=-0.2)
+        ticks, shades = [0, 10, 25, 50, 100], ScalarMappable(_SCALE, _SHADES)
+        figure.colorbar(shades, bar, location="top", ticks=ticks, format=PercentFormatter())
 
 
 def _alike_together(shares: Floats) -> list[int]:
@@ -118,14 +124,16 @@ def decisions(figure: Figure, curve: pa.Table, precision: float) -> None:
     axes = panel(figure, 0, 2.4, 2.2)
     asked = curve["precision"].to_numpy()
     for name, text, colour, line in (
-        ("accuracy", "right, of those decided", PALETTE[0], "-"),
-        ("decided", "decided", PALETTE[3], (0, (4, 1.5))),
+        ("accuracy", "right, of those decided", BLUE, "-"),
+        ("decided", "decided", ORANGE, (0, (4, 1.5))),
     ):
         axes.plot(asked, curve[name].to_numpy(), color=colour, ls=line, label=text, clip_on=False)
     axes.axvline(precision, color=GREY, lw=0.7, ls=(0, (1, 2)))
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Least probability asked for")
     axes.set_ylabel("Share of documents")
-    axes.legend(loc="lower left", borderaxespad=0.2)
+    axes.legend(
+        loc="lower right", bbox_to_anchor=(1.04, 1.01), ncols=2, columnspacing=1, fontsize=7.5
+    )
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, 0))
     axes.grid()

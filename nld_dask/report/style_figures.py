@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from nld_dask.report.document_map import DocumentMap
-from nld_dask.report.drawing import BLUE, COLOURS, GREY, drawable, lay_out
+from nld_dask.report.drawing import BLUE, COLOURS, FONT_SIZE, GREY, Layout, drawable, lay_out
 from nld_dask.report.figures import (
     FULL_WIDTH,
     MARKERS,
@@ -106,30 +107,41 @@ def _map_for_each_label(figure: Figure, found: DocumentMap, labels: Sequence[str
     axes.set_axis_off()
 
 
-def fragments(figure: Figure, rows: Mapping[str, Sequence[tuple[Fragment, str]]]) -> None:
-    """A row of trees for each label, with a line of text under each tree."""
-    left, top = names_width(list(rows)), 0.0
-    step = (FULL_WIDTH - left) / max(map(len, rows.values()))
+class Cell(NamedTuple):
+    heading: str
+    fragment: Fragment
+    note: str
+
+
+def fragments(figure: Figure, rows: Sequence[Sequence[Cell]]) -> None:
+    """A grid of trees, each with a heading above it and a note below."""
+    step, top = FULL_WIDTH / max(3, *map(len, rows)), 0.0
     axes = panel(figure, 0, 1, 1)  # An inch square, so that its units are inches.
     axes.set(xlim=(0, 1), ylim=(1, 0))
     axes.set_axis_off()
-    for label, own in rows.items():
-        layouts = [lay_out(fragment.shown) for fragment, _ in own]
+    for cells in rows:
+        layouts = [lay_out(cell.fragment.shown) for cell in cells]
         scales = [min(_TREE_SCALE, (step - 0.1) / layout.width) for layout in layouts]
-        height = max(it.height * scale for it, scale in zip(layouts, scales, strict=True))
+        height = 0.2 + max(it.height * scale for it, scale in zip(layouts, scales, strict=True))
         axes.plot([0, FULL_WIDTH], [top, top], color=RULE, lw=0.6, clip_on=False)
-        axes.text(0, top + 0.2, short(label), weight="bold", size=7.5)
-        for at, (fragment, note) in enumerate(own):
-            layout, scale, middle = layouts[at], scales[at], left + (at + 0.5) * step
-            origin = np.array([middle - layout.width * scale / 2, top + 0.06])
-            lines = [origin + scale * np.array(points) for points, _ in layout.lines]
-            styles = [":" if dashed else "-" for _, dashed in layout.lines]
-            look: dict[str, Any] = {"colors": GREY, "linewidths": 0.6, "clip_on": False}
-            axes.add_collection(LineCollection(lines, linestyles=styles, **look), autolim=False)
-            for node, place in zip(fragment.shown, layout.places, strict=True):
-                x, y = origin + scale * np.array(place)
-                look = {"color": COLOURS[node.kind], "size": 900 * scale, "in_layout": False}
-                style = "italic" if node.kind == "word" else "normal"
-                axes.text(x, y, drawable(node.text), ha="center", style=style, **look)
-            axes.text(middle, top + height + 0.2, note, ha="center", size=6.5, color=GREY)
-        top += height + 0.3
+        for at, (heading, fragment, note) in enumerate(cells):
+            middle, scale = (at + 0.5) * step, scales[at]
+            axes.text(at * step, top + 0.16, short(heading), weight="bold", size=7.5)
+            _tree(axes, fragment, layouts[at], middle, top + 0.2, scale)
+            axes.text(middle, top + height + 0.12, note, ha="center", size=6.5, color=GREY)
+        top += height + 0.22
+
+
+def _tree(
+    axes: Axes, fragment: Fragment, layout: Layout, middle: float, top: float, scale: float
+) -> None:
+    origin = np.array([middle - layout.width * scale / 2, top])
+    lines = [origin + scale * np.array(points) for points, _ in layout.lines]
+    styles = [":" if dashed else "-" for _, dashed in layout.lines]
+    look: dict[str, Any] = {"colors": GREY, "linewidths": 0.6, "clip_on": False}
+    axes.add_collection(LineCollection(lines, linestyles=styles, **look), autolim=False)
+    for node, place in zip(fragment.shown, layout.places, strict=True):
+        x, y = origin + scale * np.array(place)
+        look = {"color": COLOURS[node.kind], "size": 72 * FONT_SIZE * scale, "in_layout": False}
+        style = "italic" if node.kind == "word" else "normal"
+        axes.text(x, y, drawable(node.text), ha="center", style=style, **look)

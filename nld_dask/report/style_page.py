@@ -6,13 +6,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nld_dask.features.family import Family
 from nld_dask.features.feng import TreePatterns
 from nld_dask.report import style_figures
-from nld_dask.report.cards import EXAMPLE_CHARACTERS, Examples, Sample, showable
+from nld_dask.report.cards import EXAMPLE_CHARACTERS, Example, Examples, Sample, showable
 from nld_dask.report.document_map import MOST_RULES, map_of
 from nld_dask.report.figures import Picture, picture
 from nld_dask.report.fragment import Fragment
-from nld_dask.report.matches import Excerpt
+from nld_dask.report.matches import Excerpt, Outlines
 from nld_dask.report.page import glossary, render
 from nld_dask.report.provenance import name_of, provenance
 from nld_dask.report.settings import MOST_LABELS
@@ -36,7 +37,7 @@ SHAPES = {
     "horizontal_imbalance": "Horizontal\nimbalance",
     "vertical_imbalance": "Vertical\nimbalance",
 }
-_MOST_MARKERS = 400
+_MOST_MARKERS, _MARKERS_A_LABEL = 300, 8
 
 
 def style_report(
@@ -52,22 +53,10 @@ def style_report(
 ) -> dict[str, bytes]:
     """The page and its figures, by their paths in the folder. It details these labels."""
     values, pictures = style_sections(tables, sample, labels, quotes)
-    rules = _markers(tables.rules, labels, quotes, 8)
-    family, kept = TreePatterns(), sample.documents.function_words
-    for label, own in rules.items():
-        rules[label] = [row for row in own if showable(family, row["rule"], kept, quotes)]
+    rules = _markers(tables.rules, "rule", TreePatterns(), sample, labels, quotes)
     rows = [row for own in rules.values() for row in own]
-    names = list(dict.fromkeys(row["rule"] for row in rows))
-    examples = Examples(sample, family, names) if quotes and names else None
     for row in rows:
         row["fragment"] = Fragment(row["rule"])
-        # The sample knows no voices, so a voice keeps the table's own unmarked example.
-        found = (
-            examples and row["voice"] == ALL_VOICES and examples.of(row["rule"], [row["label"]], 1)
-        )
-        if found:
-            row |= {"excerpt": found[0].excerpt, "document": found[0].document}
-            row["sentence"] = found[0].sentence
     page = render(
         "style.html",
         **values,
@@ -97,7 +86,7 @@ def style_sections(
     }
     if found := map_of(sample.documents, sample.about["label"].to_pylist()):
         pictures["map"] = picture(style_figures.document_map, found)
-    outlines = _markers(tables.outlines, labels, quotes, 5)
+    outlines = _markers(tables.outlines, "outline", Outlines(), sample, labels, quotes)
     values = {
         "profiles": rows,
         "types": TYPES,
@@ -127,16 +116,28 @@ def _of_labels(table: pa.Table, labels: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def _markers(
-    table: pa.Table, labels: Sequence[str], quotes: bool, most: int
+    table: pa.Table, kind: str, family: Family, sample: Sample, labels: Sequence[str], quotes: bool
 ) -> dict[str, list[dict[str, Any]]]:
+    """Each label's outlines or rules, with an example of each."""
     voices = max(pc.count_distinct(table["voice"]).as_py(), 1)
-    most = min(most, max(_MOST_MARKERS // (len(labels) * voices), 1))
+    most = min(_MARKERS_A_LABEL, max(_MOST_MARKERS // (len(labels) * voices), 1))
+    rows = [
+        row
+        for row in _of_labels(table, labels)
+        if row["rank"] <= most and showable(family, row[kind], frozenset(), quotes)
+    ]
+    names = list(dict.fromkeys(row[kind] for row in rows))
+    examples = Examples(sample, family, names) if quotes and names else None
     found: dict[str, list[dict[str, Any]]] = {}
-    for row in _of_labels(table, labels):
-        text = row.pop("example")
-        if row["rank"] <= most:
-            row["excerpt"] = Excerpt(text, [], "").clipped(EXAMPLE_CHARACTERS) if quotes else None
-            found.setdefault(row["label"], []).append(row)
+    for row in rows:
+        text, row["example"] = row["example"], None
+        if examples:
+            # The sample knows no voices, so a voice keeps the table's own, unmarked example.
+            marked = examples.of(row[kind], [row["label"]], 1) if row["voice"] == ALL_VOICES else []
+            excerpt = Excerpt(text, [], "").clipped(EXAMPLE_CHARACTERS)
+            plain = Example(excerpt, row["label"], row["document"], row["sentence"])
+            row["example"] = marked[0] if marked else plain
+        found.setdefault(row["label"], []).append(row)
     return found
 
 

@@ -23,7 +23,7 @@ function choosable(items, state, show) {
       next.focus();
     });
   });
-  if (items.length) choose(items.find((item) => "first" in item.dataset) ?? items[0]);
+  if (items.length) choose(items[0]);
 }
 
 for (const list of all("[role=tablist]")) {
