@@ -16,3 +16,12 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs ../shared/data, which is not part of the repository")
     return folder
+
+
+@pytest.fixture
+def plain_figures(monkeypatch):
+    """Skips the drawing of figures in this process, which is most of a small run's time."""
+    from nld_dask.report import figures, run_page, style_page
+
+    for page in (run_page, style_page):
+        monkeypatch.setattr(page, "picture", lambda *_: figures.Picture(b"<svg/>", b"%PDF", 1))

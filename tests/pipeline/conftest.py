@@ -15,7 +15,7 @@ class Result(NamedTuple):
 
 
 @pytest.fixture
-def nld(capsys, monkeypatch, tmp_path):
+def nld(capsys, monkeypatch, tmp_path, plain_figures):
     """Runs the command in this process, in a folder of its own."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(os, "environ", os.environ.copy())

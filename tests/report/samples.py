@@ -1,0 +1,52 @@
+"""A small parsed corpus with markup in it, and ways to read a page."""
+
+import random
+
+from bs4 import BeautifulSoup
+
+from nld_dask.arrays import offsets_of
+from nld_dask.features.family import ParsedDocuments
+from nld_dask.trees import from_brackets, function_words
+from tests.corpora import sentence
+
+MARKUP = "<img src=x onerror=alert`1`>"
+MARKUP_LABEL = "<b>$a_b$&amp;{{7}}"
+MARKUP_WORD = '"><script>alert`1`</script>'
+JOB = {
+    "systems": [
+        {"name": "ours", "features": ["btsg", "function-ngrams"]},
+        {"name": "baseline/majority", "classifier": "majority"},
+    ],
+    "features": {"btsg": {"sweeps": 5, "chains": 2}},
+    "redundancy": ["btsg"],
+    "evaluation": {"folds": 2},
+    "pieces": {"sentences": 10},
+    "cluster": {"workers": 1},
+}
+
+
+def write_corpus(folder, each=6):
+    """Every label has a pet noun, and half the articles have a capital."""
+    rng = random.Random(0)
+    styles = {"Terse": "Terse", "Wordy": "Wordy", MARKUP_LABEL: "Plain", "unlabelled": "Wordy"}
+    for label, style in styles.items():
+        (folder / label).mkdir(parents=True)
+        for number in range(each if label != "unlabelled" else 1):
+            trees = [
+                sentence(rng, style)
+                .replace("(DT the)", "(DT The)", 1)
+                .replace("(PRP it)", f"(NN zebra{style}) (NN {MARKUP_WORD})")
+                for _ in range(24)
+            ]
+            (folder / label / f"{MARKUP}{number}.mrg").write_text("\n".join(trees))
+    return folder
+
+
+def one_document(trees, texts=None):
+    forest = from_brackets(trees)
+    texts = texts or [" ".join(words) for words in forest.tokens()]
+    return ParsedDocuments(forest, offsets_of([len(trees)]), texts, function_words())
+
+
+def soup(path):
+    return BeautifulSoup(path.read_text("utf-8"), "lxml")

@@ -1,0 +1,101 @@
+import math
+
+import numpy as np
+import pytest
+
+from nld_dask import NldError
+from nld_dask.pipeline.explain import explanations
+from nld_dask.pipeline.job_file import load_job
+from nld_dask.pipeline.partitions import load_documents
+from nld_dask.pipeline.prediction import open_model, parse_for, predict_corpus
+from nld_dask.pipeline.runner import open_runner
+from nld_dask.pipeline.training import train
+from nld_dask.report import explanation
+from tests.report.samples import JOB, soup
+
+
+def model_of(corpus, out, system):
+    settings = {"corpus": {"path": str(corpus)}, "systems": [{"name": "ours", **system}]}
+    train(load_job("default", JOB, settings), str(out))
+    return out
+
+
+def explained(model, texts, pieces=False):
+    job, stored = load_job("default", JOB), open_model(str(model))
+    with open_runner(job.cluster, None, None) as runner:
+        corpus = parse_for(runner, stored, str(texts), job)
+        verdicts = predict_corpus(runner, stored, corpus, pieces=pieces)
+        assert load_documents(corpus.partitions[0], ()).starts[1] < 24, "texts have pieces"
+        return stored.model.fitted, list(explanations(stored, corpus, verdicts[:3]))
+
+
+@pytest.mark.parametrize("pieces", [False, True])
+@pytest.mark.parametrize(
+    ("system", "all_placed"),
+    [
+        ({"features": ["btsg", "function-ngrams"]}, True),
+        ({"features": ["pr*", "style11", "char-4grams"], "classifier": "logistic"}, False),
+        ({"features": ["words"], "weighting": "zscore", "classifier": "delta", "min_df": 3}, False),
+    ],
+    ids=["default", "measures", "delta"],
+)
+def test_contributions_add_up_to_the_verdict_s_odds(corpus, tmp_path, system, all_placed, pieces):
+    fitted, found = explained(model_of(corpus, tmp_path / "model", system), corpus, pieces)
+    assert len(found) == 3
+    doubt = fitted.calibration.doubt / len(fitted.labels)
+    for it in found:
+        best, second = (it.verdict[f"p_{it.verdict[name]}"] for name in ("label", "runner_up"))
+        odds = math.log((best - doubt) / (second - doubt))
+        assert it.features["contribution"].to_numpy().sum() + it.constant == pytest.approx(
+            odds, 1e-3
+        )
+        if all_placed:
+            assert it.by_sentence.sum() + it.constant == pytest.approx(odds, 1e-3)
+
+
+def test_the_evidence_lies_in_the_sentences_that_have_it(corpus, tmp_path):
+    model = model_of(corpus, tmp_path / "model", {"features": ["cfg"]})
+    bare, wordy = "(NP (NN a))", "(NP (NP (DT the) (NN a)) (PP (IN of) (NP (DT the) (NN b))))"
+    trees = [f"(ROOT (S {it} (VP (MD would) (VB c) (RB not) {it})))" for it in (wordy, bare)]
+    (tmp_path / "text.mrg").write_text("\n".join([trees[0]] * 20 + [trees[1]]))
+    _, (found,) = explained(model, tmp_path / "text.mrg")
+    assert found.verdict["label"] == "Wordy"
+    assert np.all(found.by_sentence[:20] > max(found.by_sentence[20], 0))
+
+
+def test_the_page_s_sum_adds_up_and_the_verdicts_are_unchanged(nld, corpus, finished, tmp_path):
+    texts, page = corpus / "unlabelled", tmp_path / "why.html"
+    assert nld("predict", finished, texts, "--explain", page) == nld("predict", finished, texts)
+    cells = soup(page).select(".sum tbody td:last-child")
+    *parts, total = (float(cell.text.replace("−", "-")) for cell in cells)
+    assert len(parts) == 3
+    assert sum(parts) == pytest.approx(total, abs=0.002)
+    assert len(soup(page).select(".sentence")) == 24
+    assert soup(page).select(".card.over svg")
+
+
+def test_many_long_texts_share_a_capped_page(nld, corpus, finished, tmp_path, monkeypatch):
+    monkeypatch.setattr("nld_dask.pipeline.explain.MOST_TEXTS", 2)
+    monkeypatch.setattr(explanation, "MOST_SENTENCES", 10)
+    nld("predict", finished, corpus, "--explain", tmp_path / "why.html")
+    page = soup(tmp_path / "why.html")
+    assert len(page.select(".sentence")) == 10
+    assert "the first 2 of 19 verdicts" in page.text
+    assert "The first 5 of its 24 sentences" in page.text
+
+
+def test_a_voting_model_says_what_its_sum_is_and_can_keep_quiet(nld, corpus, tmp_path):
+    system = {"features": ["pr*", "words"], "vote": "one", "classifier": "logistic"}
+    model, page = model_of(corpus, tmp_path / "model", system), tmp_path / "why.html"
+    nld("predict", model, corpus / "unlabelled", "--explain", page)
+    assert "votes are no sum" in page.read_text("utf-8")
+    assert "zebra" in page.read_text("utf-8")
+    nld("predict", model, corpus / "unlabelled", "--explain", page, "--no-quotes")
+    assert "zebra" not in page.read_text("utf-8")
+
+
+def test_the_page_replaces_no_other_kind_of_file(nld, corpus, finished, tmp_path):
+    with pytest.raises(NldError, match=r"must end in \.html"):
+        nld("predict", finished, corpus, "--explain", tmp_path / "essay.txt")
+    with pytest.raises(NldError, match="would overwrite"):
+        nld("predict", finished, corpus, "--explain", finished / "report.html")

@@ -1,0 +1,179 @@
+import base64
+import re
+import shutil
+
+import pytest
+
+from nld_dask import NldError, open_run
+from nld_dask.pipeline import partitions, sampling
+from nld_dask.pipeline.job_file import load_job
+from nld_dask.pipeline.run import run
+from nld_dask.report.page import figures, probability
+from nld_dask.report.provenance import name_of
+from tests.corpora import write_folders
+from tests.report.samples import JOB, MARKUP, MARKUP_LABEL, soup
+
+CONTENT_WORD = re.compile(r"zebra|\b[nv]\d{3,4}\b|<script>alert|&lt;script")
+
+
+def sections(folder):
+    return [section["id"] for section in soup(folder / "report.html").select("section")]
+
+
+def all_text(folder):
+    """The page and its figures, with the figures that the page embeds."""
+    page = (folder / "report.html").read_text("utf-8")
+    embedded = [base64.b64decode(it).decode() for it in re.findall(r'base64,([^"]+)', page)]
+    saved = [path.read_text("utf-8") for path in (folder / "figures").glob("*.svg")]
+    return "\n".join([re.sub(r'base64,[^"]+', "", page), *embedded, *saved])
+
+
+def test_the_page_opens_with_the_result_beside_chance_and_the_baseline(finished):
+    page, scores = soup(finished / "report.html"), open_run(finished).scores
+    ours, baseline = (f"{share:.1%}" for share in scores["balanced_accuracy"])
+    assert [it.text for it in page.select(".headline b")] == [ours, baseline, "33.3%"]
+    assert "ahead of the best baseline" in page.select_one(".lede").text
+    assert "model-written" not in page.text
+
+
+def test_every_section_is_listed_and_every_figure_saved(finished):
+    page = soup(finished / "report.html")
+    assert sections(finished) == [link["href"][1:] for link in page.select("nav a")]
+    assert {"verdicts", "calibration", "fragments", "map", "grammars"} < set(sections(finished))
+    assert "Redundancy" in page.text
+    for figure in page.select("figure"):
+        saved = finished / "figures" / figure["id"].removeprefix("figure-")
+        assert saved.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+        embedded = base64.b64decode(figure.img["src"].partition(",")[2])
+        assert saved.with_suffix(".svg").read_bytes() == embedded
+
+
+def test_markup_stays_text_in_a_figure(finished):
+    from xml.etree import ElementTree
+
+    for name in ("confusion", "map", "fragments", "sentence-types"):
+        tree = ElementTree.parse(finished / "figures" / f"{name}.svg")
+        assert MARKUP_LABEL in [text.text for text in tree.findall(".//{*}text")]
+
+
+def test_sections_appear_only_where_there_is_something_for_them(run_with):
+    out = run_with(systems=[{"name": "ours", "features": ["style11"]}], redundancy=[])
+    assert not {"fragments", "grammars"} & set(sections(out))
+    assert not (out / "transfer.csv").exists()
+    out = run_with(model="baseline/majority")
+    assert "cannot be told from chance" in soup(out / "report.html").text
+
+
+def test_a_rerun_elsewhere_gives_the_same_bytes(finished, corpus, tmp_path):
+    shutil.copytree(finished / "tables", tmp_path / "run" / "tables")
+    shutil.copy(finished / ".nld", tmp_path / "run")
+    record = run(load_job("default", JOB, {"corpus": {"path": str(corpus)}}), str(tmp_path / "run"))
+    assert record["files"] == open_run(finished).record["files"]
+    assert str(corpus.parent) not in all_text(finished)
+
+
+@pytest.mark.parametrize("features", [["btsg"], ["pr*"], ["word-ngrams"]], ids=str)
+def test_without_quotes_no_content_word_is_shown(run_with, features, monkeypatch):
+    drawn = []
+    monkeypatch.setattr("nld_dask.report.run_page.picture", _recording(drawn))
+    systems = [{"name": "ours", "features": features}]
+    assert CONTENT_WORD.search(all_text(run_with(systems=systems)))
+    drawn.clear()
+    out = run_with(systems=systems, report={"quotes": False})
+    assert not CONTENT_WORD.search(all_text(out) + repr(drawn))
+    assert not soup(out / "report.html").select("q")
+    assert ("fragments" in sections(out)) == (features != ["word-ngrams"])
+
+
+def _recording(drawn):
+    from nld_dask.report.run_page import picture
+
+    return lambda *arguments: drawn.append(arguments) or picture(*arguments)
+
+
+def test_a_reference_label_is_what_the_others_are_compared_with(run_with):
+    out = run_with(transfer={"reference": "Terse"})
+    assert set(open_run(out).transfer["against"]) == {"Terse"}
+    tabs = soup(out / "report.html").select("#fragments [role=tab]")
+    assert [tab.text for tab in tabs] == [MARKUP_LABEL, "Wordy"]
+    with pytest.raises(NldError, match="nearest is 'Terse'"):
+        run_with(transfer={"reference": "Tersy"})
+
+
+def test_a_large_corpus_is_sampled_from_a_few_partitions(run_with, monkeypatch):
+    monkeypatch.setattr(partitions, "_WORDS_A_PARTITION", 400)
+    monkeypatch.setattr(sampling, "MOST_SENTENCES", 90)
+    monkeypatch.setattr(sampling, "MOST_PARTITIONS", 4)
+    monkeypatch.setattr(sampling, "MOST_LABELS", 2)
+    samples = []
+
+    def sample_of(*arguments):
+        samples.append(sampling.sample_of(*arguments))
+        return samples[-1]
+
+    monkeypatch.setattr("nld_dask.pipeline.outputs.sample_of", sample_of)
+    out = run_with(systems=[{"name": "ours", "features": ["cfg"]}], redundancy=[])
+    about, text = samples[0].about, soup(out / "report.html").text
+    assert len(open_run(out).record["partitions"]) > 8
+    assert 0 < len(samples[0].numbers) <= 90
+    assert set(about["label"].to_pylist()) == {MARKUP_LABEL, "Terse", None}
+    assert len(set(about["text_id"].to_pylist())) <= 6
+    assert "seeded sample" in text
+    assert "the 2 largest labels" in text
+    assert len(set(open_run(out).transfer["label"])) == 3
+
+
+def test_fifty_labels_fit_the_page(tmp_path):
+    labels = [f"Language {number}" for number in range(50)]
+    corpus = write_folders(tmp_path / "corpus", labels=labels, each=2, sentences=4)
+    systems = [{"name": "ours", "features": ["cfg"]}]
+    settings = {"corpus": {"path": str(corpus)}, "systems": systems, "redundancy": []}
+    run(load_job("default", JOB, settings), str(tmp_path / "run"))
+    assert (tmp_path / "run" / "report.html").stat().st_size < 3e6
+    assert len(soup(tmp_path / "run" / "report.html").select("#fragments [role=tab]")) == 50
+    for name in ("confusion", "map"):
+        assert "Language 49" in (tmp_path / "run" / "figures" / f"{name}.svg").read_text("utf-8")
+
+
+def test_the_sample_s_page_says_that_it_is_model_written(run_with, monkeypatch):
+    monkeypatch.setattr("nld_dask.pipeline.run.is_sample", lambda _: True)
+    assert "model-written" in soup(run_with() / "report.html").select_one("#result").text
+
+
+@pytest.mark.usefixtures("plain_figures")
+def test_style_writes_a_page_with_or_without_quotes(nld, corpus, tmp_path):
+    nld("style", corpus, "--out", tmp_path)
+    assert {"style", "outlines", "map", "rules", "variation"} - set(sections(tmp_path)) <= {
+        "outlines"
+    }
+    assert soup(tmp_path / "report.html").select("#rules mark")
+    nld("style", corpus, "--out", tmp_path, "--no-quotes", "--dialogue-apart")
+    assert not CONTENT_WORD.search(all_text(tmp_path))
+    nld("style", corpus / "unlabelled" / f"{MARKUP}0.mrg", "--out", tmp_path)
+    assert "nothing to compare" in soup(tmp_path / "report.html").text
+    assert not (tmp_path / "figures" / "map.svg").exists()
+
+
+def test_numbers_neither_claim_certainty_nor_use_exponents():
+    assert list(map(probability, (1, 0.996, 0.5, 0.004, 0))) == [
+        "over 99.9%",
+        "99.6%",
+        "50%",
+        "0.4%",
+        "under 0.1%",
+    ]
+    assert list(map(figures, (0, 1e-9, 0.0123, 1.26, 12345.6))) == [
+        "0",
+        "0",
+        "0.012",
+        "1.3",
+        "12,346",
+    ]
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["/home/me/essays/", r"C:\me\essays", "s3://key:secret@essays", "https://a/essays?key=1"],
+)
+def test_a_page_names_a_corpus_but_not_its_place(path):
+    assert name_of(path) == "essays"
