@@ -7,7 +7,7 @@ import signal
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from distributed import Client, Security
 
 _BYTES_A_WORKER = 2 << 30
-_SECONDS_IN_A_QUEUE = 1800
+_SECONDS_IN_A_QUEUE, _SECONDS_TO_LEAVE = 1800, 3
 _LOOPBACK = "127.0.0.1"
 _EXTRAS = {
     "dask_jobqueue": "jobqueue",
@@ -162,6 +162,8 @@ def safe_defaults(kind: type, options: dict[str, Any]) -> dict[str, Any]:
     dashboard = {"dashboard_address": f"{_LOOPBACK}:0"}
     if issubclass(kind, LocalCluster):
         host = {} if "interface" in options else {"host": _LOOPBACK}
+        if options.get("processes") is False:  # Dask's choice would be one that takes no host.
+            host["protocol"] = "tls" if options.get("security") else "tcp"
         return host | dashboard | {"silence_logs": logging.CRITICAL} | options
     if any(base.__module__.startswith("dask_jobqueue.") for base in kind.__mro__):
         defaults = {"security": True, "shared_temp_directory": str(Path.cwd())}
@@ -239,9 +241,25 @@ def _client(target: Any, security: Any, settings: ClusterSettings) -> Iterator["
     from distributed import Client
     from distributed.comm.core import FatalCommClosedError
 
+    class Impatient(Client):
+        def start(self, **options: Any) -> None:
+            # Dask's own timeout covers the connection, and not the greeting that must follow it.
+            try:
+                super().start(callback_timeout=settings.timeout, **options)
+            except BaseException:
+                self.leave()
+                raise
+
+        def leave(self) -> None:
+            with suppress(OSError):
+                self.close(timeout=_SECONDS_TO_LEAVE)
+
+        def __del__(self) -> None:
+            """It has left already, or the scheduler would not let it."""
+
     address = target if isinstance(target, str) else target.scheduler_address
     try:
-        client = Client(target, timeout=settings.timeout, security=security, set_as_default=False)
+        client = Impatient(target, timeout=settings.timeout, security=security, set_as_default=False)
     except FatalCommClosedError as error:
         raise NldError(f"TLS with {address} failed: {_one_line(error)}") from error
     except OSError as error:
@@ -255,10 +273,7 @@ def _client(target: Any, security: Any, settings: ClusterSettings) -> Iterator["
     try:
         yield client
     finally:
-        try:
-            client.close(timeout=5)
-        except OSError:
-            log.debug("the scheduler did not answer the farewell", exc_info=True)
+        client.leave()
 
 
 class _IntoOurLog(logging.Handler):
@@ -278,4 +293,6 @@ def _dask_logs_diverted() -> Iterator[None]:
 
 
 def _one_line(error: BaseException) -> str:
+    while error.__cause__ is not None:  # Dask wraps the reason in "failed to start".
+        error = error.__cause__
     return " ".join(str(error).split()) or type(error).__name__

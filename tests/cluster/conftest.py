@@ -1,0 +1,118 @@
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
+
+import fsspec
+import pytest
+
+from nld_dask.pipeline import runner
+from nld_dask.pipeline.job_file import load_job
+from nld_dask.pipeline.run import run
+from tests.cluster.helpers import JOB, REPOSITORY, write_corpus
+from tests.cluster.small_tasks import shrink
+from tests.pipeline.conftest import nld  # noqa: F401
+
+
+class Tiny(NamedTuple):
+    corpus: str
+    job: str
+    reference: str
+    """An undisturbed run, in one process."""
+
+    def arguments(self, out):
+        return "run", self.corpus, "--job", self.job, "--out", str(out)
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    (folder / "job.toml").write_text(JOB)
+    tiny = Tiny(str(write_corpus(folder / "corpus")), str(folder / "job.toml"), str(folder / "run"))
+    with pytest.MonkeyPatch.context() as patch:
+        shrink(patch)
+        settings = {"corpus": {"path": tiny.corpus}, "cluster": {"workers": 1}}
+        run(load_job(tiny.job, settings), tiny.reference)
+    return tiny
+
+
+@pytest.fixture
+def small_tasks(monkeypatch):
+    shrink(monkeypatch)
+
+
+@pytest.fixture
+def performed(monkeypatch):
+    """The stage and the task of all that this process runs."""
+    done, perform = [], runner._perform
+    monkeypatch.setattr(runner, "_perform", lambda *call: (perform(*call), done.append(call)))
+    return done
+
+
+@contextmanager
+def _processes():
+    def end(process):
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+
+    def start(*arguments, cwd=REPOSITORY, stderr=subprocess.PIPE, **variables):
+        """Start Python in a process group of its own, as a shell does."""
+        process = subprocess.Popen(
+            [sys.executable, *map(str, arguments)],
+            cwd=cwd,
+            env={**os.environ, "PYTHONPATH": str(REPOSITORY), **variables},
+            stdout=subprocess.DEVNULL,
+            stderr=stderr,
+            text=True,
+            start_new_session=True,
+            # A suite that runs in the background would pass on its deafness to Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        stack.callback(end, process)
+        return process
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture
+def start():
+    with _processes() as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def start_for_module():
+    with _processes() as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def bucket():
+    """An S3 server on loopback, which this process and those that it starts are set to use."""
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
+            patch.delenv(name)
+        for name, value in {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
+            "AWS_ACCESS_KEY_ID": "dummy-id",
+            "AWS_SECRET_ACCESS_KEY": "dummy-secret",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": os.devnull,
+            "NO_PROXY": "127.0.0.1",
+            "no_proxy": "127.0.0.1",
+        }.items():
+            patch.setenv(name, value)
+        fsspec.get_filesystem_class("s3").clear_instance_cache()
+        name = f"nld-{server.get_host_and_port()[1]}"
+        fsspec.filesystem("s3").mkdir(name)
+        yield f"s3://{name}"
+    server.stop()

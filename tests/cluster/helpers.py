@@ -1,0 +1,59 @@
+"""A tiny job on raw text, and ways to look at what it leaves."""
+
+import csv
+import time
+from pathlib import Path
+
+from nld_dask import files
+from nld_dask.pipeline.job_file import SAMPLE
+
+REPOSITORY = Path(__file__).parents[2]
+NLD = ("-m", "tests.cluster.small_tasks")
+
+JOB = """
+[features.btsg]
+sweeps = 6
+chains = 2
+
+[evaluation]
+splits = ["grouped-80"]
+folds = 2
+
+[[systems]]
+name = "fragments"
+features = ["btsg", "2dop"]
+"""
+
+
+def write_corpus(folder):
+    """The openings of six of the sample's essays for each label."""
+    with Path(SAMPLE).open(encoding="utf-8", newline="") as file:
+        essays = sorted(csv.DictReader(file), key=lambda row: row["label"])[::2]
+    for essay in essays:
+        path = folder / essay["label"] / f"{essay['id']}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(". ".join(essay["text"].split(". ")[:5]), encoding="utf-8")
+    return folder
+
+
+def results(run):
+    """The content of a run's tables and model."""
+    names = files.read_json(f"{run}/run.json")["files"]
+    return {name: files.read_bytes(f"{run}/{name}") for name in names}
+
+
+def contents(folder):
+    paths = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+
+
+def litter(folder):
+    return [path for path in Path(folder).rglob(".*") if path.suffix in (".partial", ".lock")]
+
+
+def wait_until(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return found

@@ -1,0 +1,33 @@
+"""The `nld` command with tasks so small that a tiny corpus gives several in every stage."""
+
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from nld_dask.cli import main
+
+SIZES = {
+    "reading._BYTES_A_TASK": 30_000,
+    "parsing._LEAST_WORDS_A_TASK": 400,
+    "partitions._WORDS_A_PARTITION": 600,
+    "induction._SAMPLED_TREES_A_TASK": 200,
+    "induction._TREES_A_SHARE": 40,
+}
+
+
+def leave_out_the_report(patch):
+    """The client draws it, whatever the cluster, and that takes longer than a tiny job."""
+    page = SimpleNamespace(RunResults=dict, run_report=lambda *_, **__: {})
+    patch.setitem(sys.modules, "nld_dask.report.run_page", page)
+
+
+def shrink(patch):
+    leave_out_the_report(patch)
+    for name, size in SIZES.items():
+        patch.setattr(f"nld_dask.pipeline.{name}", size)
+
+
+if __name__ == "__main__":
+    shrink(pytest.MonkeyPatch())
+    main()

@@ -1,0 +1,72 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+from nld_dask import files
+from nld_dask.errors import Unavailable
+from nld_dask.pipeline import locks
+from nld_dask.pipeline.locks import holding
+from nld_dask.pipeline.store import held_store
+
+
+@pytest.fixture(params=["disk", "s3"])
+def folder(request, tmp_path, monkeypatch):
+    monkeypatch.setattr(locks, "RENEWAL_SECONDS", 0.1)
+    if request.param == "disk":
+        return str(tmp_path)
+    return f"{request.getfixturevalue('bucket')}/{tmp_path.name}"
+
+
+def hold(folder, sole):
+    return holding(folder, sole=sole, busy="busy")
+
+
+@pytest.mark.parametrize(("first", "second"), [(True, True), (True, False), (False, True)])
+def test_a_sole_holder_excludes_all_others(folder, first, second):
+    with hold(folder, first) as lock:
+        with pytest.raises(Unavailable, match="busy"), hold(folder, second):
+            pass
+        lock.confirm()
+    with hold(folder, second), hold(f"{folder}/other", True):
+        pass
+
+
+def test_sharers_do_not_exclude_each_other(folder):
+    with hold(folder, False) as one, hold(folder, False):
+        assert not locks.is_alone(one)
+    assert not files.names_in(folder)
+
+
+def test_of_many_that_start_together_never_two_hold(folder):
+    gate, refused, holders = threading.Barrier(4), threading.Semaphore(0), []
+
+    def contend(_):
+        gate.wait()
+        with suppress(Unavailable), hold(folder, True):
+            holders.append(True)
+            assert all(refused.acquire(timeout=20) for _ in range(3))
+        refused.release()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(contend, range(4)))
+    assert len(holders) == 1
+
+
+def test_the_lock_of_a_dead_holder_lapses_and_a_sleeper_learns_of_it(folder, monkeypatch):
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 0.3)
+    abandoned = locks.Lock(folder, f".{'0' * 32}.sole.lock")
+    files.write_bytes(abandoned.url, b"never renewed")
+    with hold(folder, True), pytest.raises(Unavailable, match="took over"):
+        abandoned.confirm()
+    assert not files.names_in(folder)
+
+
+def test_half_written_files_are_swept_only_when_no_one_may_be_writing(tmp_path):
+    partial = tmp_path / "trees" / files.partial_name()
+    with held_store(str(tmp_path)):
+        with held_store(str(tmp_path)):
+            files.write_bytes(str(partial), b"half")
+        assert partial.exists()
+    assert not partial.exists()
