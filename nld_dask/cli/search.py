@@ -65,7 +65,7 @@ def search(
         if len(found.lines) < total:
             say(f"{len(found.lines):,} of {total:,} matches; --limit N shows more, and --out all.")
     elif not total:
-        say("No sentence has it. Give all of a node's children, or put ... for the rest.")
+        say("No sentence has it. Give all of a node's children, or put ... for two or more.")
 
 
 def _show_rates(found: "Concordance") -> int:

@@ -18,6 +18,7 @@ from nld_dask.pipeline.runner import Runner
 from nld_dask.pipeline.sampling import largest_labels, sample_of
 from nld_dask.pipeline.transfer import telling_features
 from nld_dask.report.cards import Telling
+from nld_dask.report.settings import MOST_LABELS
 
 
 def result_files(
@@ -33,7 +34,7 @@ def result_files(
     """Each file's path within the run's folder, and its content."""
     held_out, grammars = pa.concat_tables(outcome.held_out), outcome.grammars.items()
     trained_on = corpus.documents["label"].take(outcome.rows).to_pylist()
-    labels = largest_labels(trained_on, job.transfer.reference)
+    labels = largest_labels(trained_on, MOST_LABELS, job.transfer.reference)
     telling = telling_features(runner, job, corpus, outcome, labels)
     tables = {
         "scores.csv": score_table(held_out, job.seed),

@@ -12,18 +12,17 @@ from nld_dask.features.family import ParsedDocuments
 from nld_dask.learn.dealing import seeded_ranks
 from nld_dask.pipeline.partitions import ParsedCorpus
 from nld_dask.report.cards import Sample
-from nld_dask.report.settings import MOST_LABELS
 from nld_dask.trees import from_brackets
 
 MOST_SENTENCES, MOST_PARTITIONS = 40_000, 32
 _LEAST_SENTENCES_A_DOCUMENT = 100
 
 
-def largest_labels(labels: Iterable[str], first: str | None = None) -> list[str]:
-    """The labels that a page details, in alphabetical order."""
+def largest_labels(labels: Iterable[str], most: int, first: str | None = None) -> list[str]:
+    """In alphabetical order. `first` is among them, whatever its size."""
     sizes = Counter(labels)
     ranked = sorted(sizes, key=lambda label: (label != first, -sizes[label], label))
-    return sorted(ranked[:MOST_LABELS], key=lambda label: (label.casefold(), label))
+    return sorted(ranked[:most], key=lambda label: (label.casefold(), label))
 
 
 def sample_of(

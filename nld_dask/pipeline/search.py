@@ -8,10 +8,12 @@ import pyarrow as pa
 
 from nld_dask import files
 from nld_dask.arrays import as_strings, indices_in
+from nld_dask.corpus import OUTPUT_MARKER
 from nld_dask.errors import NldError
 from nld_dask.features.family import Family
 from nld_dask.features.registry import FAMILIES
 from nld_dask.learn import load_model
+from nld_dask.learn.model import MANIFEST
 from nld_dask.pipeline.counting import sentences_of
 from nld_dask.pipeline.job import Job
 from nld_dask.pipeline.parse_texts import whole_texts
@@ -52,6 +54,8 @@ def search(
         if job.corpus.where:
             raise NldError("--where needs the corpus; a run can be narrowed only by --labels")
         return search_run(text, url, record, store, family, limit, job.corpus.labels)
+    if any(files.exists(files.join(url, name)) for name in (OUTPUT_MARKER, MANIFEST)):
+        raise NldError(f"{url} keeps no trees to search; give a finished run, or the corpus itself")
     kept = kept_words(job) if job.is_english or job.function_words else function_words()
     families = {name: job.family(name) for name in [*FAMILIES, *job.features]}
     query = _query(text, _named(family, families), kept, mask=True)

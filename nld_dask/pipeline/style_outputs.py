@@ -25,7 +25,7 @@ def style_sample(corpus: ParsedCorpus, job: Job) -> Sample:
     if pc.count_distinct(about["label"]).as_py() < 2:
         named = pc.coalesce(as_strings(about["label"]), as_strings(about["id"]))
         about = about.drop_columns("label").append_column("label", named)
-    labels = largest_labels(about["label"].drop_null().to_pylist())
+    labels = largest_labels(about["label"].drop_null().to_pylist(), MOST_LABELS)
     kept = kept_words(job) if job.is_english or job.function_words else ()
     return sample_of(replace(corpus, documents=about), labels, kept, job.seed)
 

@@ -18,9 +18,13 @@ from nld_dask.pipeline.grammars import rows_digest
 from nld_dask.pipeline.job import Job
 from nld_dask.pipeline.partitions import ParsedCorpus
 from nld_dask.pipeline.runner import Runner, Task
+from nld_dask.pipeline.sampling import largest_labels
 from nld_dask.report.cards import Telling, by_readability
 from nld_dask.settings import unknown
 
+MOST_COMPARED = 200
+"""Each label costs a pass over all the counts, so smaller ones are only pooled with the others."""
+_THE_REST = ""
 _WORDS_A_SECOND = 1e6
 
 
@@ -73,7 +77,12 @@ def _transfer(
         members = (np.ones(starts[-1], np.float32), np.arange(starts[-1]), starts)
         counts = Counts(features, csr_array(members) @ matrix)
     words = about["words"].to_numpy()
-    table = transfer_table(counts, about["label"], about["unit"], words, settings)
+    compared = as_strings(
+        largest_labels(about["label"].to_pylist(), MOST_COMPARED, settings.reference)
+    )
+    pooled = pc.if_else(pc.is_in(about["label"], compared), about["label"], _THE_REST)
+    table = transfer_table(counts, pooled, about["unit"], words, settings)
+    table = table.filter(pc.not_equal(table["label"], _THE_REST))
 
     detailed = as_strings(labels)
     names = as_strings(pc.unique(table.filter(pc.is_in(table["label"], detailed))["feature"]))

@@ -46,6 +46,11 @@ def drawable(text: str) -> str:
     return _NOT_XML.sub("\ufffd", text)
 
 
+def is_tiny(node: Node) -> bool:
+    """Whether it is a stop or a quotation mark, which is easily missed among the lines."""
+    return set(node.text) <= set(".,:;'`\"")
+
+
 def lay_out(nodes: Sequence[Node]) -> Layout:
     """Each subtree has a box of its own, and a parent stands midway over its children."""
     children: list[list[int]] = [[] for _ in nodes]
@@ -92,6 +97,7 @@ def tree_svg(nodes: Sequence[Node], name: str) -> str:
     for node, (x, y) in zip(nodes, places, strict=True):
         look = "" if COLOURS[node.kind] == INK else f' fill="{COLOURS[node.kind]}"'
         look += ' font-style="italic" font-weight="600"' * (node.kind == "word")
+        look += ' font-size="19"' * is_tiny(node)
         meaning = node.kind in ("inner", "frontier") and MEANINGS.get(node.text)
         content = escape(drawable(node.text)) + (f"<title>{meaning}</title>" if meaning else "")
         parts.append(f'<text x="{x:.1f}" y="{y:.0f}"{look}>{content}</text>')

@@ -17,8 +17,8 @@ from nld_dask.report.cards import Example, Examples, Sample, showable
 from nld_dask.report.fragment import Fragment
 from nld_dask.report.page import clip, glossary, render, signed
 
-MOST_TEXTS, MOST_SENTENCES = 40, 4000
-_MOST_CHARACTERS, _LONGEST_SENTENCE = 500_000, 2000
+MOST_TEXTS, MOST_SENTENCES = 40, 3000
+_MOST_CHARACTERS, _LONGEST_SENTENCE = 400_000, 2000
 _TREES_A_SIDE, _OTHERS_A_SIDE, _REASONS_A_SIDE, _MOST_CANDIDATES = 4, 8, 3, 200
 _MOST_PROBABILITIES, _FEW_TEXTS = 6, 15
 _DEEPEST_SHADE = 0.6

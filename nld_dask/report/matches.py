@@ -21,6 +21,7 @@ Mark = Literal["", "word", "slot"]
 
 _QUOTES = {"``": "\"“‘'«", "''": "\"”’'»", "`": "'‘\"", "'": "'’\""}
 _BRACKETS = {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_NEVER_CUT = 24
 _SPACE = re.compile(r"\s+")
 
 
@@ -47,7 +48,8 @@ class Excerpt(NamedTuple):
         """With about this many characters at most in each of its three parts."""
         if not self.match:
             return self._replace(before=_start_of(self.before, 3 * size))
-        room = max(size // sum(bool(mark) for _, mark in self.match), 24)
+        long = [len(text) for text, _ in self.match if len(text) > _NEVER_CUT]
+        room = max((size - len(self.matched) + sum(long)) // max(len(long), 1), _NEVER_CUT)
         fits = len(self.matched) <= size
         match = [(text if fits else _ends_of(text, room), mark) for text, mark in self.match]
         return Excerpt(_end_of(self.before, size), match, _start_of(self.after, size))

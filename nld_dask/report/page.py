@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import math
+import re
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
@@ -64,6 +65,11 @@ def clip(text: Any, size: int = 80) -> str:
     return text if len(text) <= size else f"{text[: size // 2]}…{text[1 - size // 2 :]}"
 
 
+def settings_apart(note: str) -> list[str]:
+    """Every second part is the name of a setting, which a message puts in backquotes."""
+    return re.split(r"(?<![\w`])`([a-z_.]+)`", note)
+
+
 def _base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
@@ -75,7 +81,7 @@ def _environment() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
     )
-    for function in (percent, probability, figures, signed, p_value, counted, clip):
+    for function in (percent, probability, figures, signed, p_value, counted, clip, settings_apart):
         environment.filters[function.__name__] = function
     environment.filters |= {"base64": _base64, "thousands": "{:,.0f}".format}
     style, script = (

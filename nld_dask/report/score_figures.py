@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
@@ -74,7 +75,7 @@ def confusion(figure: Figure, labels: Sequence[str], counts: Ints, totals: Ints)
     for row, column in zip(rows, columns, strict=True) if size <= MOST_NUMBERED else ():
         share = shares[row, column]
         axes.text(
-            *(int(column), int(row), f"{share:.0f}" if share >= 0.5 else "<1"),
+            *(int(column), int(row), f"{share:.0f}" if share > 0.5 else "<1"),
             color="white" if share > 50 else INK,
             size=min(8, font - 1),
             ha="center",
@@ -111,13 +112,11 @@ def _alike_together(shares: Floats) -> list[int]:
 def calibration(figure: Figure, bins: pa.Table) -> None:
     axes = panel(figure, 0, 2.4, 2.2)
     stated, right, share = (bins[it].to_numpy() for it in ("probability", "accuracy", "share"))
-    axes.plot([0, 1], [0, 1], color=GREY, lw=0.7, ls=(0, (3, 2)))
-    axes.plot(stated, right, color=BLUE, lw=0.8, clip_on=False)
+    axes.plot([0, 1], [0, 1], color=GREY, lw=0.7, ls=(0, (3, 2)), label="perfect")
+    axes.plot(stated, right, color=BLUE, lw=0.8, clip_on=False, label="this model")
     axes.scatter(stated, right, 10 + 170 * share, BLUE, edgecolors="white", clip_on=False, zorder=3)
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Stated probability", ylabel="Share that is right")
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, 0))
-    axes.grid()
+    _finish_shares(axes)
 
 
 def decisions(figure: Figure, curve: pa.Table, precision: float) -> None:
@@ -131,9 +130,11 @@ def decisions(figure: Figure, curve: pa.Table, precision: float) -> None:
     axes.axvline(precision, color=GREY, lw=0.7, ls=(0, (1, 2)))
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Least probability asked for")
     axes.set_ylabel("Share of documents")
-    axes.legend(
-        loc="lower right", bbox_to_anchor=(1.04, 1.01), ncols=2, columnspacing=1, fontsize=7.5
-    )
+    _finish_shares(axes)
+
+
+def _finish_shares(axes: Axes) -> None:
+    axes.legend(loc="lower right", bbox_to_anchor=(1.04, 1.01), ncols=2, fontsize=7.5)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, 0))
     axes.grid()

@@ -11,7 +11,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from nld_dask.report.document_map import DocumentMap
-from nld_dask.report.drawing import BLUE, COLOURS, FONT_SIZE, GREY, Layout, drawable, lay_out
+from nld_dask.report.drawing import (
+    BLUE,
+    COLOURS,
+    FONT_SIZE,
+    GREY,
+    Layout,
+    drawable,
+    is_tiny,
+    lay_out,
+)
 from nld_dask.report.figures import (
     FULL_WIDTH,
     MARKERS,
@@ -34,7 +43,8 @@ def profiles(
     figure: Figure, rows: Sequence[Mapping[str, Any]], titles: Mapping[str, str], scale: float
 ) -> None:
     """A panel for each measure, with a dot and an interval for each label and voice."""
-    labels = list(dict.fromkeys(row["label"] for row in rows))
+    by_length = sorted(rows, key=lambda row: (row["voice"] != rows[0]["voice"], -row["length"]))
+    labels = list(dict.fromkeys(row["label"] for row in by_length))
     voices = list(dict.fromkeys(row["voice"] for row in rows))
     step = (FULL_WIDTH - names_width(labels)) / len(titles)
     height = len(labels) * max(ROW if len(labels) < 25 else 0.135, 0.11 * len(voices))
@@ -143,5 +153,7 @@ def _tree(
     for node, place in zip(fragment.shown, layout.places, strict=True):
         x, y = origin + scale * np.array(place)
         look = {"color": COLOURS[node.kind], "size": 72 * FONT_SIZE * scale, "in_layout": False}
+        if is_tiny(node):
+            look |= {"weight": "bold"}
         style = "italic" if node.kind == "word" else "normal"
         axes.text(x, y, drawable(node.text), ha="center", style=style, **look)

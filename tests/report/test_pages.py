@@ -104,7 +104,7 @@ def test_a_large_corpus_is_sampled_from_a_few_partitions(run_with, monkeypatch):
     monkeypatch.setattr(partitions, "_WORDS_A_PARTITION", 400)
     monkeypatch.setattr(sampling, "MOST_SENTENCES", 90)
     monkeypatch.setattr(sampling, "MOST_PARTITIONS", 4)
-    monkeypatch.setattr(sampling, "MOST_LABELS", 2)
+    monkeypatch.setattr("nld_dask.pipeline.outputs.MOST_LABELS", 2)
     samples = []
 
     def sample_of(*arguments):
@@ -121,6 +121,14 @@ def test_a_large_corpus_is_sampled_from_a_few_partitions(run_with, monkeypatch):
     assert "seeded sample" in text
     assert "the 2 largest labels" in text
     assert len(set(open_run(out).transfer["label"])) == 3
+
+
+def test_labels_past_the_limit_still_count_among_the_others(run_with, finished, monkeypatch):
+    monkeypatch.setattr("nld_dask.pipeline.outputs.MOST_LABELS", 1)
+    monkeypatch.setattr("nld_dask.pipeline.transfer.MOST_COMPARED", 1)
+    found, columns = open_run(run_with()).transfer, ["label", "feature", "count", "reference_count"]
+    assert set(found["label"]) == {MARKUP_LABEL}
+    assert found[columns].iloc[0].equals(open_run(finished).transfer[columns].iloc[0])
 
 
 def test_fifty_labels_fit_the_page(tmp_path):

@@ -103,6 +103,11 @@ def test_mistakes_are_named(nld, finished, arguments, message):
         nld("search", arguments[0], finished, *arguments[1:])
 
 
+def test_a_model_has_no_trees_to_search(nld, finished):
+    with pytest.raises(NldError, match="keeps no trees"):
+        nld("search", "(DT the)", finished / "model")
+
+
 def test_a_moved_run_is_searched_and_lost_trees_are_named(finished, tmp_path):
     run = open_run(shutil.copytree(finished, tmp_path / "moved"))
     assert len(run.search("(MD would)", limit=1).lines) == 1
