@@ -86,7 +86,7 @@ def test_raw_unlabelled_text_with_dialogue_apart(tmp_path):
         ("dialogue", "2"),
         ("mixed", "1"),
     ]
-    assert labels[0]["simple"] == "1.0"
+    assert (labels[0]["simple"], labels[0]["labelled"]) == ("1.0", "FALSE")
 
 
 def test_a_users_folder_is_left_alone(shelf, capsys):
