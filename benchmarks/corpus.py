@@ -1,24 +1,15 @@
-"""How fast corpora are read and reviewed: what `nld check` does, in one process."""
+"""How fast `nld check` reads and reviews a corpus, start-up included."""
 
 import csv
 import random
 import shutil
-import sys
 import tempfile
 from importlib.resources import files
 from pathlib import Path
 
-from benchmarks.timing import DATA, command_cost, print_table
+from benchmarks.timing import DATA, NLD, command_cost, print_table
 
 DOCUMENTS = 100_000
-CHECK = """
-import sys
-from nld_dask import corpus
-reading = corpus.read_corpus(sys.argv[1])
-review = corpus.review(corpus.profile(reading.documents), reading.rejections)
-review.raise_errors(labels=True)
-assert len(review.table) == int(sys.argv[2])
-"""
 
 
 def essays():
@@ -57,7 +48,7 @@ def main():
             cases.append(("Gutenberg novels, 4.2 million words", DATA / "novels", 25))
         rows = []
         for name, path, count in cases:
-            cost = command_cost(sys.executable, "-c", CHECK, path, count)
+            cost = command_cost(NLD, "check", path, "--quiet")
             rows.append([name, f"{count:,}", cost.cpu, cost.wall, round(cost.megabytes)])
     print_table(["Corpus", "Documents", "CPU seconds", "Wall seconds", "Peak MB"], rows)
 

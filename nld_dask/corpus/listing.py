@@ -13,7 +13,15 @@ from fsspec.implementations.local import LocalFileSystem
 
 from nld_dask import files
 from nld_dask.corpus import formats
-from nld_dask.corpus.storage import READ_ERRORS, ZIP_ERRORS, File, decode, open_unpacked, reason_of
+from nld_dask.corpus.storage import (
+    READ_ERRORS,
+    ZIP_ERRORS,
+    File,
+    Packing,
+    decode,
+    open_unpacked,
+    reason_of,
+)
 from nld_dask.corpus.typography import tidy
 from nld_dask.errors import NldError
 
@@ -130,9 +138,11 @@ def _members(archive: File) -> Iterator[File]:
     with open_unpacked(archive.root, archive.path, archive.format.compression) as stream:
         if archive.format.kind == "zip":
             with zipfile.ZipFile(stream) as package:
-                for index, entry in enumerate(package.infolist()):
+                for entry in package.infolist():
                     if not entry.filename.endswith(("/", "\\")):
-                        yield member(entry.filename, entry.file_size, index)
+                        stored = entry.compress_type, entry.compress_size, entry.CRC
+                        file = member(entry.filename, entry.file_size, entry.header_offset)
+                        yield file._replace(packing=Packing(*stored, bool(entry.flag_bits & 1)))
         else:
             with tarfile.open(fileobj=stream, mode="r:") as tar:
                 for item in tar:

@@ -1,5 +1,6 @@
 """The paragraphs of Word files, TEI and the FCE scripts."""
 
+import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -123,7 +124,7 @@ def _fce(root: Any) -> Marked:
     ]
     fields = {
         "label": root.findtext(".//personnel/language", ""),
-        "level": root.findtext(".//candidate/score", "").removesuffix(".00"),
+        "level": re.sub(r"\.0+\Z", "", root.findtext(".//candidate/score", "")),
     }
     return Marked(paragraphs, fields, [])
 

@@ -6,6 +6,7 @@ import gzip
 import io
 import logging
 import lzma
+import struct
 import tarfile
 import zipfile
 import zlib
@@ -26,6 +27,8 @@ ZIP_ERRORS = (zipfile.BadZipFile, RuntimeError, ValueError)
 """What zipfile raises for a damaged or encrypted entry."""
 
 _UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "bz2": bz2.open, "xz": lzma.open}
+_ZIP_HEADER = struct.Struct("<26xHH")
+"""Before each entry's data: it ends in the lengths of two fields that follow it."""
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 # It warns of empty files, and of lost characters, which a review reports with the file's name.
@@ -34,6 +37,15 @@ logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 class UnreachableError(NldError):
     """The disk or the network failed. This is no fault of a file, so it must not be recorded."""
+
+
+class Packing(NamedTuple):
+    """What a zip archive's directory says of an entry. With it, no task reads that directory."""
+
+    method: int
+    size: int
+    checksum: int
+    is_encrypted: bool
 
 
 class File(NamedTuple):
@@ -48,7 +60,8 @@ class File(NamedTuple):
     version: str
     archive: Format | None = None
     place: int = 0
-    """Its index in a zip archive, or its offset in a tar archive."""
+    """Its offset in its archive."""
+    packing: Packing | None = None
 
 
 def decode(data: bytes) -> str:
@@ -96,12 +109,12 @@ def open_package(data: bytes, limit: int) -> zipfile.ZipFile:
 
 
 class Opener(ExitStack):
-    """Reads files, and keeps their archives open. A tar archive is best read in order of place."""
+    """Reads files, and keeps their archives open. An archive is best read in order of place."""
 
     def __init__(self) -> None:
         super().__init__()
         self._locate = cache(files.locate)
-        self._archives: dict[str, Any] = {}
+        self._archives: dict[str, IO[bytes]] = {}
 
     def read(self, file: File, limit: int | None = None) -> bytes:
         limit = limit or size_limit(file.format.kind)
@@ -137,17 +150,21 @@ class Opener(ExitStack):
                 raise too_large(limit)
             return data
         if file.path not in self._archives:
-            stream = self.enter_context(
-                open_unpacked(file.root, file.path, file.archive.compression)
-            )
-            is_zip = file.archive.kind == "zip"
-            self._archives[file.path] = zipfile.ZipFile(stream) if is_zip else stream
+            opened = open_unpacked(file.root, file.path, file.archive.compression)
+            self._archives[file.path] = self.enter_context(opened)
         archive = self._archives[file.path]
-        if file.archive.kind == "tar":
-            archive.seek(file.place)
-            return bytes(archive.read(file.size))
-        try:
-            with archive.open(archive.infolist()[file.place]) as stream:
-                return bytes(stream.read(file.size))
-        except ZIP_ERRORS:
-            raise NldError("damaged, encrypted or packed by a rare method in its archive") from None
+        archive.seek(file.place)
+        return _unzip(archive, file, file.packing) if file.packing else archive.read(file.size)
+
+
+def _unzip(archive: IO[bytes], file: File, packing: Packing) -> bytes:
+    if packing.is_encrypted:
+        raise NldError("encrypted; unpack the archive")
+    entry = zipfile.ZipInfo(file.name)
+    entry.compress_type, entry.compress_size = packing.method, packing.size
+    entry.CRC, entry.file_size = packing.checksum, file.size
+    try:
+        archive.seek(sum(_ZIP_HEADER.unpack(archive.read(_ZIP_HEADER.size))), io.SEEK_CUR)
+        return zipfile.ZipExtFile(archive, "r", entry).read(file.size)  # It checks the checksum.
+    except (*ZIP_ERRORS, struct.error):
+        raise NldError("damaged, or packed by a rare method, in its archive") from None
