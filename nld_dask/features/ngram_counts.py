@@ -31,6 +31,14 @@ class Sequences(NamedTuple):
         bounds = self.bounds + 2 * np.arange(count + 1)
         return Sequences(np.insert(self.symbols, places, marks), names, bounds, self.starts)
 
+    def pairs(self, gap: int) -> "Sequences":
+        """As sequences of two: each pair that has from one to `gap` symbols between."""
+        room = np.repeat(self.bounds[1:], np.diff(self.bounds)) - np.arange(len(self.symbols))
+        first, between = np.nonzero(room[:, None] > np.arange(2, gap + 2))
+        symbols = self.symbols[np.column_stack([first, first + between + 2]).ravel()]
+        starts = np.searchsorted(first, self.bounds[self.starts])
+        return Sequences(symbols, self.names, 2 * np.arange(len(first) + 1), starts)
+
 
 def count_ngrams(sequences: Sequences, shortest: int, longest: int, separator: str) -> Counts:
     """An n-gram is an (n - 1)-gram and one symbol more, so each order numbers pairs of numbers."""

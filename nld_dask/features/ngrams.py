@@ -7,10 +7,11 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from nld_dask.arrays import as_strings, interned, offsets_of
+from nld_dask.arrays import Ints, as_strings, interned, offsets_of
 from nld_dask.features.family import Counts, Family, ParsedDocuments
 from nld_dask.features.ngram_counts import Sequences, count_ngrams
-from nld_dask.trees import MASK, NO_WORD, mask
+from nld_dask.features.word_classes import word_classes
+from nld_dask.trees import NO_WORD
 
 VISIBLE_SPACE = "␣"
 OPENING, CLOSING = "<s>", "</s>"
@@ -68,18 +69,43 @@ class WordNgrams(Ngrams):
         return Sequences(symbols, names, bounds, np.arange(len(bounds)))
 
 
-class FunctionNgrams(Ngrams):
-    """Within a sentence: function words and punctuation as they are, and other words' tags."""
+class TokenNgrams(Ngrams):
+    """Within a sentence: the trees' words and punctuation, in lower case."""
+
+    @property
+    def topic_blind(self) -> bool:
+        return False
 
     def sequences(self, documents: ParsedDocuments) -> Sequences:
-        forest = mask(documents.forest, documents.function_words)
-        leaves = forest.word != NO_WORD
-        word, tag = forest.word[leaves], forest.label[leaves]
-        masked = np.array([name == MASK for name in forest.words], bool)[word]
-        symbols = np.where(masked, len(forest.words) + tag, word)
-        bounds = forest.word_offsets()[forest.starts]
-        names = [*forest.words, *forest.labels]
-        return Sequences(symbols, names, bounds, documents.starts).between(OPENING, CLOSING)
+        forest = documents.forest
+        names = [word.lower() for word in forest.words]
+        return _sentences(documents, forest.word[forest.word != NO_WORD], names)
+
+
+class FunctionNgrams(Ngrams):
+    """Within a sentence: function words and punctuation, and the tags of all other words."""
+
+    endings: bool = Field(default=True, description="Add a common ending to the tag: `NN-tion`.")
+
+    def sequences(self, documents: ParsedDocuments) -> Sequences:
+        return _sentences(documents, *word_classes(documents, self.endings))
+
+
+class FunctionPairs(Family):
+    """Two function words or tags of a sentence with a few tokens between them: `not … but`."""
+
+    endings: bool = Field(default=True, description="Add a common ending to the tag: `NN-tion`.")
+    gap: int = Field(default=2, ge=1, le=10, description="The most tokens between the two.")
+
+    def count(self, documents: ParsedDocuments) -> Counts:
+        bounds = documents.forest.word_offsets()[documents.forest.starts]
+        sentences = Sequences(*word_classes(documents, self.endings), bounds, documents.starts)
+        return count_ngrams(sentences.pairs(self.gap), 2, 2, " … ")
+
+
+def _sentences(documents: ParsedDocuments, symbols: Ints, names: list[str]) -> Sequences:
+    bounds = documents.forest.word_offsets()[documents.forest.starts]
+    return Sequences(symbols, names, bounds, documents.starts).between(OPENING, CLOSING)
 
 
 def texts_of(documents: ParsedDocuments) -> list[str]:
@@ -101,5 +127,7 @@ NGRAM_FAMILIES: dict[str, Family] = {
     "char-4grams": CharacterNgrams(shortest=4, longest=4),
     "word-ngrams": WordNgrams(longest=2),
     "words": WordNgrams(longest=1, lower_case=True, min_letters=1),
+    "token-ngrams": TokenNgrams(longest=2),
     "function-ngrams": FunctionNgrams(),
+    "function-pairs": FunctionPairs(),
 }

@@ -7,6 +7,7 @@ from nld_dask.features.family import Family
 from nld_dask.features.feng import FENG_FAMILIES
 from nld_dask.features.fragments import BayesianGrammar, CfgRules, DoubleDopGrammar
 from nld_dask.features.ngrams import NGRAM_FAMILIES
+from nld_dask.features.spelling import SpellingSlips
 from nld_dask.settings import unknown
 
 FAMILIES: dict[str, Family] = {
@@ -15,6 +16,7 @@ FAMILIES: dict[str, Family] = {
     "btsg": BayesianGrammar(),
     **FENG_FAMILIES,
     **NGRAM_FAMILIES,
+    "spelling": SpellingSlips(),
 }
 
 

@@ -10,6 +10,8 @@ from nld_dask.arrays import offsets_of
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.ngram_counts import Sequences, count_ngrams
 from nld_dask.features.ngrams import NGRAM_FAMILIES
+from nld_dask.features.registry import FAMILIES
+from nld_dask.pipeline.job_file import load_job
 from nld_dask.trees import from_brackets, function_words
 
 
@@ -88,6 +90,66 @@ def test_the_baselines_equal_scikit_learns_vectoriser(family, options, documents
 def test_function_words_stand_among_tags():
     documents = parsed("The/DT Danube/NNP flows/VBZ+./.", "Yes/UH")
     (row,) = rows_of(NGRAM_FAMILIES["function-ngrams"].count(documents))
-    assert {"<s> the NNP", "NNP VBZ .", "<s> yes </s>"} <= set(row)
+    assert {"<s> the NNP", "NNP VBZ-s .", "<s> yes </s>"} <= set(row)
     assert row["<s>"] == 2
     assert "</s> <s>" not in row
+
+
+@pytest.mark.parametrize(
+    ("word", "expected"),
+    [
+        ("information", "NN-ation"),
+        ("CITIES", "NN-ies"),
+        ("Turkish", "NN"),
+        ("ring", "NN"),
+        ("thing", "thing"),
+    ],
+)
+def test_a_tag_keeps_a_common_ending(word, expected):
+    documents = parsed(f"{word}/NN")
+    assert f"<s> {expected} </s>" in rows_of(FAMILIES["function-ngrams"].count(documents))[0]
+
+
+def test_pairs_have_a_gap_and_stay_within_a_sentence():
+    documents = parsed("not/RB cheap/JJ but/CC lovely/JJ+./.", "So/RB+!/.")
+    expected = ["not … but", "not … JJ-ely", "JJ … JJ-ely", "JJ … .", "but … ."]
+    assert rows_of(FAMILIES["function-pairs"].count(documents)) == [Counter(expected)]
+    assert rows_of(FAMILIES["function-pairs"].count(documents.by_sentence()))[1] == {}
+
+
+def test_tokens_are_folded_and_keep_their_punctuation():
+    (row,) = rows_of(FAMILIES["token-ngrams"].count(parsed("Rain/NN+,/, rain/NN")))
+    assert (row["rain"], row["rain ,"], row["<s> rain"]) == (2, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("word", "expected"),
+    [
+        ("confortable", ["m → n", "m → n / o_", "m → n / _f", "CONSONANT → CONSONANT"]),
+        ("ACOMMODATION", ["c → ∅", "c → ∅ / a_", "c → ∅ / _c", "UNDOUBLED"]),
+        ("recieve", ["ei → ie", "ei → ie / c_", "ei → ie / _v", "SWAPPED"]),
+        ("espanish", ["∅ → e", "∅ → e / #_", "∅ → e / _s", "∅ → VOWEL"]),
+        ("comfortable", []),
+        ("Confortable", []),
+        ("xqzzvw", []),
+    ],
+)
+def test_spelling_slips(word, expected):
+    documents = parsed("the/DT", f"a/DT {word}/NN").by_sentence()
+    assert rows_of(FAMILIES["spelling"].count(documents)) == [{}, Counter(expected)]
+
+
+@pytest.mark.parametrize("name", load_job("default").final_system.features)
+def test_no_feature_of_the_default_names_a_content_word(name):
+    sentence = "The/DT zebras/NNS of/IN Lisbon/NNP adore/VBP portugese/JJ sardines/NNS+./."
+    documents, family = parsed(*[sentence] * 4), load_job("default").family(name)
+    names = " ".join(family.fit(documents).to_pylist()).lower()
+    assert names
+    assert family.topic_blind
+    assert not any(stem in names for stem in ("zeb", "lis", "ado", "port", "sard"))
+
+
+@pytest.mark.parametrize("name", [*NGRAM_FAMILIES, "spelling"])
+def test_no_documents_and_no_sentences_give_no_features(name):
+    assert rows_of(FAMILIES[name].count(written([]))) == []
+    assert rows_of(FAMILIES[name].count(written([[], []]))) == [{}, {}]

@@ -1,0 +1,91 @@
+"""Kinds of spelling slip, which tell of a writer's ear and first alphabet, but of no topic."""
+
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from importlib.resources import files
+from string import ascii_lowercase
+
+import numpy as np
+
+from nld_dask.arrays import as_strings, interned, offsets_of, positions_in
+from nld_dask.features.family import Counts, Family, ParsedDocuments
+from nld_dask.features.ngram_counts import Sequences, count_ngrams
+from nld_dask.trees import NO_WORD
+
+_SHORTEST, _LONGEST = 3, 25
+_EDGE, _NOTHING = "#", "∅"
+
+
+class SpellingSlips(Family):
+    """The one edit that leads from the commonest nearby dictionary word to a word as written.
+
+    `confortable` gives `m → n`, `m → n / o_`, `m → n / _f` and `CONSONANT → CONSONANT`. One letter
+    of context cannot name the word. Capitalised words, which are mostly names, are left alone.
+    """
+
+    @property
+    def needs_function_words(self) -> bool:
+        return False
+
+    def count(self, documents: ParsedDocuments) -> Counts:
+        forest = documents.forest
+        words = forest.word[forest.word != NO_WORD]
+        slips = [slips_in(word) for word in forest.words]
+        kinds, names = interned(as_strings([slip for some in slips for slip in some]))
+        lengths = np.array([len(some) for some in slips], np.int64)
+        symbols = kinds[positions_in(offsets_of(lengths)[words], lengths[words])]
+        bounds = offsets_of(lengths[words])[forest.word_offsets()[forest.starts]]
+        return count_ngrams(Sequences(symbols, names, bounds, documents.starts), 1, 1, "")
+
+
+@cache
+def _dictionary() -> dict[str, int]:
+    """SymSpell's English words, each with its rank by frequency."""
+    text = (files("symspellpy") / "frequency_dictionary_en_82_765.txt").read_text("utf-8-sig")
+    return {word: rank for rank, word in enumerate(text.split()[::2])}
+
+
+def slips_in(word: str) -> tuple[str, ...]:
+    plain = word.isascii() and word.isalpha() and (word.islower() or word.isupper())
+    if not plain or not _SHORTEST <= len(word) <= _LONGEST or word.lower() in _dictionary():
+        return ()
+    return _slips(word.lower())
+
+
+@lru_cache(maxsize=100_000)
+def _slips(word: str) -> tuple[str, ...]:
+    ranks = _dictionary()
+    nearby = [
+        (ranks[intended], start, stop, meant)
+        for start, stop, meant in _corrections(word)
+        if (intended := word[:start] + meant + word[stop:]) in ranks
+    ]
+    if not nearby:
+        return ()
+    _, start, stop, meant = min(nearby)
+    written, padded = word[start:stop], _EDGE + word + _EDGE
+    before, after = padded[start], padded[stop + 1]
+    edit = f"{meant or _NOTHING} → {written or _NOTHING}"
+    if len(meant) == 2:
+        kind = "SWAPPED"
+    elif meant + written == after:
+        kind = "UNDOUBLED" if meant else "DOUBLED"
+    else:
+        kind = f"{_kind_of(meant)} → {_kind_of(written)}"
+    return edit, f"{edit} / {before}_", f"{edit} / _{after}", kind
+
+
+def _corrections(word: str) -> Iterator[tuple[int, int, str]]:
+    """Each span of the word that one slip could have made, with what was meant there."""
+    for start in range(len(word) + 1):
+        for letter in ascii_lowercase:
+            yield start, start, letter
+        if start < len(word):
+            for letter in ("", *ascii_lowercase):
+                yield start, start + 1, letter
+        if start + 1 < len(word):
+            yield start, start + 2, word[start + 1] + word[start]
+
+
+def _kind_of(letter: str) -> str:
+    return _NOTHING if not letter else "VOWEL" if letter in "aeiou" else "CONSONANT"
