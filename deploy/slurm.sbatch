@@ -14,7 +14,7 @@ set -euo pipefail
 
 # Others can reach a compute node's ports, so the job has a certificate that only its owner can read.
 private=$(mktemp -d "$PWD/.nld-slurm-XXXXXX")
-trap 'kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$private"' EXIT
+trap 'rm -rf "$private"' EXIT
 deploy/certificate.sh "$private"
 tls=(--tls-ca-file "$private/tls.crt" --tls-cert "$private/tls.crt" --tls-key "$private/tls.key")
 server=(--protocol tls --dashboard-address 127.0.0.1:0 "${tls[@]}")
@@ -22,13 +22,20 @@ export DASK_LOGGING__DISTRIBUTED=warning
 
 dask scheduler "${server[@]}" --host "$(hostname)" --port 0 \
     --scheduler-file "$private/scheduler.json" &
+scheduler=$!
 until [[ -s $private/scheduler.json ]]; do
-    kill -0 $!
+    kill -0 "$scheduler"
     sleep 1
 done
 address=$(python -c 'import json, sys; print(json.load(sys.stdin)["address"])' \
     <"$private/scheduler.json")
 
-srun dask worker "$address" "${server[@]}" --nthreads 1 --memory-limit 0 &
+srun --output "slurm-$SLURM_JOB_ID-workers.out" \
+    dask worker "$address" "${server[@]}" --nthreads 1 --memory-limit 0 --death-timeout 60 &
 
-nld "$@" --scheduler "$address" "${tls[@]}" --set cluster.worker_timeout=300
+nld "$@" --scheduler "$address" "${tls[@]}" --set cluster.worker_timeout=300 || status=$?
+
+# The scheduler takes its workers with it.
+kill "$scheduler" || true
+wait
+exit "${status:-0}"

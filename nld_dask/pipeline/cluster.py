@@ -34,6 +34,8 @@ _LOCAL_CONFIG = {
     "distributed.worker.profile.enabled": False,
     # A local worker's death is seen at once, and a laptop that sleeps has lost none.
     "distributed.scheduler.worker-ttl": None,
+    # Otherwise a worker that is slow to restart, or dies twice in 15 s, is given up for good.
+    "distributed.deploy.lost-worker-timeout": "1000 days",
 }
 
 
@@ -109,7 +111,8 @@ def connected(settings: ClusterSettings) -> Iterator["Client"]:
             cluster = stack.enter_context(_running(partial(_local_cluster, workers)))
             log.info("started a LocalCluster of %d workers", workers)
         else:
-            cluster = stack.enter_context(_running(partial(_named_cluster, settings)))
+            kind = cluster_class(settings.manager)
+            cluster = stack.enter_context(_running(partial(_named_cluster, kind, settings)))
             if settings.scale is not None:
                 cluster.scale(settings.scale)
             log.info("started a %s", settings.manager)
@@ -128,8 +131,7 @@ def _local_cluster(workers: int) -> Any:
     )
 
 
-def _named_cluster(settings: ClusterSettings) -> Any:
-    kind = cluster_class(str(settings.manager))
+def _named_cluster(kind: type, settings: ClusterSettings) -> Any:
     security = _security(settings)
     options = ({"security": security} if security else {}) | settings.options
     try:
@@ -139,7 +141,8 @@ def _named_cluster(settings: ClusterSettings) -> Any:
         raise failure(f"{settings.manager} did not start: {_one_line(error)}") from error
 
 
-def cluster_class(name: str) -> Any:
+def cluster_class(name: str) -> type:
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         kind = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
@@ -150,6 +153,9 @@ def cluster_class(name: str) -> Any:
             else "give its full name, as in dask_jobqueue.SLURMCluster"
         )
         raise NldError(f"cannot load the cluster class {name} ({error}); {cure}") from None
+    # Importing dask-jobqueue makes Ctrl-C exit with the status of success.
+    if signal.getsignal(signal.SIGINT) != on_interrupt:
+        signal.signal(signal.SIGINT, on_interrupt)
     if not (isinstance(kind, type) and hasattr(kind, "scale") and hasattr(kind, "close")):
         raise NldError(f"{name} is not a Dask cluster class")
     return kind
@@ -259,7 +265,9 @@ def _client(target: Any, security: Any, settings: ClusterSettings) -> Iterator["
 
     address = target if isinstance(target, str) else target.scheduler_address
     try:
-        client = Impatient(target, timeout=settings.timeout, security=security, set_as_default=False)
+        client = Impatient(
+            target, timeout=settings.timeout, security=security, set_as_default=False
+        )
     except FatalCommClosedError as error:
         raise NldError(f"TLS with {address} failed: {_one_line(error)}") from error
     except OSError as error:

@@ -50,7 +50,7 @@ class Dispatcher:
                 raise answer
         self._expectations = pickled
         if is_first:
-            log.info("using %d workers of the scheduler at %s", workers, self._address)
+            log.info("using the scheduler at %s; workers so far: %d", self._address, workers)
             _warn_of_differences([answer for answer in theirs if isinstance(answer, dict)])
 
     def run(

@@ -99,7 +99,8 @@ def test_ctrl_c_is_one_line_and_shuts_the_cluster_down(sabotaged, tmp_path):
 
 def test_a_named_class_is_closed_even_if_the_job_is_ended_as_it_starts(start, tiny, tmp_path):
     (tmp_path / "slow.py").write_text(
-        "import pathlib, time, distributed\n"
+        "import pathlib, signal, sys, time, distributed\n"
+        "signal.signal(signal.SIGINT, lambda *_: sys.exit(0))  # As dask-jobqueue does.\n"
         "class Cluster(distributed.LocalCluster):\n"
         "    def __init__(self, notes, **options):\n"
         "        self.notes = pathlib.Path(notes)\n"
@@ -114,10 +115,10 @@ def test_a_named_class_is_closed_even_if_the_job_is_ended_as_it_starts(start, ti
     table = f"cluster={{class='slow.Cluster', options={{notes='{tmp_path}', n_workers=0}}}}"
     client = start(*NLD, *tiny.arguments("run"), "--set", table, cwd=tmp_path)
     family_once(client, tmp_path / "starting")
-    client.terminate()
+    client.send_signal(signal.SIGINT)
     client.terminate()
     (tmp_path / "signalled").touch()
     said = client.communicate(timeout=120)[1]
-    assert client.returncode == 143
+    assert client.returncode in (130, 143)
     assert re.fullmatch(r"nld: error: interrupted.*", said.strip())
     assert (tmp_path / "closed").exists()

@@ -88,7 +88,7 @@ def test_a_run_over_tls_and_s3_equals_the_laptop_run(cluster, bucket, tiny, nld,
     monkeypatch.setenv("DASK_SCHEDULER_ADDRESS", cluster.address)
     command = "run", f"{bucket}/corpus", "--job", tiny.job, "--out", f"{bucket}/run", *cluster.tls
 
-    assert "using 2 workers" in nld(*command).err
+    assert "workers so far: 2" in nld(*command).err
     assert results(f"{bucket}/run") == results(tiny.reference)
     assert b"dummy-" not in files.read_bytes(f"{bucket}/run/run.json")
     assert not any(Path.cwd().iterdir())
@@ -231,7 +231,7 @@ def test_a_job_names_a_cluster_class_with_options_and_scale(tiny, nld, monkeypat
         '[cluster]\nclass = "distributed.Noted"\nscale = 1\n'
         "options = { processes = false, n_workers = 0, threads_per_worker = 1 }\n"
     )
-    assert "using 1 workers" in nld("check", tiny.corpus, "--job", "job.toml").err
+    assert "workers so far: 1" in nld("check", tiny.corpus, "--job", "job.toml").err
     ((cluster, options),) = started
     assert cluster.status.name == "closed"
     assert options["dashboard_address"] == "127.0.0.1:0"
