@@ -18,6 +18,13 @@ class Bug(NldError):
     exit_code = 70
 
 
+def root_cause(error: BaseException) -> str:
+    """On one line, the reason that others wrap in "failed to start" and the like."""
+    while error.__cause__ is not None:
+        error = error.__cause__
+    return " ".join(str(error).split()) or type(error).__name__
+
+
 def explained(error: Exception) -> NldError:
     if isinstance(error, NldError):
         return error

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from threadpoolctl import threadpool_limits
 
 from nld_dask import files
-from nld_dask.pipeline.cluster import ClusterSettings, connected
+from nld_dask.pipeline.cluster import ClusterSettings
 from nld_dask.pipeline.locks import Lock
 from nld_dask.pipeline.progress import stage_progress
 from nld_dask.pipeline.store import Store, held_store, scratch_store
@@ -83,6 +83,7 @@ class Runner:
         else:
             wanted = len(pending) > 1 and sum(map(_seconds, pending)) > _WORTH_A_CLUSTER
         if wanted and self._dispatcher is None:
+            from nld_dask.pipeline.connection import connected
             from nld_dask.pipeline.dispatch import Dispatcher
 
             client = self._resources.enter_context(connected(self._cluster))
