@@ -70,7 +70,7 @@ def search(
 
 def _show_rates(found: "Concordance") -> int:
     rates = found.rates.to_pylist()
-    rows = [("label", "count", "per 1,000 words", "writers")]
+    rows = [("label", "count", "per 1,000 words", "groups or texts")]
     for row in rates[:_MOST_RATES]:
         label = printable(row["label"] or _NO_LABEL) + " (test set)" * row["held_out"]
         users = f"{row['users']:,} of {row['writers']:,}"

@@ -97,7 +97,8 @@ def tree_svg(nodes: Sequence[Node], name: str) -> str:
     for node, (x, y) in zip(nodes, places, strict=True):
         look = "" if COLOURS[node.kind] == INK else f' fill="{COLOURS[node.kind]}"'
         look += ' font-style="italic" font-weight="600"' * (node.kind == "word")
-        look += ' font-size="19"' * is_tiny(node)
+        if is_tiny(node):
+            look += ' font-size="19"' + ' dy="7"' * (node.text[0] not in ".,:;")
         meaning = node.kind in ("inner", "frontier") and MEANINGS.get(node.text)
         content = escape(drawable(node.text)) + (f"<title>{meaning}</title>" if meaning else "")
         parts.append(f'<text x="{x:.1f}" y="{y:.0f}"{look}>{content}</text>')

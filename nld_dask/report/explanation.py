@@ -1,13 +1,12 @@
 """Why a model gave its verdict: its score, taken apart by feature and by sentence."""
 
-from collections.abc import Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csc_array, csr_array, hstack
 
 from nld_dask.arrays import Floats, as_strings
 from nld_dask.features.family import Counts, Family
@@ -18,10 +17,10 @@ from nld_dask.report.fragment import Fragment
 from nld_dask.report.page import clip, glossary, render, signed
 
 MOST_TEXTS, MOST_SENTENCES = 40, 3000
-_MOST_CHARACTERS, _LONGEST_SENTENCE = 400_000, 2000
+_MOST_CHARACTERS, _LONGEST_SENTENCE, _LONGEST_REASON = 400_000, 2000, 100
 _TREES_A_SIDE, _OTHERS_A_SIDE, _REASONS_A_SIDE, _MOST_CANDIDATES = 4, 8, 3, 200
 _MOST_PROBABILITIES, _FEW_TEXTS = 6, 15
-_DEEPEST_SHADE = 0.6
+_DEEPEST_SHADE, _OVERLAP = 0.55, 0.6
 
 
 class Explanation(NamedTuple):
@@ -180,9 +179,9 @@ def _sentences(
         side = clip(verdict["label" if values[row] >= 0 else "runner_up"], 30)
         why = [f"Sentence {text.numbers[row]}: {_small(values[row])}, for {side}"]
         why += [
-            f"{_small(parts[at])}  {clip(name, 60)}"
+            f"{_small(parts[at])}  {name}"
             for at in ends
-            if (name := names.of(columns[at]))
+            if (name := names.of(columns[at])) and len(name) <= _LONGEST_REASON
         ]
         sentence = written[row] if quotes else f"[{text.numbers[row]}] "
         shown.append(
@@ -217,8 +216,9 @@ def _reasons(
         "over": [at for at in own[:_MOST_CANDIDATES] if rows[at]["contribution"] > 0],
         "under": [at for at in own[: -_MOST_CANDIDATES - 1 : -1] if rows[at]["contribution"] < 0],
     }
+    by_feature = explanation.shares.tocsc()
     chosen = {
-        side: [rows[at] for at in islice(filter(names.of, some), most)]
+        side: [rows[at] for at in _distinct(filter(names.of, some), by_feature, most)]
         for side, some in sides.items()
     }
     finders = {}
@@ -236,3 +236,16 @@ def _reasons(
         return Reason(family, name, row["count"], row["contribution"], fragment, examples)
 
     return {side: [reason(row) for row in some] for side, some in chosen.items() if some}
+
+
+def _distinct(columns: Iterable[int], shares: csc_array, most: int) -> list[int]:
+    """The first features, less any that lies in much the same sentences as an earlier one."""
+    kept: dict[int, set[int]] = {}
+    for column in columns:
+        own = set(shares.indices[slice(*shares.indptr[column : column + 2])].tolist())
+        # Two features that share a single sentence need have nothing else in common.
+        if len(own) < 2 or all(len(own & it) <= _OVERLAP * len(own | it) for it in kept.values()):
+            kept[column] = own
+        if len(kept) == most:
+            break
+    return list(kept)

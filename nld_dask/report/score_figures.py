@@ -63,7 +63,7 @@ def confusion(figure: Figure, labels: Sequence[str], counts: Ints, totals: Ints)
     shares = 100 * counts / np.maximum(totals, 1)[:, None]
     order = _alike_together(shares)
     labels, shares, size = [labels[at] for at in order], shares[np.ix_(order, order)], len(labels)
-    side = min(0.55 * size, max(2.2, 0.3 * size), FULL_WIDTH - names_width(labels))
+    side = min(0.75 * size, max(2.2, 0.3 * size), FULL_WIDTH - names_width(labels))
     cell = side / size
     axes = panel(figure, 0, side, side)
     rows, columns = np.nonzero(shares)
@@ -75,7 +75,11 @@ def confusion(figure: Figure, labels: Sequence[str], counts: Ints, totals: Ints)
     for row, column in zip(rows, columns, strict=True) if size <= MOST_NUMBERED else ():
         share = shares[row, column]
         axes.text(
-            *(int(column), int(row), f"{share:.0f}" if share > 0.5 else "<1"),
+            *(
+                int(column),
+                int(row),
+                "<1" if share <= 0.5 else ">99" if 99.5 <= share < 100 else f"{share:.0f}",
+            ),
             color="white" if share > 50 else INK,
             size=min(8, font - 1),
             ha="center",

@@ -77,7 +77,7 @@ def document_map(figure: Figure, found: DocumentMap) -> None:
         _map_for_each_label(figure, found, labels)
         return
     axes = panel(figure, 0, 4.4, 3.3)
-    size = float(np.clip(160 / len(found.points) ** 0.5, 6, 30))
+    size = float(np.clip(260 / len(found.points) ** 0.5, 7, 30))
     for at, label in enumerate([*labels, None]):
         x, y = found.of(label).T
         look: dict[str, Any] = {"facecolors": "none", "edgecolors": "black", "linewidths": 0.8}

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.sparse import csc_array
 
 from nld_dask import NldError
 from nld_dask.pipeline.explain import explanations
@@ -72,6 +73,11 @@ def test_the_page_s_sum_adds_up_and_the_verdicts_are_unchanged(nld, corpus, fini
     assert sum(parts) == pytest.approx(total, abs=0.002)
     assert len(soup(page).select(".sentence")) == 24
     assert soup(page).select(".card.over svg")
+
+
+def test_the_lists_leave_out_a_feature_that_repeats_another():
+    holders = [[1, 1, 0, 0, 0], [1, 1, 0, 0, 0], [0, 0, 1, 1, 1], [1, 1, 1, 0, 0]]
+    assert explanation._distinct(range(5), csc_array(np.array(holders)), 4) == [0, 2, 3, 4]
 
 
 def test_many_long_texts_share_a_capped_page(nld, corpus, finished, tmp_path, monkeypatch):
