@@ -7,6 +7,8 @@ from nld_dask.cli import main
 from nld_dask.features.feng import FENG_FAMILIES
 from nld_dask.pipeline.job_file import load_job
 
+pytestmark = pytest.mark.usefixtures("plain_figures")
+
 CLAUSE = "(S (NP (PRP I)) (VP (VBD came)))"
 SIMPLE = "(ROOT (S (NP (PRP We)) (VP (VBD saw) (NP (DT the) (NN {}))) (. .)))"
 PERIODIC = f"(ROOT (S (SBAR (IN If) {CLAUSE}) (NP (DT the) (NN {{}})) (VP (VBD fell)) (. .)))"
