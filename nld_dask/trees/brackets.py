@@ -10,7 +10,7 @@ import pyarrow as pa
 from nld_dask.arrays import Bytes, Ints, Strings, as_strings, from_bytes, interned, to_bytes
 from nld_dask.errors import NldError
 from nld_dask.jit import helper, kernel
-from nld_dask.trees.forest import NO_WORD, Forest
+from nld_dask.trees.forest import NO_WORD, Forest, concatenate
 
 OPEN, CLOSE, SPACE, NEWLINE = b"() \n"
 
@@ -24,7 +24,8 @@ REASONS = {
     EMPTY: "a failed parse: the tree has no words",
     OUTSIDE: "text outside any tree",
 }
-MAX_NODES = 2**31 - 2
+_BYTES_AT_ONCE = 1 << 21
+"""Reading in batches keeps the working arrays small, and in the processor's cache."""
 
 _ASCII_SPACE = re.compile(r"[\t-\r ]")
 
@@ -42,11 +43,18 @@ def from_brackets(strings: Sequence[str] | pa.Array | pa.ChunkedArray) -> Forest
     """One tree or fragment from each string, just as it is written."""
     array = as_strings(strings)
     data, offsets = to_bytes(array)
-    forest, faults = parse_spans(data, offsets[:-1].copy(), offsets[1:].copy(), treebank=False)
-    if faults.any():
-        first = int(np.flatnonzero(faults)[0])
-        raise NldError(f"cannot read {array[first].as_py()[:80]!r}: {REASONS[faults[first]]}")
-    return forest
+    forests = []
+    for batch in in_batches(np.arange(len(array)), offsets):
+        forest, faults = parse_spans(data, offsets[batch], offsets[batch + 1], treebank=False)
+        for index, fault in zip(batch[faults > 0], faults[faults > 0], strict=True):
+            raise NldError(f"cannot read {array[index].as_py()[:80]!r}: {REASONS[fault]}")
+        forests.append(forest)
+    return concatenate(forests)
+
+
+def in_batches(spans: Ints, firsts: Ints) -> list[Ints]:
+    """The numbers of some spans, in at least one batch, given the first byte of every span."""
+    return np.split(spans, np.flatnonzero(np.diff(firsts[spans] // _BYTES_AT_ONCE)) + 1)
 
 
 def to_brackets(forest: Forest) -> Strings:
@@ -62,8 +70,6 @@ def parse_spans(data: Bytes, firsts: Ints, stops: Ints, *, treebank: bool) -> tu
     """
     text = data[firsts[0] : stops[-1]] if len(firsts) else data[:0]
     most_nodes = np.count_nonzero(text == OPEN) + len(firsts)
-    if most_nodes > MAX_NODES:
-        raise NldError(f"more than {MAX_NODES:,} nodes in one forest: use fewer trees at a time")
     # Pages that the kernel never touches cost no memory.
     labels, words = (
         _Symbols(np.empty(len(text), np.uint8), np.zeros(most_nodes + 1, np.int64)) for _ in "lw"

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from nld_dask.arrays import Flags, Ints, offsets_of, positions_in, run_of_each
+from nld_dask.errors import NldError
 from nld_dask.jit import kernel
 
 NO_WORD = -1
 NO_NODE = -1
 ROOT = "ROOT"
+MAX_NODES = 2**31 - 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +100,36 @@ class Forest:
         childless = self.end == np.arange(1, len(self.end) + 1, dtype=np.int32)
         frontier: Flags = childless & (self.word == NO_WORD)
         return frontier
+
+
+def renamed(symbols: Ints, names: Sequence[str]) -> tuple[Ints, list[str]]:
+    """Indices into `names`, as indices into the distinct names. `NO_WORD` stays as it is."""
+    distinct: dict[str, int] = {}
+    return _entered(symbols, names, distinct), list(distinct)
+
+
+def concatenate(forests: Sequence[Forest]) -> Forest:
+    """The trees of one or more forests, in order."""
+    if len(forests) == 1:
+        return forests[0]
+    bounds = offsets_of([len(forest.end) for forest in forests]).tolist()
+    if bounds[-1] > MAX_NODES:
+        raise NldError(f"more than {MAX_NODES:,} nodes in one forest: use fewer trees at a time")
+    label, word, end = (np.empty(bounds[-1], np.int32) for _ in range(3))
+    labels: dict[str, int] = {}
+    words: dict[str, int] = {}
+    starts = []
+    for forest, (first, stop) in zip(forests, pairwise(bounds), strict=True):
+        label[first:stop] = _entered(forest.label, forest.labels, labels)
+        word[first:stop] = _entered(forest.word, forest.words, words)
+        end[first:stop] = forest.end + first
+        starts.append(forest.starts[:-1] + first)
+    return Forest(label, word, end, np.concatenate([*starts, bounds[-1:]]), [*labels], [*words])
+
+
+def _entered(symbols: Ints, names: Sequence[str], distinct: dict[str, int]) -> Ints:
+    index = [distinct.setdefault(name, len(distinct)) for name in names]
+    return np.array([*index, NO_WORD], np.int32)[symbols]
 
 
 @kernel

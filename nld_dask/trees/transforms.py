@@ -2,15 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence, Set
+from collections.abc import Set
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
 import numpy as np
 
-from nld_dask.arrays import Ints, offsets_of
-from nld_dask.trees.forest import NO_NODE, NO_WORD, Forest
+from nld_dask.arrays import offsets_of
+from nld_dask.trees.forest import NO_NODE, Forest, renamed
 
 MASK = "UNK"
 BINARISED = "|<>"
@@ -67,13 +67,6 @@ def binarise(forest: Forest) -> Forest:
     label, labels = renamed(label, [*forest.labels, *marked])
     end = index[forest.end[source]].astype(np.int32)
     return Forest(label, forest.word[source], end, index[forest.starts], labels, forest.words)
-
-
-def renamed(symbols: Ints, names: Sequence[str]) -> tuple[Ints, list[str]]:
-    """Indices into `names`, as indices into the distinct names. `NO_WORD` stays as it is."""
-    distinct: dict[str, int] = {}
-    index = [distinct.setdefault(name, len(distinct)) for name in names]
-    return np.array([*index, NO_WORD], np.int32)[symbols], list(distinct)
 
 
 def _folded(text: str) -> str:

@@ -18,13 +18,13 @@ from nld_dask.trees.brackets import (
     SOUND,
     SURPLUS,
     UNCLOSED,
+    in_batches,
     is_delimiter,
     is_space,
     parse_spans,
     skip_spaces,
 )
-from nld_dask.trees.forest import NO_WORD, ROOT, Forest
-from nld_dask.trees.transforms import renamed
+from nld_dask.trees.forest import NO_WORD, ROOT, Forest, concatenate, renamed
 
 _WRAPPERS = ("", ROOT, "TOP", "S1")
 _WRAPPER_CODES = tuple(int.from_bytes(label.encode()) for label in _WRAPPERS)
@@ -69,10 +69,12 @@ def read_treebank(text: str) -> Treebank:
     spans = np.empty((3, np.count_nonzero(data == OPEN) + len(newlines) + 1), np.int64)
     firsts, stops, faults = spans[:, : _find_trees(data, spans)]
 
-    balanced = np.flatnonzero(faults == SOUND)
-    forest, faults[balanced] = parse_spans(data, firsts[balanced], stops[balanced], treebank=True)
-    forest, wordless = _normalised(forest)
-    faults[np.flatnonzero(faults == SOUND)[wordless]] = EMPTY
+    forests = []
+    for batch in in_batches(np.flatnonzero(faults == SOUND), firsts):
+        forest, faults[batch] = parse_spans(data, firsts[batch], stops[batch], treebank=True)
+        forest, wordless = _normalised(forest)
+        faults[batch[faults[batch] == SOUND][wordless]] = EMPTY
+        forests.append(forest)
 
     lines = np.searchsorted(newlines, firsts) + 1
     is_tree = data[firsts] == OPEN
@@ -81,7 +83,9 @@ def read_treebank(text: str) -> Treebank:
         TreeProblem(int(numbers[span]), int(lines[span]), REASONS[faults[span]])
         for span in np.flatnonzero(faults)
     ]
-    return Treebank(forest, numbers[faults == SOUND], lines[faults == SOUND], problems)
+    return Treebank(
+        concatenate(forests), numbers[faults == SOUND], lines[faults == SOUND], problems
+    )
 
 
 def _as_indent(space: re.Match[str]) -> str:

@@ -113,6 +113,14 @@ def test_the_strict_reader_names_what_it_cannot_read(text):
         from_brackets([GOOD, text])
 
 
+def test_batches_change_nothing(monkeypatch):
+    text = f"{GOOD}\n(())\n(X (Y z))\n(A b c)\n" * 5
+    whole = read(text)
+    monkeypatch.setattr("nld_dask.trees.brackets._BYTES_AT_ONCE", 30)
+    assert read(text) == whole
+    assert to_brackets(from_brackets(whole[0])).to_pylist() == whole[0]
+
+
 def fuzz(rounds):
     rng = random.Random(0)
     pieces = ["(", "(", ")", ")", " ", "\n", "A", "(A b)", "(ROOT ", "(-NONE- *)", "é", GOOD, "\0"]
