@@ -5,14 +5,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from threadpoolctl import threadpool_limits
-
 from nld_dask import files
 from nld_dask.pipeline.cluster import ClusterSettings
 from nld_dask.pipeline.locks import Lock
 from nld_dask.pipeline.progress import stage_progress
 from nld_dask.pipeline.store import Store, held_store, scratch_store
-from nld_dask.pipeline.worker import Expectations, Input, code_identity, signature
+from nld_dask.pipeline.worker import Expectations, Input, code_identity, one_thread, signature
 
 if TYPE_CHECKING:
     from nld_dask.pipeline.dispatch import Dispatcher
@@ -126,7 +124,7 @@ def _bundle(_: str, tasks: Sequence[Task]) -> None:
 
 def _perform(stage: str, task: Task) -> None:
     try:
-        with threadpool_limits(1):
+        with one_thread():
             task.function(task.output, *task.arguments)
     except Exception as error:
         error.add_note(f"in the {stage} stage")

@@ -5,14 +5,15 @@ import hashlib
 import os
 import pickle
 import socket
+import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from nld_dask import __version__, files
 from nld_dask.credentials import redacted
@@ -63,6 +64,17 @@ def signature(root: str, path: str) -> str:
     return files.digest(size, head[:_BYTES_COMPARED].hex(), written)
 
 
+def one_thread() -> Any:
+    """Limit BLAS and OpenMP. Used as a context manager, this lifts the limit afterwards."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
+    """Finding them takes longer than a small task, and only an import can add one."""
+    return ThreadpoolController()
+
+
 async def check(expectations: bytes) -> dict[str, str]:
     """Raise if this worker is unfit, and give its libraries' versions. Heartbeats go on."""
     return await asyncio.to_thread(_checked_versions, expectations)
@@ -78,7 +90,7 @@ def perform(stage: str, task: bytes, expectations: bytes | None, _previous: None
         # When a worker dies, Dask asks again for the tasks that led up to the one that was lost.
         if not files.exists(output):
             # Never lifted, since a task in another of this worker's threads may still rely on it.
-            threadpool_limits(1)
+            one_thread()
             function(output, *arguments)
 
 

@@ -18,6 +18,7 @@ from nld_dask.faults import Bug
 from nld_dask.pipeline.cluster import ClusterSettings
 from nld_dask.pipeline.runner import Task, open_runner
 from tests.cluster.helpers import REPOSITORY, contents, results, wait_until
+from tests.cluster.small_tasks import leave_out_the_report
 
 HERE = "/proc/self/cwd"
 """A path that means another folder to each process, as a path does on each machine."""
@@ -82,6 +83,7 @@ def tasks_held(cluster):
 
 
 def test_a_run_over_tls_and_s3_equals_the_laptop_run(cluster, bucket, tiny, nld, monkeypatch):
+    leave_out_the_report(monkeypatch)
     assert cluster.address.startswith("tls://")
     for name, content in contents(tiny.corpus).items():
         files.write_bytes(f"{bucket}/corpus/{name}", content)
@@ -191,20 +193,20 @@ def test_losing_the_workers_and_then_the_scheduler(cluster, tiny, nld, tmp_path)
     result = nld("check", tiny.corpus, *cluster.arguments, *brief, status=75)
     assert "had no worker within 0.2 s" in one_line(result)
 
-    settings = cluster.settings(timeout=2, worker_timeout=600)
+    settings = cluster.settings(timeout=2, worker_timeout=60)
     with open_runner(settings, str(tmp_path / "store"), None) as runner:
         killer = threading.Thread(target=kill_when_joined, args=(cluster,))
         killer.start()
-        with pytest.raises(Unavailable, match="scheduler"):
+        with pytest.raises(Unavailable, match="stopped answering"):
             runner.run("test", doomed)
         killer.join()
 
 
 def kill_when_joined(cluster):
     def clients(dask_scheduler):
-        return sum(name.startswith("Client") for name in dask_scheduler.clients)
+        return sum("Client" in name for name in dask_scheduler.clients)
 
-    wait_until(lambda: cluster.watcher.run_on_scheduler(clients) > 1)
+    wait_until(lambda: cluster.watcher.run_on_scheduler(clients) > 1, 60)
     cluster.watcher.close()
     cluster.scheduler.kill()
 
