@@ -62,6 +62,16 @@ def calibrate(
     return Calibration(_sharpness(scores, own, weights), doubt, tested.tolist(), least.tolist())
 
 
+def levelling(scores: Floats, labels: Ints) -> Floats:
+    """Offsets that put zero midway between each label's own held-out scores and its rivals'."""
+    count = scores.shape[1]
+    if len(np.unique(labels)) < count:
+        return np.zeros(count)
+    means = np.array([scores[labels == label].mean(axis=0) for label in range(count)])
+    rivals = (means.sum(axis=0) - means.diagonal()) / (count - 1)
+    return np.asarray(-(means.diagonal() + rivals) / 2)
+
+
 def _sharpness(scores: Floats, own: Floats, weights: Floats) -> float:
     """The factor with the least log loss, at which a row's expected score is its own label's."""
     spread = float(scores.std()) or 1.0

@@ -16,7 +16,7 @@ class System(Settings):
     name: str = Field(min_length=1)
     features: tuple[str, ...] = ()
     """The names of its feature families."""
-    weighting: Literal["binary", "frequency", "tfidf", "zscore"] = "tfidf"
+    weighting: Literal["binary", "frequency", "tfidf", "even-tfidf", "zscore"] = "tfidf"
     weights: dict[str, PositiveFloat] = Field(default_factory=dict)
     """What a family's weighted values are multiplied by, where that is not 1."""
     min_df: PositiveInt = 1

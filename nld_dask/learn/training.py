@@ -17,6 +17,8 @@ from nld_dask.learn.fitted import Fitted, familiarity
 from nld_dask.learn.system import System
 from nld_dask.learn.weighting import MEASURES, Blocks, fit_weighting, weigh
 
+_UNEVEN = 1.5
+
 
 class _Sample(NamedTuple):
     blocks: Blocks
@@ -55,7 +57,7 @@ def fit_system(
     divided by `starts`. `measures` names the families that are measures and not counts.
 
     `ridge-lda` is always calibrated, since that costs it nothing. Other classifiers need five more
-    fits, which `calibrate` asks for.
+    fits, which `calibrate` asks for, and which also level the scores of labels of uneven size.
     """
     if (starts is None) != (system.vote == "none"):
         raise ValueError("`starts` must be given exactly when the system votes")
@@ -74,6 +76,12 @@ def fit_system(
     fitted, held_out = _fit(system, tuple(names), sample, measures, seed)
     if held_out is None and calibrate:
         held_out = _cross_validate(fitted, sample, measures, seed)
+        sizes = np.bincount(label)
+        # Where rows are separable, class weights do little, and the largest label takes all.
+        if system.balanced and starts is None and sizes.max() >= _UNEVEN * sizes.min():
+            offsets = calibration.levelling(held_out.scores, label[held_out.rows])
+            fitted = replace(fitted, intercept=fitted.intercept + offsets)
+            held_out = held_out._replace(scores=held_out.scores + offsets)
     if held_out is None or not len(held_out.rows):
         return fitted
     fit = calibration.calibrate(

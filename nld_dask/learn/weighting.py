@@ -6,6 +6,7 @@ only a test document has changes nothing.
 - `binary`: 1 where the feature occurs.
 - `frequency`: the count over the family's total in the document.
 - `tfidf`: (1 + log count) times the smoothed inverse document frequency, scaled to unit length.
+- `even-tfidf`: the same, with less weight on features that come in bursts, as names and topics do.
 - `zscore`: the standardised frequency, scaled to unit length, as in Cosine Delta.
 
 A family of measures is standardised, whatever the weighting.
@@ -67,8 +68,11 @@ def _fit(system: System, family: str, counts: Counts, measures: Collection[str])
         order = pc.sort_indices(ranking, [("rarity", "ascending"), ("name", "ascending")])
         kept = np.sort(kept[numbers_in(order)[: system.max_features]])
     centre, scale = np.zeros(len(kept)), np.ones(len(kept))
-    if method == "tfidf":
+    if method in ("tfidf", "even-tfidf"):
         scale = np.log((1 + rows) / (1 + frequency[kept])) + 1
+    if method == "even-tfidf":
+        rows_if_random = -rows * np.expm1(-total[kept] / rows)
+        scale *= np.minimum(frequency[kept] / rows_if_random, 1)
     elif method in _STANDARDISED:
         if len(kept) > _MOST_STANDARDISED:
             raise NldError(
@@ -122,6 +126,7 @@ _FORMS = {
     "binary": _Form(binary=True),
     "frequency": _Form(norm=1),
     "tfidf": _Form(logarithm=True, norm=2),
+    "even-tfidf": _Form(logarithm=True, norm=2),
     "zscore": _Form(norm=2, scaled=True),
     MEASURES: _Form(scaled=True),
 }

@@ -41,12 +41,18 @@ def test_weightings_by_hand():
     assert weighted(blocks, weighting="binary", max_features=2).tolist() == [[1, 0], [0, 0], [1, 1]]
 
 
+def test_a_feature_that_comes_in_bursts_counts_for_less():
+    blocks = {"f": counts_of(["even", "bursty"], [[1, 1], [1, 19], *[[0, 0]] * 8])}
+    even, bursty = weighted(blocks, weighting="even-tfidf")[0]
+    assert bursty / even == pytest.approx(2 / (10 * (1 - np.exp(-2))))
+
+
 def test_measures_are_standardised_and_a_constant_one_is_harmless():
     values = weighted({"m": counts_of(["a", "b"], [[10, 7], [30, 7]])}, measures={"m"})
     assert np.allclose(values * 2**0.5, [[-1, 0], [1, 0]])
 
 
-@pytest.mark.parametrize("weighting", ["binary", "frequency", "tfidf", "zscore"])
+@pytest.mark.parametrize("weighting", ["binary", "frequency", "tfidf", "even-tfidf", "zscore"])
 def test_features_that_training_lacks_change_nothing(corpus_of, weighting):
     corpus = corpus_of()
     names, matrix = corpus.counts.features.to_pylist(), corpus.counts.matrix.toarray()
@@ -91,6 +97,16 @@ def test_tiny_corpora_give_finite_probabilities(corpus_of, classifier, shape, mi
     corpus = corpus_of(*shape)
     fitted = corpus.fit(classifier=classifier, calibrate=True, min_df=min_df)
     assert np.allclose(fitted.probabilities(corpus.blocks, corpus.words).sum(axis=1), 1)
+
+
+def test_calibration_stops_the_largest_label_from_taking_all(corpus_of):
+    corpus = corpus_of(units=(50, 40), signal=0.5, features=2000)
+    train, small = corpus.at(np.arange(56)), corpus.at(np.arange(56, 90))
+    plain, levelled = (
+        train.fit(calibrate, classifier="svm").probabilities(small.blocks, small.words).argmax(1)
+        for calibrate in (False, True)
+    )
+    assert plain.mean() < 0.2 < 0.7 < levelled.mean()
 
 
 def test_one_label_is_refused(corpus_of):

@@ -8,7 +8,8 @@ from nld_dask.learn.classifiers.gram import MOST_ROWS, gram
 from nld_dask.learn.classifiers.linear import HeldOut, Linear, Problem
 from nld_dask.learn.dealing import inner_folds
 
-_MOST_STEPS = 40
+# Later steps fit noise: held-out accuracy is level after about ten.
+_MOST_STEPS = 20
 _TOLERANCE = 0.01
 
 
