@@ -23,6 +23,7 @@ from nld_dask.cli.signals import Stop
 from nld_dask.cli.style import style
 from nld_dask.cli.terminal import printable
 from nld_dask.cli.train import train
+from nld_dask.cli.train_parser import train_parser
 from nld_dask.faults import explained
 
 
@@ -42,6 +43,7 @@ for command in (
     search,
     check,
     clean,
+    train_parser,
 ):
     nld.add_command(command)
 
