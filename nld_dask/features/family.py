@@ -1,15 +1,15 @@
 """What a feature family takes, what it gives, and what it must define."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
-from nld_dask.arrays import Ints, Strings, indices_in, offsets_of, positions_in
+from nld_dask.arrays import Ints, Strings, indices_in, interned, offsets_of, positions_in
 from nld_dask.settings import Settings
 from nld_dask.trees.forest import Forest
 
@@ -63,10 +63,26 @@ class Counts(NamedTuple):
         return Counts(features, matrix.sorted_indices())
 
 
-def stack(parts: Sequence[Counts]) -> Counts:
+def stack(parts: Iterable[Counts]) -> Counts:
     """The rows of all the parts, over the sorted union of their features."""
-    features = pc.unique(pa.chunked_array([part.features for part in parts])).sort()
-    return Counts(features, vstack([part.aligned(features).matrix for part in parts], "csr"))
+    pending = list(parts)[::-1]
+    index, distinct = interned(pa.concat_arrays([part.features for part in reversed(pending)]))
+    order = np.from_dlpack(pc.sort_indices(distinct)).astype(np.int64)
+    column = np.empty(len(order), np.int32)
+    column[order] = np.arange(len(order), dtype=np.int32)
+    starts = offsets_of(np.concatenate([np.diff(part.matrix.indptr) for part in pending[::-1]]))
+    data, indices = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
+    named = filled = 0
+    while pending:  # Each part is let go once it is copied, so that memory never holds all twice.
+        features, matrix = pending.pop()
+        entries = slice(filled, filled + matrix.nnz)
+        own = column[index[named : named + len(features)]]
+        data[entries], indices[entries] = matrix.data, own[matrix.indices]
+        named, filled = named + len(features), entries.stop
+    starts = starts.astype(np.int32) if filled < 2**31 else starts
+    matrix = csr_array((data, indices, starts), shape=(len(starts) - 1, len(order)))
+    matrix.sort_indices()
+    return Counts(distinct.take(order), matrix)
 
 
 class Family(Settings):

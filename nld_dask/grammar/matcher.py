@@ -69,10 +69,7 @@ class Matcher:
         )
         if len(columns) < 2**31:
             row_starts = row_starts.astype(np.int32)
-        matrix = csr_array(
-            (counts.astype(np.float32), columns, row_starts), (len(bounds) - 1, width)
-        )
-        return matrix.sorted_indices()
+        return csr_array((counts.astype(np.float32), columns, row_starts), (len(bounds) - 1, width))
 
 
 @kernel

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csc_array, csr_array
+import pyarrow.compute as pc
+from scipy.sparse import csc_array
 
 from nld_dask import files
 from nld_dask.arrays import Ints, as_strings, offsets_of, positions_in
@@ -39,12 +40,12 @@ class CountTables(NamedTuple):
 
     def read(self, rows: Ints) -> Counts:
         """The counts of some rows, which are in rising order."""
-        cuts, parts = np.searchsorted(rows, self.bounds), []
-        for at, table in enumerate(self.tables):
-            if cuts[at] < cuts[at + 1]:
-                own = rows[cuts[at] : cuts[at + 1]] - self.bounds[at]
-                parts.append(_read(table, self.bounds[at + 1] - self.bounds[at], own))
-        return stack(parts)
+        cuts = np.searchsorted(rows, self.bounds)
+        return stack(
+            _read(table, self.bounds[at + 1] - first, rows[cuts[at] : cuts[at + 1]] - first)
+            for at, (table, first) in enumerate(zip(self.tables, self.bounds, strict=False))
+            if cuts[at] < cuts[at + 1]
+        )
 
 
 def sentences_of(documents: Ints, offsets: Ints) -> tuple[Ints, Ints]:
@@ -95,10 +96,11 @@ def _count(output: str, partition: Partition, counting: Counting, kept: tuple[st
         features, matrix = family.match(documents, _matcher(counting.grammar))
     else:
         features, matrix = family.count(documents)
-    by_feature = matrix.tocsc()
-    # A measure that is zero throughout a partition is still a feature.
-    occurs = np.flatnonzero((np.diff(by_feature.indptr) > 0) | family.measures)
-    starts = np.append(by_feature.indptr[occurs], by_feature.nnz).astype(np.int64)
+    # In order of name, the columns of all partitions merge with no sorting of any row.
+    occurs = np.flatnonzero(np.bincount(matrix.indices, minlength=len(features)))
+    occurs = occurs[pc.sort_indices(features.take(occurs)).to_numpy()]
+    by_feature = matrix.tocsc()[:, occurs]
+    starts = by_feature.indptr.astype(np.int64)
     columns = {
         "feature": features.take(occurs),
         "rows": pa.LargeListArray.from_arrays(starts, by_feature.indices.astype(np.int32)),
@@ -109,10 +111,12 @@ def _count(output: str, partition: Partition, counting: Counting, kept: tuple[st
 
 def _read(url: str, height: int, rows: Ints) -> Counts:
     table = files.read_table(url)
-    features = as_strings(table["feature"])
     places, counts = table["rows"].combine_chunks(), table["counts"].combine_chunks()
-    if not len(table):
-        return Counts(features, csr_array((len(rows), 0), dtype=np.float32))
-    arrays = counts.values.to_numpy(), places.values.to_numpy(), places.offsets.to_numpy()
-    by_feature = csc_array((*arrays[:2], arrays[2].astype(np.int32)), shape=(height, len(table)))
-    return Counts(features, by_feature.tocsr()[rows])
+    starts = offsets_of(places.value_lengths().to_numpy()).astype(np.int32)
+    arrays = counts.flatten().to_numpy(), places.flatten().to_numpy(), starts
+    by_feature = csc_array(arrays, shape=(height, len(table)))
+    by_feature = by_feature if len(rows) == height else by_feature[rows]
+    occurs = np.flatnonzero(np.diff(by_feature.indptr))
+    starts = np.append(by_feature.indptr[occurs], by_feature.indptr[-1:])
+    kept = csc_array((by_feature.data, by_feature.indices, starts), shape=(len(rows), len(occurs)))
+    return Counts(as_strings(table["feature"]).take(occurs), kept.tocsr())

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from nld_dask import files
 from nld_dask.arrays import Ints
+from nld_dask.features.fragments import InducedGrammar
 from nld_dask.learn import Fold, System
 from nld_dask.pipeline.counting import Counting, CountTables, count
 from nld_dask.pipeline.grammars import Grammar, Side, induce_grammars
@@ -33,6 +34,26 @@ class Outcome(NamedTuple):
 def training_rows(documents: pa.Table) -> Ints:
     labelled = documents["label"].is_valid().to_numpy()
     return np.flatnonzero(labelled & ~documents["held_out"].to_numpy())
+
+
+def caps_reached(job: Job, systems: Sequence[System], documents: pa.Table) -> list[str]:
+    """A note for each setting that makes a stage learn from a sample of the training side."""
+    rows, notes = training_rows(documents), []
+    trees = documents["sentences"].to_numpy()[rows].sum()
+    for name in dict.fromkeys(name for system in systems for name in system.features):
+        family = job.family(name)
+        if isinstance(family, InducedGrammar) and trees > family.max_trees:
+            notes.append(
+                f"{name} is induced from a seeded sample of at most {family.max_trees:,} of the "
+                f"{trees:,} training trees (`max_trees`)"
+            )
+    for system in systems:
+        if len(rows) > (system.max_documents or len(rows)):
+            notes.append(
+                f"{system.name} is fitted to a seeded sample of at most {system.max_documents:,} "
+                f"of the {len(rows):,} training documents (`max_documents`)"
+            )
+    return notes
 
 
 def experiment(

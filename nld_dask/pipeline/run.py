@@ -12,7 +12,7 @@ from nld_dask.errors import NldError, Unavailable
 from nld_dask.learn import Evaluation, Fold, make_folds
 from nld_dask.parser import parser_identity
 from nld_dask.pipeline import folder
-from nld_dask.pipeline.experiment import experiment
+from nld_dask.pipeline.experiment import caps_reached, experiment
 from nld_dask.pipeline.job import Job
 from nld_dask.pipeline.outputs import result_files
 from nld_dask.pipeline.partitions import parse_corpus
@@ -110,6 +110,7 @@ def _results(
     """Do the work, and complete the record."""
     corpus = parse_corpus(runner, texts, job.parser, job.pieces)
     splits, notes = _splits(corpus.documents, job)
+    notes += caps_reached(job, job.systems, corpus.documents)
     for note in notes:
         log.warning("%s", note)
     outcome = experiment(runner, corpus, job, recipe, splits)

@@ -8,7 +8,7 @@ from nld_dask.corpus import Review
 from nld_dask.errors import NldError
 from nld_dask.learn import Model, load_model
 from nld_dask.pipeline import folder
-from nld_dask.pipeline.experiment import experiment
+from nld_dask.pipeline.experiment import caps_reached, experiment
 from nld_dask.pipeline.job import Job
 from nld_dask.pipeline.job_file import SAMPLE
 from nld_dask.pipeline.partitions import parse_corpus
@@ -74,6 +74,8 @@ def train(job: Job, out: str, store: str | None = None) -> Model:
         log_rejections(review.rejections)
         texts = texts.filter(texts["label"].is_valid())
         corpus = parse_corpus(runner, texts, job.parser, job.pieces)
+        for note in caps_reached(job, [job.final_system], corpus.documents):
+            log.warning("%s", note)
         model = load_model(experiment(runner, corpus, job, recipe, {}).model)
     folder.claim(out, "model")
     with folder.locked(out):
