@@ -22,7 +22,7 @@ RUN = $(BIN)/nld run $${NLD_CORPUS:+"$$NLD_CORPUS"} --job "$$NLD_JOB" --out "$$N
 SUBMIT = $(RUN) $${NLD_SCHEDULER:+--scheduler "$$NLD_SCHEDULER"} --log "$$NLD_LOG"
 WITH_EXTRAS = $(VENV)/installed$(if $(EXTRAS),-$(EXTRAS))
 
-.PHONY: run submit scheduled test lint parser
+.PHONY: run submit scheduled test lint bench parser
 
 run: $(VENV)/installed
 	$(RUN) --workers $(WORKERS) $(ARGS)
@@ -44,6 +44,9 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+bench: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.commands
 
 # Retrain the bundled parser, in about 80 minutes on one core. Run it again to resume.
 TREEBANKS ?= ../shared/data/treebanks

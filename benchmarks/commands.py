@@ -1,0 +1,123 @@
+"""Every command and every Python class, on a small and a large input, each beside a baseline.
+
+The small input is the bundled sample, and the large one is the Federalist papers. The baselines:
+
+- for reading, `pandas.read_csv` of the same file in a fresh process;
+- for learning, a scikit-learn script with the usual n-gram SVM, in a fresh process;
+- for trees, NLTK reading them and counting their productions.
+
+`benchmarks.grammars` has disco-dop.
+"""
+
+import csv
+import os
+import sys
+import tempfile
+import tracemalloc
+from collections import Counter
+from pathlib import Path
+
+from nltk import Tree
+
+import nld_dask
+from benchmarks.timing import DATA, NLD, command_cost, cpu_seconds, print_table
+
+READING = "import pandas, sys; pandas.read_csv(sys.argv[1])"
+LEARNING = """
+import pandas, sys
+from sklearn.feature_extraction.text import TfidfVectorizer as Grams
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
+table = pandas.read_csv(sys.argv[1]).dropna(subset="label")
+usual = dict(lowercase=False, min_df=2, sublinear_tf=True)
+words = Grams(ngram_range=(1, 2), **usual)
+letters = Grams(analyzer="char", ngram_range=(2, 5), **usual)
+model = make_pipeline(make_union(words, letters), LinearSVC(class_weight="balanced"))
+model.fit(table.text, table.label)
+if sys.argv[2:]:
+    cross_val_score(model, table.text, table.label)
+"""
+TREES = """
+import collections, nltk, sys
+lines = open(sys.argv[1], encoding="utf-8")
+collections.Counter(rule for line in lines for rule in nltk.Tree.fromstring(line).productions())
+"""
+
+
+def command_rows(corpus, folder):
+    """Commands that follow the first `run` reuse its trees, except `parse` and `predict`."""
+    run, trees, essay = folder / "run", folder / "trees.mrg", folder / "essay.txt"
+    with Path(corpus).open(encoding="utf-8", newline="") as file:
+        essay.write_text(next(csv.DictReader(file))["text"], "utf-8")
+    store = "--store", run / "tables"
+    reading, learning = (READING, corpus), (LEARNING, corpus)
+    fragments = "fragments", trees, "--out", folder / "grammar.tsv", "--mask", "--method"
+    commands = {
+        "check": (("check", corpus), reading),
+        "run": (("run", corpus, "--out", run), (*learning, "folds")),
+        "run, unchanged": (("run", corpus, "--out", run), reading),
+        "train, with stored trees": (
+            ("train", corpus, *store, "--out", folder / "model", "--seed", 1),
+            learning,
+        ),
+        "predict, one text": (("predict", run, essay), reading),
+        "predict --explain, one text": (
+            ("predict", run, essay, "--explain", folder / "why.html"),
+            reading,
+        ),
+        "parse": (("parse", corpus, "--out", trees), reading),
+        "fragments cfg": ((*fragments, "cfg"), (TREES, trees)),
+        "fragments 2dop": ((*fragments, "2dop"), (TREES, trees)),
+        "fragments btsg": ((*fragments, "btsg"), (TREES, trees)),
+        "style, with stored trees": (
+            ("style", corpus, *store, "--out", folder / "style"),
+            (TREES, trees),
+        ),
+        "search": (("search", "(PP (IN of) (NP ))", run), (TREES, trees)),
+    }
+    baselines, rows = {}, {}
+    for name, (command, baseline) in commands.items():
+        cost = command_cost(NLD, *command, "--quiet")
+        if baseline not in baselines:
+            baselines[baseline] = command_cost(sys.executable, "-c", *baseline).wall
+        rows[f"nld {name}"] = [cost.wall, round(cost.megabytes), baselines[baseline]]
+    return rows
+
+
+def class_rows(folder):
+    lines = (folder / "trees.mrg").read_text("utf-8").splitlines()
+    documents = [lines[first : first + 20] for first in range(0, len(lines), 20)]
+    baseline = cpu_seconds(
+        lambda: Counter(rule for line in lines for rule in Tree.fromstring(line).productions())
+    )
+    rows = {}
+    for name in ("CfgFeatures", "DoubleDopFeatures", "BayesianTsgFeatures", "Features"):
+        transformer = getattr(nld_dask, name)()
+        seconds = cpu_seconds(transformer.fit_transform, documents, repeats=2)
+        tracemalloc.start()
+        transformer.fit_transform(documents)
+        megabytes = tracemalloc.get_traced_memory()[1] / 2**20
+        tracemalloc.stop()
+        rows[f"{name}.fit_transform"] = [seconds, round(megabytes), baseline]
+    return rows
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        small, large = Path(scratch) / "small", Path(scratch) / "large"
+        start = [["`nld --help`", min(command_cost(NLD, "--help").wall for _ in range(3))]]
+        cold = os.environ | {"NUMBA_CACHE_DIR": f"{scratch}/kernels"}
+        first = command_cost(NLD, "run", "--out", f"{scratch}/first", "--quiet", env=cold)
+        print_table(["", "s"], [*start, ["the first `nld run`, compiling kernels", first.wall]])
+        command_cost(NLD, "run", "--out", f"{scratch}/warm", "--quiet")
+        results = []
+        for corpus, folder in ((nld_dask.SAMPLE, small), (DATA / "federalist.csv", large)):
+            folder.mkdir()
+            results.append(command_rows(corpus, folder) | class_rows(folder))
+    header = "", "small: s", "MB", "baseline s", "large: s", "MB", "baseline s"
+    print_table(header, [[name, *row, *results[1][name]] for name, row in results[0].items()])
+
+
+if __name__ == "__main__":
+    main()
