@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -69,14 +70,10 @@ def interned(strings: pa.Array) -> tuple[Ints, pa.Array]:
 
 def indices_in(strings: Strings, known: Strings) -> Ints:
     """Each string's index in `known`, or -1."""
-    # Arrow's `index_in` would need nulls filled, which imports pandas.
-    index, distinct = interned(pa.concat_arrays([known, strings]))
-    first = np.full(len(distinct), -1, np.int32)
-    first[index[: len(known)][::-1]] = np.arange(len(known), dtype=np.int32)[::-1]
-    return first[index[len(known) :]]
+    return np.array(pc.index_in(strings, known).fill_null(-1), np.int32)
 
 
 def as_column(numbers: Ints | Floats) -> pa.Array:
-    """Numbers as an Arrow array. Unlike `pa.array`, this does not import pandas."""
+    """Numbers as an Arrow array. `pa.array` imports pandas, a fifth of a short command's time."""
     buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)

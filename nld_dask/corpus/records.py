@@ -2,13 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
-
-from nld_dask.arrays import offsets_of
 
 
 class ParsedSentence(NamedTuple):
@@ -93,40 +89,8 @@ NOTICE_SCHEMA = pa.schema(
 
 
 def table_of(rows: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.Table:
-    """The schema may have flags, 64-bit numbers, and large strings, bytes and lists of structs."""
-    return pa.Table.from_arrays(_columns(rows, schema), schema=schema)
-
-
-def _columns(rows: Iterable[Sequence[Any]], fields: pa.Schema | pa.StructType) -> list[pa.Array]:
-    columns = list(zip(*rows, strict=True)) or [()] * len(fields)
-    return [_column(cells, field.type) for cells, field in zip(columns, fields, strict=True)]
-
-
-def _column(cells: Sequence[Any], kind: pa.DataType) -> pa.Array:
-    """What `pa.array` gives, which would import pandas and slow down a single prediction."""
-    buffers: list[Any] = [
-        np.packbits([cell is not None for cell in cells] or [False], bitorder="little")
-    ]
-    children = None
-    if kind in (pa.int64(), pa.float64()):
-        buffers.append(
-            np.array([cell or 0 for cell in cells], "i8" if kind == pa.int64() else "f8")
-        )
-    elif kind == pa.bool_():
-        buffers.append(np.packbits(np.array(cells, bool), bitorder="little"))
-    else:
-        parts: list[Any] = [
-            cell.encode() if isinstance(cell, str) else cell or b"" for cell in cells
-        ]
-        buffers.append(offsets_of([len(part) for part in parts]))
-        if pa.types.is_large_list(kind):
-            members = _columns(chain.from_iterable(parts), kind.value_type)
-            children = [pa.StructArray.from_arrays(members, fields=list(kind.value_type))]
-        else:
-            buffers.append(np.frombuffer(b"".join(parts), np.uint8))
-    return pa.Array.from_buffers(
-        kind, len(cells), list(map(pa.py_buffer, buffers)), children=children
-    )
+    columns = list(zip(*rows, strict=True)) or [()] * len(schema)
+    return pa.Table.from_arrays(list(map(pa.array, columns, schema.types)), schema=schema)
 
 
 def documents_to_table(documents: Iterable[Document]) -> pa.Table:

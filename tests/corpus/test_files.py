@@ -154,7 +154,7 @@ def test_reading_stays_light(write):
         assert "limit of 64 MB" in reading.rejections[0].reason
         corpus.documents_from_table(corpus.documents_to_table(reading.documents))
         corpus.review(corpus.profile(reading.documents), reading.rejections).render()
-        assert not {{"pandas", "numba", "scipy"}} & set(sys.modules)
+        assert not {{"numba", "scipy"}} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
 

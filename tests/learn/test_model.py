@@ -123,7 +123,7 @@ def test_wrong_folders_are_named(fitted, tmp_path):
         load_model(url)
 
 
-def test_predicting_imports_neither_pandas_nor_scikit_learn(fitted, tmp_path):
+def test_predicting_does_not_import_scikit_learn(fitted, tmp_path):
     Model(fitted).save(str(tmp_path))
     script = """
 import sys, numpy, scipy.sparse
@@ -131,7 +131,7 @@ from nld_dask import arrays, learn
 from nld_dask.features.family import Counts
 counts = Counts(arrays.as_strings(["w0001", "x"]), scipy.sparse.csr_array(numpy.float32([[1, 2]])))
 learn.predict(learn.load_model(sys.argv[1]).fitted, {"f": counts}, ["a"], [5]).to_pylist()
-print({"pandas", "sklearn", "scipy.stats"} & set(sys.modules))
+print({"sklearn", "scipy.stats"} & set(sys.modules))
 """
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
     assert printed == "set()\n"

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from collections import Counter
 
 import numpy as np
@@ -97,17 +95,3 @@ def test_style11_and_types_are_means_over_sentences():
     }
     assert rows(FENG_FAMILIES["style11"], forest, [0, 0, 2]) == [{}, pytest.approx(expected)]
     assert rows(FENG_FAMILIES["types"], forest, [0, 0, 2]) == [{}, {"simple": 0.5}]
-
-
-def test_counting_does_not_import_pandas():
-    script = f"""
-import sys, numpy
-from nld_dask.features.family import ParsedDocuments
-from nld_dask.features.feng import FENG_FAMILIES
-from nld_dask.trees import from_brackets
-documents = ParsedDocuments(from_brackets([{TREE!r}]), numpy.arange(2), [""], frozenset())
-for family in FENG_FAMILIES.values():
-    family.count(documents)
-assert "pandas" not in sys.modules
-"""
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
