@@ -1,16 +1,16 @@
-"""From the network's scores to the brackets with the most expected to be right."""
+"""From the network's scores to the brackets that are more likely than not."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from nld_dask.arrays import Floats
-from nld_dask.parser.bracketing import Bracket
+from nld_dask.parser.bracketing import Bracket, in_preorder
 from nld_dask.parser.chart import span_probabilities
 from nld_dask.parser.encoding import MAX_WORDS
 
-THRESHOLD = 0.4
-"""A bracket raises the expected F1 when its probability is above half of that F1."""
+THRESHOLD = 0.501
+"""Two crossing spans cannot both be likelier than a half. The rest is a margin for rounding."""
 
 
 class Decoder:
@@ -36,20 +36,9 @@ class Decoder:
         labels = np.exp(scores - scores.max(1, keepdims=True))
         labels *= (chances[starts, stops] / labels.sum(1))[:, None]
         gains = labels @ self._shared_labels - self._costs
-        columns = gains.max(1), starts, stops, gains.argmax(1)
-        candidates = sorted(
-            zip(*(column.tolist() for column in columns), strict=True), reverse=True
+        kept = (gains.max(1) > 0) | (stops - starts == size - 1)
+        columns = starts[kept], stops[kept], gains.argmax(1)[kept]
+        chosen = zip(*(column.tolist() for column in columns), strict=True)
+        return in_preorder(
+            [Bracket(a, b, label) for a, b, chain in chosen for label in self._chains[chain]]
         )
-
-        chosen: list[tuple[int, int, int]] = []
-        for gain, start, stop, chain in candidates:
-            if stop - start == size - 1 or (gain > 0 and not _crosses(start, stop, chosen)):
-                chosen.append((start, stop, chain))
-        chosen.sort(key=lambda span: (span[0], -span[1]))
-        return [Bracket(a, b, label) for a, b, chain in chosen for label in self._chains[chain]]
-
-
-def _crosses(start: int, stop: int, spans: Sequence[tuple[int, int, int]]) -> bool:
-    return stop - start > 1 and any(
-        a < start < b < stop or start < a < stop < b for a, b, _ in spans
-    )

@@ -10,7 +10,7 @@ from nld_dask import files
 from nld_dask.errors import NldError
 
 FORMAT = 1
-CODE_VERSION = 1
+CODE_VERSION = 2
 """Raise it when splitting, tokenising, encoding or decoding changes: stored trees go stale."""
 
 BUNDLED = str(Path(__file__).parent / "weights")

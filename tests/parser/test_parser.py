@@ -134,4 +134,4 @@ def test_f1_on_a_tenth_of_the_development_trees(shared):
     texts = [path.read_text("utf-8") for path in sorted((shared / "parser-dev").glob("*.mrg"))]
     gold = list(bracketings(read_treebank("\n".join(texts)).forest))[::10]
     parser = load_parser()
-    assert bracket_score(gold, [parser.bracketing(tree.words) for tree in gold]).f1 > 0.78
+    assert bracket_score(gold, [parser.bracketing(tree.words) for tree in gold]).f1 > 0.81
