@@ -13,13 +13,15 @@ from nld_dask.cli import options
 def check(corpus: str, store: str | None, **shared: Any) -> None:
     """Show what would be read from a corpus, and what is wrong with it.
 
-    The exit status is 1 if `nld run` would refuse the corpus.
+    The exit status is 1 if it finds an error. A corpus with no labels at all passes, since only
+    `nld run` and `nld train` need them.
     """
     job = options.job_from(shared)
     from nld_dask.pipeline.reading import list_corpus, read
     from nld_dask.pipeline.runner import open_runner
 
+    listing = list_corpus(corpus, job.corpus)
     with open_runner(job.cluster, store, None) as runner:
-        review = read(runner, [list_corpus(corpus, job.corpus)], english=job.is_english)
+        review = read(runner, [listing], english=job.is_english, largest_labels=job.largest_labels)
     click.echo(review.render())
     review.raise_errors(labels=bool(review.labels))

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from nld_dask.cli import options
-from nld_dask.cli.terminal import say
+from nld_dask.cli.terminal import say_written
 
 
 @click.command()
@@ -70,4 +70,4 @@ def fragments(
     from nld_dask.pipeline.extract_fragments import extract_fragments
 
     read, written = extract_fragments(trees, out, job, store, trace)
-    say(f"Wrote {out}: {written:,} fragments from {read:,} trees.")
+    say_written(out, f"{written:,} fragments from {read:,} trees")

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from nld_dask.cli import options
-from nld_dask.cli.terminal import say
+from nld_dask.cli.terminal import say_written
 
 
 @click.command()
@@ -31,4 +31,4 @@ def parse(texts: str, out: str, tokenized: bool, store: str | None, **shared: An
     job = options.uncapped_job_from(shared)
     from nld_dask.pipeline.parse_texts import parse_texts
 
-    say(f"Wrote {out}: {parse_texts(texts, out, job, store, tokenized=tokenized):,} trees.")
+    say_written(out, f"{parse_texts(texts, out, job, store, tokenized=tokenized):,} trees")

@@ -3,13 +3,15 @@ from typing import Any
 import click
 
 from nld_dask.cli import options
-from nld_dask.cli.terminal import say
+from nld_dask.cli.terminal import say_written
 
 
 @click.command()
 @click.argument("model")
 @click.argument("texts")
-@click.option("--out", "-o", metavar="FILE.csv", help="Write here, and not to standard output.")
+@click.option(
+    "--out", "-o", default="-", metavar="FILE.csv", help="Write here, and not to standard output."
+)
 @click.option("--pieces", is_flag=True, help="Give a verdict for each piece of a long text.")
 @click.option(
     "--precision",
@@ -27,7 +29,7 @@ from nld_dask.cli.terminal import say
 def predict(
     model: str,
     texts: str,
-    out: str | None,
+    out: str,
     pieces: bool,
     precision: float | None,
     explain: str | None,
@@ -40,25 +42,23 @@ def predict(
     """
     job = options.job_from(shared)
     from nld_dask import files
-    from nld_dask.pipeline.exports import check_output
+    from nld_dask.pipeline.exports import STANDARD_OUTPUT, check_output, export_table
     from nld_dask.pipeline.prediction import open_model, parse_for, predict_corpus
     from nld_dask.pipeline.runner import open_runner
 
-    if out is not None:
+    if out not in STANDARD_OUTPUT:
         check_output(out, texts)
     stored = open_model(model)
     if explain is not None:
         from nld_dask.pipeline.explain import check_page, write_explanation
 
-        check_page(explain, stored, texts, out or texts, files.join(model, "report.html"))
+        check_page(explain, stored, texts, out, files.join(model, "report.html"))
     with open_runner(job.cluster, store, out) as runner:
-        corpus = parse_for(runner, stored, texts, job)
+        corpus = parse_for(runner, stored, texts, job, [out, explain or out])
         verdicts = predict_corpus(runner, stored, corpus, precision=precision, pieces=pieces)
         if explain is not None:
             write_explanation(explain, stored, corpus, verdicts, quotes=job.report.quotes)
-    if out is None:
-        click.echo(files.csv_text(verdicts).encode(), nl=False)
-        return
-    (files.write_table if out.endswith(".parquet") else files.write_csv)(out, verdicts)
-    decided = sum(verdicts["decided"].to_pylist())
-    say(f"Wrote {out}: {len(verdicts):,} labelled, of which {decided:,} decided.")
+    export_table(out, verdicts)
+    decided, unread = sum(verdicts["decided"].to_pylist()), verdicts["label"].null_count
+    summary = f"{len(verdicts) - unread:,} labelled, of which {decided:,} decided"
+    say_written(out, summary + f"; {unread:,} empty or unreadable" * bool(unread))

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from nld_dask.cli import options
-from nld_dask.cli.terminal import printable, say, say_table
+from nld_dask.cli.terminal import printable, say, say_table, say_written
 
 if TYPE_CHECKING:
     from nld_dask.report.concordance import Concordance, Line
@@ -45,8 +45,7 @@ def search(
     it from the report or a table. RUN is a run's folder, or a corpus.
     """
     job = options.uncapped_job_from(shared)
-    from nld_dask import files
-    from nld_dask.pipeline.exports import check_output
+    from nld_dask.pipeline.exports import STANDARD_OUTPUT, check_output, export_table
     from nld_dask.pipeline.search import search as find
 
     if out is not None:
@@ -54,12 +53,12 @@ def search(
     elif limit is None:
         limit = _LINES
     found = find(fragment, run, job, store, family=family, limit=limit)
-    total = _show_rates(found)
+    total = sum(found.rates["count"].to_pylist())
+    if out not in STANDARD_OUTPUT:
+        _show_rates(found)
     if out is not None:
-        (files.write_table if out.endswith(".parquet") else files.write_csv)(
-            out, found.line_table()
-        )
-        say(f"Wrote {out}: {len(found.lines):,} of {total:,} matches.")
+        export_table(out, found.line_table())
+        say_written(out, f"{len(found.lines):,} of {total:,} matches")
     elif found.lines:
         _show_lines(found.lines)
         if len(found.lines) < total:
@@ -68,7 +67,7 @@ def search(
         say("No sentence has it. Give all of a node's children, or put ... for two or more.")
 
 
-def _show_rates(found: "Concordance") -> int:
+def _show_rates(found: "Concordance") -> None:
     rates = found.rates.to_pylist()
     rows = [("label", "count", "per 1,000 words", "groups or texts")]
     for row in rates[:_MOST_RATES]:
@@ -81,7 +80,6 @@ def _show_rates(found: "Concordance") -> int:
     if len(rates) > _MOST_RATES:
         say(f"and {len(rates) - _MOST_RATES:,} more labels; choose some with --labels")
     say()
-    return sum(row["count"] for row in rates)
 
 
 def _show_lines(lines: "list[Line]") -> None:

@@ -1,6 +1,7 @@
 """What commands print. Results go to standard output, and all else to standard error."""
 
 import logging
+import os
 import re
 import shlex
 import sys
@@ -26,6 +27,14 @@ def say(text: str = "") -> None:
     click.echo(printable(text))
 
 
+def say_written(out: str, what: str) -> None:
+    """Where the results themselves went to standard output, nothing else may."""
+    from nld_dask.pipeline.exports import STANDARD_OUTPUT
+
+    if out not in STANDARD_OUTPUT:
+        say(f"Wrote {out}: {what}.")
+
+
 def say_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
     """Columns of text, of which the first few are set to the left and the rest to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -37,7 +46,8 @@ def say_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(printable(record.getMessage()), file=sys.stderr, flush=True)
+        text = self.format(record) if self.formatter else printable(record.getMessage())
+        print(text, file=sys.stderr, flush=True)
 
 
 class _Dated(logging.Formatter):
@@ -54,6 +64,10 @@ class _LogFile(logging.FileHandler):
         """A log on a full disk is no reason to stop, nor to print tracebacks."""
 
 
+def _is_standard_error(path: Path) -> bool:
+    return path.exists() and os.path.samestat(path.stat(), os.fstat(2))
+
+
 def start_logging(*, quiet: bool, file: str | None = None) -> None:
     log, terminal = logging.getLogger("nld_dask"), _Handler()
     terminal.setLevel(logging.WARNING if quiet else logging.INFO)
@@ -64,7 +78,11 @@ def start_logging(*, quiet: bool, file: str | None = None) -> None:
             raise click.UsageError("--log needs a local file")
         path = Path(file).expanduser()
         path.parent.mkdir(parents=True, exist_ok=True)
-        log.addHandler(_LogFile(path, encoding="utf-8"))
+        if _is_standard_error(path):
+            # A second writer would repeat each line, and overwrite the first where it is a file.
+            terminal.setLevel(logging.DEBUG)
+        else:
+            log.addHandler(_LogFile(path, encoding="utf-8"))
         log.handlers[-1].setFormatter(_Dated())
         log.setLevel(logging.DEBUG)
         words = (_CLUSTER_OPTION.sub(r"\1***", word) for word in sys.argv[1:])

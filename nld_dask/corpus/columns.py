@@ -4,8 +4,10 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from nld_dask.corpus.options import CorpusOptions
+from nld_dask.corpus.parsed import looks_like_trees
 from nld_dask.corpus.records import FIELDS
 from nld_dask.corpus.storage import decode
 from nld_dask.corpus.typography import value_key
@@ -101,7 +103,15 @@ def find_columns(table: Table, options: CorpusOptions) -> dict[str, int]:
             candidates.sort(key=lambda index: len(set(table.cells(index))) < 2)
         if candidates:
             found[role] = _unambiguous(table, keys, candidates[0])
+    if "text" in found and "tree" not in found | named and _holds_trees(table, found["text"]):
+        found["tree"] = found.pop("text")
     return found
+
+
+def _holds_trees(table: Table, index: int) -> bool:
+    """Parsing them as if they were prose would give nonsense."""
+    cells = list(islice(filter(str.strip, table.cells(index)), 100))
+    return 2 * sum(map(looks_like_trees, cells)) > len(cells)
 
 
 def _suits(table: Table, index: int, role: str, found: Mapping[str, int]) -> bool:

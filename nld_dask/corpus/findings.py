@@ -61,7 +61,9 @@ def of_rejections(
     if not read["document"]:
         why = "it has no rows, or `labels` and `where` leave none"
         if rejections:
-            why = f"{place_of(rejections[0])}: {rejections[0].reason}"
+            # A tree's own fault says more than that its document has no trees.
+            first = min(rejections, key=lambda item: item.lost != "sentence")
+            why = f"{place_of(first)}: {first.reason}"
         yield Finding("error", "nothing-read", f"no document could be read: {why}")
         return
     for noun, good in read.items():

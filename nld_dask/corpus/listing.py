@@ -89,7 +89,7 @@ def _remote_version(info: dict[str, Any]) -> str:
 
 def _folder(root: str) -> list[File]:
     filesystem, top = files.locate(root)
-    if files.exists(files.join(root, OUTPUT_MARKER)):
+    if filesystem.exists(files.join(top, OUTPUT_MARKER)):
         raise NldError(f"{root} is a run or a store, not a corpus")
     if isinstance(filesystem, LocalFileSystem):
         return list(_bounded(_walk(root, top, "", set()), root))

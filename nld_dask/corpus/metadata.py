@@ -15,6 +15,13 @@ from nld_dask.errors import NldError
 
 Fields = dict[str, str]
 
+# The columns that mark what `nld predict`, `nld search` and `nld parse` write.
+_OUTPUTS = (
+    {"probability", "decided"},
+    {"before", "match", "after"},
+    {"sentence", "tree", "parser"},
+)
+
 
 @dataclass
 class Metadata:
@@ -49,10 +56,15 @@ class FileIndex:
         return []
 
 
+def is_our_output(table: Table, index: FileIndex) -> bool:
+    """Whether nld wrote this table about these files. It must never come back as their labels."""
+    keys = set(map(key_of, table.names))
+    is_ours = any(columns <= keys for columns in _OUTPUTS)
+    return is_ours and file_column(table, index, CorpusOptions()) is not None
+
+
 def file_column(table: Table, index: FileIndex, options: CorpusOptions) -> int | None:
     """The column that names the most files, if any does."""
-    if {"probability", "decided"} <= set(map(key_of, table.names)):
-        return None  # Our own predictions must never come back as labels.
     if options.id_column:
         return find_columns(table, options)["id"]
     step = len(table.lines) // 500 + 1

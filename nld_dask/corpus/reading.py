@@ -91,7 +91,7 @@ def _read(source: Source, opener: Opener, options: CorpusOptions) -> Reading:
         notices = [Notice(source.name, message) for message in marked.notices]
         return Reading([_document(source, text)], notices=notices)
     text = plain_text(data)
-    if kind != "trees" and not looks_like_trees(text):
+    if not text.strip() or (kind != "trees" and not looks_like_trees(text)):
         return Reading([_document(source, clean(text))])
     sentences, problems = read_trees([text])[0]
     return Reading(
@@ -145,7 +145,7 @@ class _Selection:
             elif document.trees or LETTER.search(document.text):
                 reading.documents.append(document)
             else:
-                reason = EMPTY if document.trees is None else "empty: it has no readable tree"
+                reason = EMPTY if document.trees is None else "it has no readable tree"
                 reading.rejections.append(
                     Rejection(document.source, document.line, document.id, reason)
                 )

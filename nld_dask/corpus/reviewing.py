@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import NamedTuple
 
@@ -61,6 +61,10 @@ class Review:
         """The findings for a command that needs labels, or for one that does not."""
         return [finding for finding in self.findings if labels or not finding.about_labels]
 
+    def without(self, *kinds: str) -> "Review":
+        """For a command that has its own way with these kinds of finding."""
+        return replace(self, findings=[item for item in self.findings if item.kind not in kinds])
+
     def raise_errors(self, *, labels: bool) -> None:
         errors = [item.message for item in self.relevant(labels=labels) if item.severity == "error"]
         if errors:
@@ -94,6 +98,7 @@ def review(
     english: bool = True,
     notices: Iterable[Notice] = (),
     options: CorpusOptions | None = None,
+    largest_labels: int | None = None,
 ) -> Review:
     """`english` says whether the job needs English text. Further columns pass through."""
     options = options or CorpusOptions()
@@ -109,22 +114,31 @@ def review(
         if merged:
             message = f"{field}s that differ only in form are one: {some(merged)}"
             found.append(Finding("notice", "spelling", message, True))
+    found += findings.of_rejections(columns, rejected, options.max_rejected)
+    wanted = options.labels
+    if smaller := _smaller_labels(columns["label"], largest_labels):
+        message = f"only the {largest_labels} largest labels are used (`largest_labels`), "
+        message += f"which leaves out {', '.join(sorted(smaller))}"
+        found.append(Finding("notice", "largest-labels", message, True))
+        kept = [row for row, label in enumerate(columns["label"]) if label not in smaller]
+        profiles = profiles.take(kept)
+        columns = {name: [column[row] for row in kept] for name, column in columns.items()}
+        wanted = tuple(it for it in wanted if value_key(it) not in map(value_key, smaller))
     copies = _same(columns["wording"])
     signatures = columns.pop("signature")
     for _, copy in copies:
         signatures[copy] = b""
     near_copies = near_duplicates(signatures, columns["words"])
-    roots = _components(len(order), [*_same(columns["group"]), *copies, *near_copies])
+    roots = _components(len(profiles), [*_same(columns["group"]), *copies, *near_copies])
     columns["unit"] = [columns["id"][root] for root in roots]
     counts = _count(columns)
 
-    found += findings.of_rejections(columns, rejected, options.max_rejected)
     if order:
         units = {row.label: row.units for row in counts if row.label is not None}
         found += findings.of_texts(columns, english)
         found += findings.of_copies(columns, copies, "duplicate")
         found += findings.of_copies(columns, near_copies, "near-duplicate")
-        found += findings.of_labels(columns, units, options.labels)
+        found += findings.of_labels(columns, units, wanted)
     found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     schema = pa.schema([(name, pa.large_string()) for name in (*FIELDS, "unit")])
     reconciled = table_of(zip(*(columns[name] for name in schema.names), strict=True), schema)
@@ -145,6 +159,11 @@ def _one_spelling(values: Sequence[str | None]) -> tuple[list[str | None], list[
     }
     merged = [f"{value!r} as {other!r}" for value, other in chosen.items() if value != other]
     return [value and chosen[value] for value in values], merged
+
+
+def _smaller_labels(labels: Sequence[str | None], most: int | None) -> set[str]:
+    sizes = Counter(label for label in labels if label is not None)
+    return set(sorted(sizes, key=lambda label: (-sizes[label], label))[most or len(sizes) :])
 
 
 def _same(values: Sequence[str | None]) -> list[tuple[int, int]]:

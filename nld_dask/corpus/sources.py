@@ -10,7 +10,7 @@ from nld_dask.corpus import formats, layouts
 from nld_dask.corpus.columns import Table, find_columns
 from nld_dask.corpus.layouts import Placed
 from nld_dask.corpus.listing import file_at, list_files
-from nld_dask.corpus.metadata import FileIndex, Metadata, add_rows, file_column
+from nld_dask.corpus.metadata import FileIndex, Metadata, add_rows, file_column, is_our_output
 from nld_dask.corpus.options import CorpusOptions
 from nld_dask.corpus.records import FIELDS, Notice, Rejection
 from nld_dask.corpus.storage import READ_ERRORS, File, Opener, reason_of
@@ -50,9 +50,14 @@ class Source(NamedTuple):
         return self.file.size
 
 
-def find_sources(url: str, options: CorpusOptions) -> list[Source]:
-    """The sources of a folder, an archive or a file, sorted by name. No document is opened."""
+def find_sources(url: str, options: CorpusOptions, outputs: Sequence[str] = ()) -> list[Source]:
+    """The sources of a folder, an archive or a file, sorted by name. No document is opened.
+
+    `outputs` are the files that the command will write, which an earlier one may have left there.
+    """
     found, alone = list_files(url)
+    written = {files.locate(output)[1] for output in outputs}
+    found = [file for file in found if alone or file.path not in written]
     pelic = [file for file in found if _PELIC_TABLE.search(file.name)]
     if options.layout == "pelic" and not pelic and not alone:
         raise NldError(f"{url} holds no PELIC_compiled.csv")
@@ -161,6 +166,9 @@ class _Folder:
         for file in candidates:
             try:
                 table = self._table(file)
+                if not is_required and is_our_output(table, index):
+                    without_texts.add(file)
+                    continue
                 is_index = is_required or self._is_index(table, index)
                 if is_index:
                     add_rows(self.metadata, file.name, table, index, self.options)

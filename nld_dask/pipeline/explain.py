@@ -30,6 +30,7 @@ def check_page(url: str, stored: StoredModel, *others: str) -> None:
 def write_explanation(
     url: str, stored: StoredModel, corpus: ParsedCorpus, verdicts: pa.Table, *, quotes: bool
 ) -> None:
+    verdicts = verdicts.filter(verdicts["label"].is_valid())
     fitted, found = stored.model.fitted, list(explanations(stored, corpus, verdicts[:MOST_TEXTS]))
     families = {name: stored.recipe.family(name) for name in fitted.system.features}
     page = explanation_page(found, fitted, families, total=len(verdicts), quotes=quotes)

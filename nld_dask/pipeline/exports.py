@@ -1,36 +1,58 @@
-"""Writing a series of tables to one file, without holding them all."""
+"""The one file that a command writes, from its `--out`."""
 
-from collections.abc import Iterable, Sequence
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from fsspec.compression import compr
-from fsspec.utils import infer_compression
 
 from nld_dask import files
 from nld_dask.arrays import as_strings, to_bytes
+from nld_dask.corpus.formats import format_of
 from nld_dask.errors import NldError
+
+STANDARD_OUTPUT = ("-", "/dev/stdout")
+
+_NOT_WRITTEN = re.compile(r"\.(xlsx?|ods|jsonl?|zip|tar|tgz|zst)\Z", re.IGNORECASE)
 
 
 def check_output(out: str, *inputs: str) -> None:
     """Refuse, before any work, a file that cannot or must not be written."""
     filesystem, path = files.locate(out)
-    if filesystem.isdir(path):
+    if out.endswith("/") or filesystem.isdir(path):
         raise NldError(f"{out} is a folder; --out needs the name of a file")
+    if suffix := _NOT_WRITTEN.search(out):
+        raise NldError(f"nld writes no {suffix[0]} files; --help names the formats of --out")
     for source in inputs:
         if files.same_place(out, source):
             raise NldError(f"--out would overwrite the input {source}; choose another name")
 
 
+def in_counting_order(table: pa.Table) -> pa.Table:
+    """Sorted by id, with 9 before 10, so that a table's numbered rows come out as they went in."""
+    keys = [re.sub(r"\d+", lambda it: it[0].zfill(20), name) for name in table["id"].to_pylist()]
+    return table.take(pc.sort_indices(as_strings(keys)))
+
+
+def export_table(out: str, table: pa.Table) -> None:
+    """Write Parquet, or else CSV."""
+    with _writing(out) as stream:
+        stream.write(
+            files.parquet_bytes(table) if _is_parquet(out) else files.csv_text(table).encode()
+        )
+
+
 def export(out: str, tables: Iterable[pa.Table], line: Sequence[str]) -> int:
     """Write Parquet, or else lines of some columns parted by tabs. Returns the number of rows."""
     rows, writer = 0, None
-    with files.writing(out) as file:
-        compression = infer_compression(out)
-        stream = compr[compression](file, mode="wb") if compression else file
+    with _writing(out) as stream:
         for table in tables:
-            if out.lower().endswith(".parquet"):
+            if _is_parquet(out):
                 writer = writer or pq.ParquetWriter(stream, table.schema, compression="zstd")
                 writer.write_table(table)
             elif len(table):
@@ -38,8 +60,21 @@ def export(out: str, tables: Iterable[pa.Table], line: Sequence[str]) -> int:
             rows += len(table)
         if writer is not None:
             writer.close()
-        stream.close()
     return rows
+
+
+def _is_parquet(out: str) -> bool:
+    return format_of(out).kind == "parquet"
+
+
+@contextmanager
+def _writing(out: str) -> Iterator[BinaryIO]:
+    if out in STANDARD_OUTPUT:
+        yield sys.stdout.buffer
+        sys.stdout.flush()
+        return
+    with files.writing(out) as file, compr[format_of(out).compression](file, mode="wb") as stream:
+        yield stream
 
 
 def _lines(table: pa.Table) -> memoryview:

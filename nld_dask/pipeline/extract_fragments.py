@@ -10,7 +10,7 @@ from nld_dask.corpus.findings import of_rejections
 from nld_dask.corpus.storage import READ_ERRORS, Opener, plain_text, reason_of
 from nld_dask.errors import NldError
 from nld_dask.features.fragments import BayesianGrammar, FragmentFamily, View
-from nld_dask.pipeline.exports import check_output, export
+from nld_dask.pipeline.exports import check_output, export, export_table
 from nld_dask.pipeline.grammars import write_viewed
 from nld_dask.pipeline.induction import (
     TrainingTrees,
@@ -20,7 +20,7 @@ from nld_dask.pipeline.induction import (
     trace_table,
 )
 from nld_dask.pipeline.job import Job
-from nld_dask.pipeline.parse_texts import whole_texts
+from nld_dask.pipeline.parse_texts import reviewed, whole_texts
 from nld_dask.pipeline.partitions import warn_of_compiling
 from nld_dask.pipeline.reading import Listing, list_corpus, log_rejections, require_corpus
 from nld_dask.pipeline.recipe import kept_words
@@ -34,15 +34,16 @@ def extract_fragments(
     """Write the grammar of the job's family `fragments`. Returns how many trees and fragments."""
     family = job.family("fragments")
     assert isinstance(family, FragmentFamily)
-    for output in filter(None, (out, trace)):
+    outputs = [out, trace] if trace else [out]
+    for output in outputs:
         check_output(output, source)
     kept = sorted(kept_words(job)) if family.mask else []
-    listing = list_corpus(source, job.corpus)
+    listing = list_corpus(source, job.corpus, outputs)
     with open_runner(job.cluster, store, out) as runner:
         if _is_plain_treebank(listing):
             trees = _treebank_trees(runner, listing, family.view, kept)
         else:
-            corpus = whole_texts(runner, source, job)
+            corpus = whole_texts(runner, reviewed(runner, listing, job).table, job)
             tables = [partition.trees for partition in corpus.partitions]
             table = runner.store.table(
                 "training", list(map(runner.store.name, tables)), family.view, kept
@@ -58,7 +59,7 @@ def extract_fragments(
             tables = [task.output]
         fragments = export(out, map(files.read_table, tables), ["fragment", "count"])
         if trace is not None:
-            files.write_csv(trace, trace_table(induction.checkpoints))
+            export_table(trace, trace_table(induction.checkpoints))
         return trees.trees, fragments
 
 

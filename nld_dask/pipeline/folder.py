@@ -8,7 +8,7 @@ from nld_dask.corpus import OUTPUT_MARKER
 from nld_dask.errors import NldError
 from nld_dask.pipeline.locks import Lock, holding, is_lock
 
-_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", "lost+found", "nld.log")
+_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", "lost+found")
 
 
 def kind_of(url: str) -> str | None:
@@ -28,12 +28,17 @@ def check_ours(url: str, kind: str) -> bool:
         raise NldError(f"{url} is a file, and the {kind} needs a folder")
     names = files.names_in(url)
     if OUTPUT_MARKER not in names:
-        if not all(name in _LITTER or is_lock(name) or files.is_partial(name) for name in names):
+        if not all(map(_is_harmless, names)):
             raise NldError(f"{url} is not empty and nld did not make it; choose a new folder")
         return True
     if (found := kind_of(url)) != kind:
         raise NldError(f"{url} holds a {found}, not a {kind}; choose another folder")
     return False
+
+
+def _is_harmless(name: str) -> bool:
+    """`--log` may have opened its file there already."""
+    return name in _LITTER or name.endswith(".log") or is_lock(name) or files.is_partial(name)
 
 
 def claim(url: str, kind: str) -> None:

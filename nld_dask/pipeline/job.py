@@ -80,6 +80,14 @@ class Job(Settings):
         return next(system for system in self.systems if self.model in (None, system.name))
 
     @property
+    def test_options(self) -> CorpusSettings:
+        """The test set is read as the corpus is, except where `[test]` says otherwise."""
+        own = self.test.model_dump(exclude_unset=True) if self.test else {}
+        is_elsewhere = own.get("path") not in (None, self.corpus.path)
+        particular = {"where", "layout", "metadata", "sheet"} if is_elsewhere else {"where"}
+        return CorpusSettings.model_validate(self.corpus.model_dump(exclude=particular) | own)
+
+    @property
     def is_english(self) -> bool:
         return self.language.lower().replace("_", "-").split("-")[0] in ("en", "eng", "english")
 

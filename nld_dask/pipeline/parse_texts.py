@@ -1,7 +1,6 @@
 """`nld parse`: texts, or lines of tokens, to a file of trees."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,13 +8,15 @@ import pyarrow as pa
 from nld_dask import files
 from nld_dask.arrays import as_column, as_strings
 from nld_dask.corpus import Review, read_text
+from nld_dask.corpus.formats import DOCUMENTS, format_of
 from nld_dask.errors import NldError
 from nld_dask.parser import load_parser, parser_identity
-from nld_dask.pipeline.exports import check_output, export
+from nld_dask.pipeline.exports import check_output, export, in_counting_order
 from nld_dask.pipeline.job import Job, Pieces
 from nld_dask.pipeline.parsing import require_parser
 from nld_dask.pipeline.partitions import ParsedCorpus, parse_corpus, warn_of_compiling
-from nld_dask.pipeline.reading import announce, batches, list_corpus, log_rejections, read
+from nld_dask.pipeline.progress import log
+from nld_dask.pipeline.reading import Listing, announce, batches, list_corpus, log_rejections, read
 from nld_dask.pipeline.runner import Runner, Task, open_runner
 from nld_dask.pipeline.training import require_parsable
 
@@ -29,22 +30,26 @@ def parse_texts(texts: str, out: str, job: Job, store: str | None, *, tokenized:
     with open_runner(job.cluster, store, out) as runner:
         if tokenized:
             return export(out, _parse_lines(runner, texts, job.parser), ["tree"])
-        return export(out, _sentences(whole_texts(runner, texts, job)), ["tree"])
+        review = reviewed(runner, list_corpus(texts, job.corpus, [out]), job)
+        corpus = whole_texts(runner, in_counting_order(review.table), job)
+        is_inside = files.absolute(out).startswith(files.join(files.absolute(texts), ""))
+        if is_inside and format_of(out).kind in DOCUMENTS:
+            log.warning("warning: other commands will read %s as a text of its folder", out)
+        return export(out, _sentences(corpus), ["tree"])
 
 
-def whole_texts(runner: Runner, texts: str, job: Job) -> ParsedCorpus:
+def whole_texts(runner: Runner, texts: pa.Table, job: Job) -> ParsedCorpus:
     """A corpus with each text as one document, for the commands that need no labels."""
     whole = Pieces(sentences=0, max_sentences=job.pieces.max_sentences)
-    return parse_corpus(runner, reviewed(runner, texts, job).table, job.parser, whole)
+    return parse_corpus(runner, texts, job.parser, whole)
 
 
-def reviewed(runner: Runner, texts: str, job: Job) -> Review:
+def reviewed(runner: Runner, listing: Listing, job: Job) -> Review:
     """Read a corpus that needs no labels, and say what is wrong with it."""
-    review = read(runner, [list_corpus(texts, job.corpus)], english=job.is_english)
+    review = read(runner, [listing], english=job.is_english)
     # Ready-made trees may be in any language, or masked, as long as nothing is parsed.
     if not review.table["trees"].null_count:
-        findings = [finding for finding in review.findings if finding.kind != "not-english"]
-        review = replace(review, findings=findings)
+        review = review.without("not-english")
     announce(review, labels=False)
     log_rejections(review.rejections)
     require_parsable(review.table, job)

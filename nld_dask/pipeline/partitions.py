@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 
 from nld_dask import files
 from nld_dask.arrays import Ints, offsets_of
+from nld_dask.corpus.findings import not_english
+from nld_dask.corpus.records import Rejection
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.jit import none_compiled_yet
 from nld_dask.parser import parser_identity
@@ -43,6 +45,10 @@ class ParsedCorpus:
     """The rows of all partitions' `documents`, with what is known of each one's text."""
     partitions: list[Partition]
     notes: list[str]
+    not_english: Sequence[str] = ()
+    """The ids of the texts that do not look like English."""
+    unread: Sequence[Rejection] = ()
+    """The texts that were to be predicted, and could not be read."""
 
     def words_in(self, partition: Partition) -> int:
         return int(pc.sum(self.documents["words"][partition.first : partition.stop]).as_py())
@@ -87,7 +93,8 @@ def parse_corpus(
         Partition(task.arguments[0], task.output, *bounds[at : at + 2])
         for at, task in enumerate(tasks)
     ]
-    return ParsedCorpus(documents, partitions, _notes(documents, len(texts), pieces))
+    foreign = not_english(texts.select(["id", "words", "english"]).to_pydict())
+    return ParsedCorpus(documents, partitions, _notes(documents, len(texts), pieces), foreign)
 
 
 def warn_of_compiling() -> None:

@@ -1,16 +1,24 @@
 """Verdicts for new texts, from a stored model."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import ValidationError
 
 from nld_dask import files
+from nld_dask.arrays import as_strings
+from nld_dask.corpus.findings import some
+from nld_dask.corpus.reading import EMPTY
 from nld_dask.errors import NldError
 from nld_dask.features.family import Counts, ParsedDocuments
 from nld_dask.learn import Model, load_model, predict
 from nld_dask.parser import parser_identity
+from nld_dask.pipeline.exports import in_counting_order
 from nld_dask.pipeline.job import Job
 from nld_dask.pipeline.partitions import ParsedCorpus, Partition, load_documents, parse_corpus
 from nld_dask.pipeline.progress import log
@@ -18,7 +26,9 @@ from nld_dask.pipeline.reading import announce, list_corpus, log_rejections, rea
 from nld_dask.pipeline.recipe import UNKNOWN_PARSER, Recipe
 from nld_dask.pipeline.runner import Runner, Task
 from nld_dask.settings import first_problem
+from nld_dask.trees import from_brackets
 
+NOT_ENGLISH = "not English"
 _WORDS_A_SECOND = 100_000
 
 
@@ -55,16 +65,27 @@ def _open_model(url: str, digest: str) -> StoredModel:
         raise NldError(f"the model in {url} is damaged ({first_problem(error)})") from None
 
 
-def parse_for(runner: Runner, stored: StoredModel, texts: str, job: Job) -> ParsedCorpus:
+def parse_for(
+    runner: Runner, stored: StoredModel, texts: str, job: Job, outputs: Sequence[str] = ()
+) -> ParsedCorpus:
     """Read and parse new texts as the model's training texts were. Their labels play no part."""
     for folder in ((), ("model",)):
         runner.require("model", files.join(stored.url, *folder, "model.json"))
-    review = read(runner, [list_corpus(texts, job.corpus)], english=stored.recipe.english)
+    # An empty or foreign text gets a row that says so, whatever the rest of the batch is like.
+    review = read(runner, [list_corpus(texts, job.corpus, outputs)], english=False)
+    if {item.reason for item in review.rejections} == {EMPTY}:
+        review = review.without("nothing-read", "rejected")
     announce(review, labels=False)
     log_rejections(review.rejections)
     parser = job.parser or stored.recipe.parser
     _check_parsers(review.table, stored.recipe, parser)
-    return parse_corpus(runner, review.table, parser, stored.recipe.pieces)
+    corpus = ParsedCorpus(review.table, [], [])
+    if len(review.table):
+        corpus = parse_corpus(runner, review.table, parser, stored.recipe.pieces)
+    if stored.recipe.english and corpus.not_english:
+        log.warning("warning: left undecided, as %s: %s", NOT_ENGLISH, some(corpus.not_english))
+    unread = [item for item in review.rejections if item.lost == "document" and item.id]
+    return replace(corpus, unread=unread)
 
 
 def predict_corpus(
@@ -79,17 +100,30 @@ def predict_corpus(
     """A verdict for each text, or for each of its pieces."""
     precision = stored.model.precision if precision is None else precision
     wanted = corpus.documents["label"].is_null().to_numpy() | (not only_unlabelled)
-    # With nothing to predict, one partition still gives the columns.
-    partitions = [it for it in corpus.partitions if wanted[it.first : it.stop].any()]
     tasks = []
-    for partition in partitions or corpus.partitions[:1]:
+    for partition in (it for it in corpus.partitions if wanted[it.first : it.stop].any()):
         rows = wanted[partition.first : partition.stop].nonzero()[0].tolist()
         key = stored.digest, runner.store.name(partition.trees), rows, precision, pieces
         arguments = stored.url, partition, rows, precision, pieces
         seconds = corpus.words_in(partition) / _WORDS_A_SECOND
         tasks.append(Task(_predict, runner.store.table("verdicts", key), arguments, seconds))
     runner.run("predict", tasks)
-    return pa.concat_tables(files.read_table(task.output) for task in tasks)
+    parts = [files.read_table(task.output) for task in tasks] or [_no_verdicts(stored, pieces)]
+    verdicts = pa.concat_tables(parts)
+    if stored.recipe.english:
+        verdicts = _undecided(verdicts, corpus.not_english, NOT_ENGLISH)
+    unread = [{"id": it.id, "decided": False, "reason": it.reason} for it in corpus.unread]
+    return in_counting_order(
+        pa.concat_tables([verdicts, pa.Table.from_pylist(unread, verdicts.schema)])
+    )
+
+
+def _undecided(verdicts: pa.Table, ids: Sequence[str], reason: str) -> pa.Table:
+    chosen = pc.is_in(verdicts["id"], as_strings(ids))
+    for name, value in (("decided", False), ("reason", reason)):
+        column = pc.if_else(chosen, value, verdicts[name])
+        verdicts = verdicts.set_column(verdicts.column_names.index(name), name, column)
+    return verdicts
 
 
 def _check_parsers(texts: pa.Table, recipe: Recipe, parser: str | None) -> None:
@@ -119,10 +153,22 @@ def _predict(
     output: str, model: str, partition: Partition, rows: list[int], precision: float, pieces: bool
 ) -> None:
     stored = open_model(model)
-    documents = load_documents(partition, stored.recipe.function_words).take(rows or [0])
-    about = files.read_table(partition.documents).take(rows or [0])
+    documents = load_documents(partition, stored.recipe.function_words).take(rows)
+    about = files.read_table(partition.documents).take(rows)
+    files.write_table(output, _verdicts(stored, documents, about, precision, pieces))
+
+
+def _no_verdicts(stored: StoredModel, pieces: bool) -> pa.Table:
+    """The columns alone, from a text of one word."""
+    word = ParsedDocuments(from_brackets(["(ROOT (DT a))"]), np.arange(2), ["a"], frozenset())
+    return _verdicts(stored, word, pa.table({"text_id": [""], "words": [1]}), 0, pieces)[:0]
+
+
+def _verdicts(
+    stored: StoredModel, documents: ParsedDocuments, about: pa.Table, precision: float, pieces: bool
+) -> pa.Table:
     fitted = stored.model.fitted
-    verdicts = predict(
+    return predict(
         fitted,
         stored.blocks(documents),
         about["text_id"],
@@ -131,4 +177,3 @@ def _predict(
         precision=precision,
         pieces=pieces,
     )
-    files.write_table(output, verdicts if rows else verdicts[:0])

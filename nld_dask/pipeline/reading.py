@@ -32,11 +32,13 @@ class Listing(NamedTuple):
         return files.digest([source.stamp for source in self.sources], self.is_test)
 
 
-def list_corpus(url: str, options: CorpusOptions, *, is_test: bool = False) -> Listing:
+def list_corpus(
+    url: str, options: CorpusOptions, outputs: Sequence[str] = (), *, is_test: bool = False
+) -> Listing:
     plain = CorpusOptions.model_validate(
         options.model_dump(include=set(CorpusOptions.model_fields))
     )
-    return Listing(corpus.find_sources(files.absolute(url), plain), plain, is_test)
+    return Listing(corpus.find_sources(files.absolute(url), plain, outputs), plain, is_test)
 
 
 def batches(items: Sequence[Item], sizes: Sequence[float], size: float) -> Iterator[Sequence[Item]]:
@@ -49,7 +51,9 @@ def batches(items: Sequence[Item], sizes: Sequence[float], size: float) -> Itera
             first, total = index, 0.0
 
 
-def read(runner: Runner, listings: Sequence[Listing], *, english: bool) -> Review:
+def read(
+    runner: Runner, listings: Sequence[Listing], *, english: bool, largest_labels: int | None = None
+) -> Review:
     """The review of the corpora together. Its table also has `held_out`, and the `table` (a path
     within the store) and `row` of each text.
     """
@@ -75,6 +79,7 @@ def read(runner: Runner, listings: Sequence[Listing], *, english: bool) -> Revie
         english=english,
         notices=corpus.notices_from_table(gathered("notices")),
         options=listings[0].options,
+        largest_labels=largest_labels,
     )
 
 

@@ -18,12 +18,11 @@ from nld_dask.pipeline.outputs import result_files
 from nld_dask.pipeline.partitions import parse_corpus
 from nld_dask.pipeline.prediction import open_model, predict_corpus
 from nld_dask.pipeline.progress import log
-from nld_dask.pipeline.reading import read
 from nld_dask.pipeline.recipe import Recipe, recipe_of
 from nld_dask.pipeline.record import OWN_STORE, RECORD, checksum, is_intact, new_record, read_record
 from nld_dask.pipeline.runner import Runner, open_runner
 from nld_dask.pipeline.store import STORE_FORMAT
-from nld_dask.pipeline.training import chosen_texts, is_sample, listings_of
+from nld_dask.pipeline.training import accepted_corpus, is_sample, listings_of
 from nld_dask.pipeline.transfer import check_reference
 
 
@@ -45,13 +44,12 @@ def run(job: Job, out: str, store: str | None = None) -> dict[str, Any]:
             log.info("nothing has changed since the last run")
             return earlier
         with open_runner(job.cluster, store or files.join(out, OWN_STORE), out) as runner:
-            review = read(runner, listings, english=job.is_english)
-            texts, notes = chosen_texts(review, job)
-            _refuse_if_unevaluable(texts, job)
-            check_reference(job, texts)
+            review, notes = accepted_corpus(runner, listings, job)
+            _refuse_if_unevaluable(review.table, job)
+            check_reference(job, review.table)
             accepted.append(True)
             record = new_record(key=key, store=store, sample=is_sample(job), notes=notes)
-            outputs = _results(runner, job, recipe, review, texts, record)
+            outputs = _results(runner, job, recipe, review, record)
             if store is not None:
                 runner.store.keep_for(out)
         lock.confirm()
@@ -93,22 +91,18 @@ def _refuse_if_unevaluable(texts: pa.Table, job: Job) -> None:
     """Cutting texts into pieces makes no new units, so this can be known before parsing."""
     splits, notes = _splits(texts, job)
     if not splits:
+        reasons = dict.fromkeys(note.partition(": ")[2] for note in notes)  # Splits repeat them.
         raise NldError(
-            f"nothing can be evaluated ({'; '.join(notes)}); "
+            f"nothing can be evaluated ({'; '.join(reasons) or 'the job names no split'}); "
             "`nld train` and `nld predict` work without an evaluation"
         )
 
 
 def _results(
-    runner: Runner,
-    job: Job,
-    recipe: Recipe,
-    review: Review,
-    texts: pa.Table,
-    record: dict[str, Any],
+    runner: Runner, job: Job, recipe: Recipe, review: Review, record: dict[str, Any]
 ) -> dict[str, bytes]:
     """Do the work, and complete the record."""
-    corpus = parse_corpus(runner, texts, job.parser, job.pieces)
+    corpus = parse_corpus(runner, review.table, job.parser, job.pieces)
     splits, notes = _splits(corpus.documents, job)
     notes += caps_reached(job, job.systems, corpus.documents)
     for note in notes:
@@ -123,7 +117,7 @@ def _results(
         "recipe": recipe.model_dump(mode="json"),
         "parsers": sorted(set(corpus.documents["parser"].to_pylist())),
         "system": job.final_system.name,
-        "texts": len(texts),
+        "texts": len(review.table),
         "documents": len(corpus.documents),
         "sentences": int(corpus.sentence_offsets()[-1]),
         "labels": list(model.model.fitted.labels),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nld_dask import files
 from nld_dask.pipeline.cluster import ClusterSettings
+from nld_dask.pipeline.exports import STANDARD_OUTPUT
 from nld_dask.pipeline.locks import Lock
 from nld_dask.pipeline.progress import stage_progress
 from nld_dask.pipeline.store import Store, held_store, scratch_store
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 _WORTH_A_CLUSTER = 8.0
 """The seconds of work in one stage that repay starting processes."""
+_MEMORY = "memory://"
+"""Files that no other process can see."""
 
 
 class Task(NamedTuple):
@@ -35,12 +38,14 @@ class Runner:
         self._lock, self._cluster, self._resources = lock, cluster, resources
         self._dispatcher: Dispatcher | None = None
         self._inputs: dict[Input, None] = {}
+        self._in_memory = lock.folder.startswith(_MEMORY)
 
     def require(self, what: str, root: str, paths: Iterable[str] | None = None) -> None:
         """Have workers show, before their next task, that they see the same files as the client.
 
         That is the file at the URL `root`, or else some paths on its file system.
         """
+        self._in_memory |= root.startswith(_MEMORY)
         if self._cluster.is_remote:
             for path in [files.locate(root)[1]] if paths is None else paths:
                 with suppress(OSError):  # Whatever reads the file will report it.
@@ -76,6 +81,8 @@ class Runner:
                 advance()
 
     def _dispatcher_for(self, pending: list[Sequence[Task]]) -> "Dispatcher | None":
+        if self._in_memory and not self._cluster.is_remote:
+            return None
         if self._cluster.is_remote or self._cluster.workers is not None:
             wanted = self._cluster.is_remote or self._cluster.workers != 1
         else:
@@ -102,7 +109,7 @@ class Runner:
 @contextmanager
 def open_runner(cluster: ClusterSettings, store: str | None, out: str | None) -> Iterator[Runner]:
     """A runner on the given store, or else on one that is thrown away afterwards."""
-    beside = out if cluster.is_remote else None
+    beside = out if cluster.is_remote and out not in STANDARD_OUTPUT else None
     held = scratch_store(beside) if store is None else held_store(store)
     with held as lock, ExitStack() as resources:
         yield Runner(lock, cluster, resources)

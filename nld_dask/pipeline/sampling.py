@@ -34,7 +34,8 @@ def sample_of(
     place = {label: at for at, label in enumerate([*labels, None])}
     stratum = np.array([place.get(label, -1) for label in about["label"].to_pylist()])
     stratum[about["held_out"].to_numpy() | (sizes == 0)] = -1
-    strata = [rows for at in place.values() if len(rows := np.flatnonzero(stratum == at))]
+    members = (np.flatnonzero(stratum == at) for at in place.values())
+    strata: list[Ints] = [rows for rows in members if len(rows)]
     stops = [partition.stop for partition in corpus.partitions]
     partition_of = np.searchsorted(stops, np.arange(len(sizes)), "right")
 

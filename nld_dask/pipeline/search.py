@@ -16,8 +16,9 @@ from nld_dask.learn import load_model
 from nld_dask.learn.model import MANIFEST
 from nld_dask.pipeline.counting import sentences_of
 from nld_dask.pipeline.job import Job
-from nld_dask.pipeline.parse_texts import whole_texts
+from nld_dask.pipeline.parse_texts import reviewed, whole_texts
 from nld_dask.pipeline.partitions import Partition, load_documents
+from nld_dask.pipeline.reading import list_corpus
 from nld_dask.pipeline.recipe import Recipe, kept_words
 from nld_dask.pipeline.record import read_record, store_of
 from nld_dask.pipeline.runner import open_runner
@@ -60,7 +61,7 @@ def search(
     families = {name: job.family(name) for name in [*FAMILIES, *job.features]}
     query = _query(text, _named(family, families), kept, mask=True)
     with open_runner(job.cluster, store, None) as runner:
-        corpus = whole_texts(runner, url, job)
+        corpus = whole_texts(runner, reviewed(runner, list_corpus(url, job.corpus), job).table, job)
         return concordance(query, _parts(corpus.partitions, corpus.documents, kept, ()), limit)
 
 

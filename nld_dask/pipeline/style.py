@@ -7,10 +7,11 @@ from nld_dask import files
 from nld_dask.arrays import as_strings
 from nld_dask.corpus import rejections_to_table
 from nld_dask.pipeline import folder
-from nld_dask.pipeline.job import Job, Pieces
-from nld_dask.pipeline.parse_texts import reviewed
-from nld_dask.pipeline.partitions import ParsedCorpus, parse_corpus
+from nld_dask.pipeline.job import Job
+from nld_dask.pipeline.parse_texts import reviewed, whole_texts
+from nld_dask.pipeline.partitions import ParsedCorpus
 from nld_dask.pipeline.progress import log
+from nld_dask.pipeline.reading import list_corpus
 from nld_dask.pipeline.record import new_record
 from nld_dask.pipeline.runner import Runner, Task, open_runner
 from nld_dask.pipeline.style_outputs import style_files, style_sample
@@ -30,9 +31,8 @@ def style(
     """Write a corpus's style tables to the folder `out`. Texts are not cut into pieces."""
     folder.check_ours(out, _KIND)
     with open_runner(job.cluster, store, out) as runner:
-        review = reviewed(runner, texts, job)
-        whole = Pieces(sentences=0, max_sentences=job.pieces.max_sentences)
-        corpus = parse_corpus(runner, review.table, job.parser, whole)
+        review = reviewed(runner, list_corpus(texts, job.corpus), job)
+        corpus = whole_texts(runner, review.table, job)
         tables = summarise(_measured(runner, corpus), _grouped(corpus.documents), settings)
         sample = style_sample(corpus, job)
     notes = tables.notes["note"].to_pylist()
@@ -44,7 +44,7 @@ def style(
         format=FORMAT,
         format_version=FORMAT_VERSION,
         corpus=job.corpus.model_dump(mode="json"),
-        settings=settings.model_dump(mode="json") | {"max_sentences": whole.max_sentences},
+        settings=settings.model_dump(mode="json") | {"max_sentences": job.pieces.max_sentences},
         parsers=sorted(set(corpus.documents["parser"].to_pylist())),
     )
     named = tables._asdict() | {"rejected": rejections_to_table(review.rejections)}

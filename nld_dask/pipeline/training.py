@@ -1,7 +1,5 @@
 """`nld train`, and the steps that `nld run` shares with it."""
 
-from collections import Counter
-
 import pyarrow as pa
 
 from nld_dask.corpus import Review
@@ -15,7 +13,7 @@ from nld_dask.pipeline.partitions import parse_corpus
 from nld_dask.pipeline.progress import log
 from nld_dask.pipeline.reading import Listing, announce, list_corpus, log_rejections, read
 from nld_dask.pipeline.recipe import recipe_of
-from nld_dask.pipeline.runner import open_runner
+from nld_dask.pipeline.runner import Runner, open_runner
 
 SAMPLE_NOTE = (
     "the corpus is the bundled sample of model-written essays: "
@@ -28,7 +26,7 @@ def listings_of(job: Job) -> list[Listing]:
     path = job.corpus.path or SAMPLE
     listings = [list_corpus(path, job.corpus)]
     if job.test is not None:
-        listings.append(list_corpus(job.test.path or path, job.test, is_test=True))
+        listings.append(list_corpus(job.test.path or path, job.test_options, is_test=True))
     return listings
 
 
@@ -36,24 +34,14 @@ def is_sample(job: Job) -> bool:
     return job.corpus.path in (None, SAMPLE)
 
 
-def chosen_texts(review: Review, job: Job) -> tuple[pa.Table, list[str]]:
+def accepted_corpus(runner: Runner, listings: list[Listing], job: Job) -> tuple[Review, list[str]]:
     """The texts that the job uses, and notes on the corpus. A corpus with errors is refused."""
-    notes, texts = announce(review, labels=True), review.table
-    require_parsable(texts, job)
-    said = [SAMPLE_NOTE] * is_sample(job)
-    labels = texts["label"].to_pylist()
-    sizes = Counter(label for label in labels if label is not None)
-    if job.largest_labels and len(sizes) > job.largest_labels:
-        ranked = sorted(sizes, key=lambda label: (-sizes[label], label))
-        left_out = set(ranked[job.largest_labels :])
-        texts = texts.filter(pa.array([label not in left_out for label in labels]))
-        said.append(
-            f"only the {job.largest_labels} largest labels are used (`largest_labels`), "
-            f"which leaves out {', '.join(sorted(left_out))}"
-        )
-    for note in said:
-        log.info("%s", note)
-    return texts, said + notes
+    review = read(runner, listings, english=job.is_english, largest_labels=job.largest_labels)
+    notes = announce(review, labels=True)
+    require_parsable(review.table, job)
+    if is_sample(job):
+        log.info("%s", SAMPLE_NOTE)
+    return review, [SAMPLE_NOTE] * is_sample(job) + notes
 
 
 def require_parsable(texts: pa.Table, job: Job) -> None:
@@ -69,10 +57,9 @@ def train(job: Job, out: str, store: str | None = None) -> Model:
     folder.check_ours(out, "model")
     recipe, listings = recipe_of(job, [job.final_system]), listings_of(job)
     with open_runner(job.cluster, store, out) as runner:
-        review = read(runner, listings, english=job.is_english)
-        texts, _ = chosen_texts(review, job)
+        review, _ = accepted_corpus(runner, listings, job)
         log_rejections(review.rejections)
-        texts = texts.filter(texts["label"].is_valid())
+        texts = review.table.filter(review.table["label"].is_valid())
         corpus = parse_corpus(runner, texts, job.parser, job.pieces)
         for note in caps_reached(job, [job.final_system], corpus.documents):
             log.warning("%s", note)

@@ -1,0 +1,81 @@
+"""The forms that paths, outputs and shared options take."""
+
+import csv
+import gzip
+import shutil
+import subprocess
+import sys
+
+import fsspec
+import pyarrow.parquet as pq
+
+from tests.corpora import documents, rows, write_folders
+
+
+def test_the_forms_of_out(nld, corpus, tmp_path):
+    search = "search", "(PP (IN of) (NP ))", corpus, "--out"
+    for name in ("a.csv", "a.csv.gz", "a.PARQUET"):
+        nld(*search, name)
+    plain = (tmp_path / "a.csv").read_bytes()
+    assert gzip.decompress((tmp_path / "a.csv.gz").read_bytes()) == plain
+    assert len(pq.read_table(tmp_path / "a.PARQUET")) == len(rows(tmp_path / "a.csv"))
+    assert nld(*search, "-").out == nld(*search, "/dev/stdout").out == plain.decode()
+    assert ".xlsx" in nld(*search, "a.xlsx", status=1).err
+    assert "is a folder" in nld(*search, "new/", status=1).err
+
+
+def test_trees_in_a_text_column_are_read_as_trees(nld, tmp_path):
+    trees = documents(each=1, sentences=3)[0][2]
+    (tmp_path / "trees.csv").write_text("\n".join(["text", *trees]))
+    assert nld("parse", "trees.csv", "--out", "-").out.splitlines() == trees
+
+
+def test_a_folder_within_an_archive(nld, corpus, tmp_path):
+    shutil.make_archive("all", "zip", tmp_path, "corpus")
+    assert nld("check", "zip://corpus::all.zip").out == nld("check", corpus).out
+
+
+def test_files_in_memory_need_no_workers(nld, corpus):
+    memory = fsspec.filesystem("memory")
+    memory.put(str(corpus), "/in-memory", recursive=True)
+    try:
+        assert "27 documents" in nld("check", "memory://in-memory", "--workers", "2").out
+    finally:
+        memory.rm("/in-memory", recursive=True)
+
+
+def test_the_test_set_is_read_as_the_corpus_is(nld, quick, tmp_path):
+    for name, seed in (("train.csv", 0), ("test.csv", 1)):
+        with (tmp_path / name).open("w", newline="") as file:
+            cells = [
+                ("x", label, " ".join(trees)) for _, label, trees in documents(each=3, seed=seed)
+            ]
+            csv.writer(file).writerows([("class", "kind", "tree"), *cells])
+    chosen = "--label-column", "kind", "--labels", "Plain,Terse"
+    result = nld("run", "train.csv", "--test", "test.csv", *chosen, *quick, "--out", "run")
+    score = rows(tmp_path / "run/scores.csv")[0]
+    assert (score["split"], score["documents"]) == ("test", "6")
+    assert "Wordy" not in result.err
+
+
+def test_labels_that_are_left_out_get_no_warning(nld, corpus, quick):
+    write_folders(corpus, labels=["Rare"], each=1, seed=7)
+    assert "cannot evaluate 'Rare'" in nld("check", corpus).out
+    result = nld("train", corpus, *quick, "--set", "largest_labels=3", "--out", "model")
+    [line] = [line for line in result.err.splitlines() if "Rare" in line]
+    assert "leaves out Rare" in line
+    assert "3 labels" in result.out
+
+
+def test_a_log_may_lie_in_the_new_folder(nld, corpus, quick, tmp_path):
+    nld("train", corpus, *quick, "--out", "model", "--log", "model/training.log")
+    assert "exit status 0" in (tmp_path / "model/training.log").read_text()
+
+
+def test_a_log_on_standard_error_overwrites_nothing(tmp_path):
+    command = sys.executable, "-m", "nld_dask", "check", "nowhere", "--log", "/dev/stderr"
+    with (tmp_path / "errors").open("w") as errors:
+        subprocess.run(command, stderr=errors, cwd=tmp_path, check=False)
+    first, *rest = (tmp_path / "errors").read_text().splitlines()
+    assert first.endswith("check nowhere --log /dev/stderr")
+    assert "nld: error: no such file or folder: " in rest[-2]
