@@ -25,6 +25,7 @@ from nld_dask.errors import NldError
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _PARTIAL = re.compile(r"\.[0-9a-f]{32}\.partial")
+_FIRST_LINK = re.compile(r"\w+://[^:\[]*(?=::)")
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
 
 # A spreadsheet runs a cell that opens like this, unless it is a plain number.
@@ -62,7 +63,10 @@ def same_place(one: str, other: str) -> bool:
 
 
 def join(url: str, *names: str) -> str:
-    return "/".join([url.rstrip("/"), *names])
+    """The URL of something in a folder. In `zip://model::a.zip`, the folder is the first link."""
+    folder = match[0] if (match := _FIRST_LINK.match(url)) else url
+    base = folder[:-1] if folder.endswith("://") and names else folder.rstrip("/")
+    return "/".join([base, *names]) + url.removeprefix(folder)
 
 
 def exists(url: str) -> bool:

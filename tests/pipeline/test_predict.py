@@ -70,3 +70,11 @@ def test_outputs_left_in_a_corpus_change_nothing(nld, predict, tmp_path):
     first, second = (nld("parse", folder, "--out", folder / "all.mrg") for _ in range(2))
     assert first.out == second.out
     assert "other commands will read" in second.err
+
+
+@pytest.mark.parametrize("inside", ["model", ""])
+def test_a_model_in_a_zip_archive(nld, corpus, quick, tmp_path, inside):
+    nld("train", corpus, *quick, "--out", "all/model")
+    shutil.make_archive("packed", "zip", "all" if inside else "all/model")
+    packed = f"zip://{inside}::{tmp_path}/packed.zip"
+    assert nld("predict", packed, corpus).out == nld("predict", "all/model", corpus).out

@@ -40,7 +40,7 @@ def train_parser(
         from nld_dask.parser.training.pretrained import pretrained_vocabulary
     except ModuleNotFoundError as error:
         raise NldError(
-            f"Training a parser needs {error.name}: pip install 'nld_dask[train]'."
+            f'training a parser needs {error.name}: run `pip install ".[train]"` in the checkout'
         ) from None
     if isinstance(treebanks, str) or not treebanks:
         raise NldError("Give a list of one or more treebanks to train on.")
