@@ -125,7 +125,7 @@ def million(folder, scratch):
 
 
 def workers(folder, scratch):
-    chains = "--method", "btsg", "--chains", 2, "--sweeps", 6
+    chains = "--method", "btsg", "--chains", 2, "--sweeps", 4
     commands = {
         "parsing 20,000 sentences": ("parse", _raw_texts(folder, scratch, 20_000)),
         "two chains on a million trees": ("fragments", folder / f"{MILLION}.mrg", *chains),
