@@ -39,7 +39,8 @@ scheduled: $(WITH_EXTRAS)
 test: $(VENV)/installed-dev
 	$(BIN)/pytest $(ARGS)
 
-lint: $(VENV)/installed-dev
+# mypy needs PyTorch's types, to check the parser's training.
+lint: $(VENV)/installed-dev $(VENV)/installed-train
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
