@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from nld_dask.arrays import Ints, Strings, as_strings
+from nld_dask.errors import NldError
 from nld_dask.features.family import Counts, Family, ParsedDocuments
 from nld_dask.grammar.bayesian import BayesianTsg
 from nld_dask.grammar.doubledop import DoubleDop
@@ -83,7 +84,7 @@ class InducedGrammar(FragmentFamily):
 class DoubleDopGrammar(InducedGrammar):
     """The largest fragments that pairs of trees have in common."""
 
-    size: int | str | None = Field(
+    size: PositiveInt | str | None = Field(
         None,
         description="Keep the most frequent fragments: this many, or as many as the named grammar "
         "has in the same fold. All by default.",
@@ -91,7 +92,7 @@ class DoubleDopGrammar(InducedGrammar):
 
     def induce(self, forest: Forest, seed: int) -> pa.Table:
         if isinstance(self.size, str):
-            raise ValueError("only a job can size one grammar by another; give a number")
+            raise NldError("only a job can size one grammar by another; give a number")
         return most_frequent(pa.concat_tables(DoubleDop(forest).fragments()), self.size)
 
 

@@ -41,6 +41,7 @@ JOBS = {
         ("run corpus --out out --job value.toml", "features.btsg.sweeps"),
         ("run corpus --out out --job syntax.toml", "line 1"),
         ("run corpus --out out --job loop.toml", "extends itself"),
+        ("run corpus --out out --set features.2dop.size=-5", "features.2dop.size"),
         ("run corpus --out out --set seed", "KEY=VALUE"),
         ("run corpus --out out --function-words nowhere.txt", "nowhere.txt"),
         ("run corpus --out out --wokers 2", "--workers"),
