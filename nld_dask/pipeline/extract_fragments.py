@@ -7,7 +7,7 @@ import pyarrow as pa
 from nld_dask import files
 from nld_dask.corpus import Rejection, Source
 from nld_dask.corpus.findings import of_rejections
-from nld_dask.corpus.storage import READ_ERRORS, Opener, plain_text, reason_of
+from nld_dask.corpus.storage import READ_ERRORS, Opener, UnreachableError, plain_text, reason_of
 from nld_dask.errors import NldError
 from nld_dask.features.fragments import BayesianGrammar, FragmentFamily, View
 from nld_dask.pipeline.exports import check_output, export, export_table
@@ -95,6 +95,8 @@ def _read_treebanks(
         try:
             with Opener() as opener:
                 treebank = read_treebank(plain_text(opener.read(source.file)))
+        except UnreachableError:
+            raise
         except (NldError, *READ_ERRORS) as error:
             lost.append(Rejection(source.name, None, source.id, reason_of(error)))
             continue

@@ -1,9 +1,12 @@
+import errno
 import gzip
 import random
 
 import pyarrow.parquet as pq
 import pytest
+from fsspec.implementations.local import LocalFileSystem
 
+from nld_dask.corpus.storage import UnreachableError
 from nld_dask.trees import read_treebank
 from tests.corpora import rows
 from tests.grammar import oracles
@@ -103,3 +106,17 @@ def test_parquet_trees_are_a_corpus_like_their_raw_text(nld, tmp_path):
     assert models[0] == models[1]
     nld("fragments", "out.parquet", "--method", "cfg", "--out", "out.tsv")
     assert grammar((tmp_path / "out.tsv").read_text())["(NN dog)"] == 1
+
+
+def test_a_failing_disk_stops_the_command_and_is_not_remembered(nld, corpus, monkeypatch):
+    def failing(self, path, *arguments, **options):
+        if str(path).endswith("Terse0.mrg"):
+            raise OSError(errno.EIO, "Input/output error")
+        return working(self, path, *arguments, **options)
+
+    working = LocalFileSystem.open
+    arguments = "fragments", corpus, "--method", "cfg", "--store", "store", "--out", "out.tsv"
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalFileSystem, "open", failing)
+        assert "Input/output error" in nld(*arguments, status=UnreachableError.exit_code).err
+    assert "from 324 trees" in nld(*arguments).out
