@@ -228,9 +228,5 @@ def csv_text(table: pa.Table) -> str:
     return text.getvalue()
 
 
-def write_csv(url: str, table: pa.Table) -> None:
-    write_bytes(url, csv_text(table).encode())
-
-
 def _inert(cells: Iterable[Any]) -> list[Any]:
     return [f"'{cell}" if type(cell) is str and _FORMULA.match(cell) else cell for cell in cells]

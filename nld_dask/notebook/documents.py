@@ -9,7 +9,7 @@ from nld_dask.corpus.cleaning import clean
 from nld_dask.corpus.parsed import looks_like_trees, read_trees
 from nld_dask.errors import NldError
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.parser import load_parser, split_sentences, tokenise
+from nld_dask.pipeline.parsing import parse_text
 from nld_dask.trees import from_brackets
 from nld_dask.trees.nltk_trees import nltk_brackets
 
@@ -44,6 +44,4 @@ def _sentences(document: Any, index: int, parser: str | None) -> list[tuple[str,
 @lru_cache(maxsize=_TEXTS_REMEMBERED)
 def parsed_text(text: str, parser: str | None) -> list[tuple[str, str]]:
     """Each sentence with its tree. Remembered, since a grid search asks for a text many times."""
-    sentences = [sentence for sentence in split_sentences(clean(text)) if sentence.strip()]
-    trees = load_parser(parser).parse([tokenise(sentence) for sentence in sentences])
-    return list(zip(sentences, trees, strict=True))
+    return parse_text(clean(text), parser)[0]

@@ -11,6 +11,7 @@ from nld_dask.arrays import Ints, offsets_of
 from nld_dask.features.family import Counts
 from nld_dask.grammar.redundancy import redundancy
 from nld_dask.learn import Fitted, Fold, Model, System, fit_system, held_out_rows, sample_rows
+from nld_dask.learn.model import MANIFEST
 from nld_dask.pipeline.counting import CountTables, sentences_of
 from nld_dask.pipeline.grammars import rows_digest
 from nld_dask.pipeline.partitions import ParsedCorpus
@@ -65,7 +66,7 @@ class Learner:
         key = self._key(trial), rows_digest(rows), stored, precision
         folder = self._store.table("models", key, suffix="")
         arguments = trial, self._labels, rows, stored, precision, self._seed
-        return Task(_train, files.join(folder, "model.json"), arguments, self._seconds(trial, rows))
+        return Task(_train, files.join(folder, MANIFEST), arguments, self._seconds(trial, rows))
 
     def redundancy(self, counts: CountTables, rows: Ints) -> Task:
         key = [self._store.name(table) for table in counts.tables], rows_digest(rows)

@@ -71,6 +71,14 @@ def require_parser(runner: Runner, parser: str | None) -> None:
         runner.require("parser", files.join(parser, MANIFEST))
 
 
+def parse_text(text: str, parser: str | None, cap: int = 0) -> tuple[list[tuple[str, str]], int]:
+    """A cleaned text's sentences up to a cap, each with its tree, and how many it has in all."""
+    sentences = [sentence for sentence in split_sentences(text) if sentence.strip()]
+    kept = sentences[: cap or None]
+    trees = load_parser(parser).parse([tokenise(sentence) for sentence in kept])
+    return list(zip(kept, trees, strict=True)), len(sentences)
+
+
 def rows_at(places: Sequence[Place], columns: Sequence[str]) -> list[pa.Table]:
     """Each row, as a table of one row with whichever of the columns it has."""
     table = cache(lambda url: files.read_table(url, columns))
@@ -93,11 +101,7 @@ def _parse(
 ) -> None:
     rows = []
     for digest, source in zip(digests, rows_at(places, ["text"]), strict=True):
-        sentences = [text for text in split_sentences(source["text"][0].as_py()) if text.strip()]
-        kept = sentences[: cap or None]
-        trees = load_parser(parser).parse([tokenise(sentence) for sentence in kept])
-        parsed = list(zip(range(1, len(kept) + 1), kept, trees, strict=True))
-        rows.append(
-            dict(zip(PARSES.names, [digest, len(sentences), len(kept), parsed], strict=True))
-        )
+        pairs, total = parse_text(source["text"][0].as_py(), parser, cap)
+        parsed = [(number, *pair) for number, pair in enumerate(pairs, start=1)]
+        rows.append(dict(zip(PARSES.names, [digest, total, len(parsed), parsed], strict=True)))
     files.write_table(output, pa.Table.from_pylist(rows, PARSES))

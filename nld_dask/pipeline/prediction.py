@@ -17,6 +17,7 @@ from nld_dask.corpus.reading import EMPTY
 from nld_dask.errors import NldError
 from nld_dask.features.family import Counts, ParsedDocuments
 from nld_dask.learn import Model, load_model, predict
+from nld_dask.learn.model import MANIFEST
 from nld_dask.parser import parser_identity
 from nld_dask.pipeline.exports import in_counting_order
 from nld_dask.pipeline.job import Job
@@ -51,7 +52,7 @@ class StoredModel(NamedTuple):
 def open_model(url: str) -> StoredModel:
     """The model in a model's folder or a run's."""
     url = files.absolute(url)
-    manifests = (files.join(url, *folder, "model.json") for folder in ((), ("model",)))
+    manifests = (files.join(url, *folder, MANIFEST) for folder in ((), ("model",)))
     found = next((files.read_bytes(it) for it in manifests if files.exists(it)), b"")
     return _open_model(url, files.digest(found.hex()))
 
@@ -70,7 +71,7 @@ def parse_for(
 ) -> ParsedCorpus:
     """Read and parse new texts as the model's training texts were. Their labels play no part."""
     for folder in ((), ("model",)):
-        runner.require("model", files.join(stored.url, *folder, "model.json"))
+        runner.require("model", files.join(stored.url, *folder, MANIFEST))
     # An empty or foreign text gets a row that says so, whatever the rest of the batch is like.
     review = read(runner, [list_corpus(texts, job.corpus, outputs)], english=False)
     if {item.reason for item in review.rejections} == {EMPTY}:
