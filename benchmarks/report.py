@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.timing import DATA, NLD, command_cost, print_table
-from nld_dask.pipeline import outputs
-from nld_dask.pipeline.job_file import load_job
-from nld_dask.pipeline.run import run
+from nld_dask.pipeline.commands import run_outputs
+from nld_dask.pipeline.commands.run import run
+from nld_dask.pipeline.settings.job_file import load_job
 from nld_dask.report import run_page
 
 SIZES = ((39_280, 2), (39_280, 14), (39_280, 50), (392_800, 14))
@@ -57,8 +57,8 @@ def measured(folder, size, labels):
     corpus, out, seconds = folder / "corpus.parquet", folder / "run", {}
     write_corpus(corpus, size, labels)
     with (
-        timed(outputs, "telling_features", seconds),
-        timed(outputs, "sample_of", seconds),
+        timed(run_outputs, "telling_features", seconds),
+        timed(run_outputs, "sample_of", seconds),
         timed(run_page, "run_report", seconds),
     ):
         run(load_job("default", JOB, {"corpus": {"path": str(corpus)}}), str(out))

@@ -31,7 +31,7 @@ SMALL, LARGE, MILLION = 40_000, 400_000, 1_000_000
 def _stage_costs(arguments):
     """In a fresh process: each stage's CPU seconds, peak megabytes and longest task."""
     from nld_dask.cli import main
-    from nld_dask.pipeline import runner
+    from nld_dask.pipeline.execution import runner
 
     costs, peak, process = {}, [0], psutil.Process()
 

@@ -17,8 +17,8 @@ def check(corpus: str, store: str | None, **shared: Any) -> None:
     `nld run` and `nld train` need them.
     """
     job = options.job_from(shared)
-    from nld_dask.pipeline.reading import list_corpus, read
-    from nld_dask.pipeline.runner import open_runner
+    from nld_dask.pipeline.execution.runner import open_runner
+    from nld_dask.pipeline.stages.reading import list_corpus, read
 
     listing = list_corpus(corpus, job.corpus)
     with open_runner(job.cluster, store, None) as runner:

@@ -22,7 +22,7 @@ def clean(folder: str, everything: bool, forget: tuple[str, ...], dry_run: bool)
     the store.
     """
     start_logging(quiet=False)
-    from nld_dask.pipeline.cleaning import clean as clean_folder
+    from nld_dask.pipeline.commands.clean import clean as clean_folder
 
     cleared = clean_folder(folder, everything=everything, forget=forget, dry_run=dry_run)
     say(

@@ -67,7 +67,7 @@ def fragments(
         "binarise": binarise,
     }
     job = options.uncapped_job_from(shared, features={"fragments": settings | sampler})
-    from nld_dask.pipeline.extract_fragments import extract_fragments
+    from nld_dask.pipeline.commands.fragments import extract_fragments
 
     read, written = extract_fragments(trees, out, job, store, trace)
     say_written(out, f"{written:,} fragments from {read:,} trees")

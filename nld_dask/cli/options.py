@@ -10,7 +10,7 @@ import click
 from nld_dask.cli.terminal import start_logging
 
 if TYPE_CHECKING:
-    from nld_dask.pipeline.job import Job
+    from nld_dask.pipeline.settings.job import Job
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -152,7 +152,7 @@ function_words_option = click.option(
 
 def job_from(options: dict[str, Any], **more: Any) -> "Job":
     """The job that a command's shared options describe, with more settings laid over it."""
-    from nld_dask.pipeline.job_file import load_job
+    from nld_dask.pipeline.settings.job_file import load_job
 
     options = {name: value for name, value in options.items() if value not in (None, [], {})}
     start_logging(quiet=options.pop("quiet", False), file=options.pop("log", None))

@@ -29,6 +29,6 @@ from nld_dask.cli.terminal import say_written
 def parse(texts: str, out: str, tokenized: bool, store: str | None, **shared: Any) -> None:
     """Parse texts into constituency trees."""
     job = options.uncapped_job_from(shared)
-    from nld_dask.pipeline.parse_texts import parse_texts
+    from nld_dask.pipeline.commands.parse import parse_texts
 
     say_written(out, f"{parse_texts(texts, out, job, store, tokenized=tokenized):,} trees")

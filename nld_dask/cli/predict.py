@@ -42,15 +42,15 @@ def predict(
     """
     job = options.job_from(shared)
     from nld_dask import files
-    from nld_dask.pipeline.exports import STANDARD_OUTPUT, check_output, export_table
-    from nld_dask.pipeline.prediction import open_model, parse_for, predict_corpus
-    from nld_dask.pipeline.runner import open_runner
+    from nld_dask.pipeline.execution.runner import open_runner
+    from nld_dask.pipeline.stages.prediction import open_model, parse_for, predict_corpus
+    from nld_dask.pipeline.storage.exports import STANDARD_OUTPUT, check_output, export_table
 
     if out not in STANDARD_OUTPUT:
         check_output(out, texts)
     stored = open_model(model)
     if explain is not None:
-        from nld_dask.pipeline.explain import check_page, write_explanation
+        from nld_dask.pipeline.commands.explain import check_page, write_explanation
 
         check_page(explain, stored, texts, out, files.join(model, "report.html"))
     with open_runner(job.cluster, store, out) as runner:

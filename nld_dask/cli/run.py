@@ -30,7 +30,7 @@ def run(corpus: str | None, out: str, test: str | None, store: str | None, **sha
     model-written essays is used.
     """
     job = options.job_from(shared, corpus=corpus and {"path": corpus}, test=test and {"path": test})
-    from nld_dask.pipeline.run import run as run_job
+    from nld_dask.pipeline.commands.run import run as run_job
 
     _summarise(out, run_job(job, out, store))
 

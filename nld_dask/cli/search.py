@@ -45,8 +45,8 @@ def search(
     it from the report or a table. RUN is a run's folder, or a corpus.
     """
     job = options.uncapped_job_from(shared)
-    from nld_dask.pipeline.exports import STANDARD_OUTPUT, check_output, export_table
-    from nld_dask.pipeline.search import search as find
+    from nld_dask.pipeline.commands.search import search as find
+    from nld_dask.pipeline.storage.exports import STANDARD_OUTPUT, check_output, export_table
 
     if out is not None:
         check_output(out, run)

@@ -43,7 +43,7 @@ def style(corpus: str, out: str, store: str | None, **shared: Any) -> None:
     """
     own = {name: shared.pop(name) for name in ("dialogue_apart", "top", "sample_sentences")}
     job = options.uncapped_job_from(shared)
-    from nld_dask.pipeline.style import style as write_style
+    from nld_dask.pipeline.commands.style import style as write_style
     from nld_dask.style.summary import StyleSettings
 
     settings = StyleSettings(**{name: value for name, value in own.items() if value})

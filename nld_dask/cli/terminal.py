@@ -29,7 +29,7 @@ def say(text: str = "") -> None:
 
 def say_written(out: str, what: str) -> None:
     """Where the results themselves went to standard output, nothing else may."""
-    from nld_dask.pipeline.exports import STANDARD_OUTPUT
+    from nld_dask.pipeline.storage.exports import STANDARD_OUTPUT
 
     if out not in STANDARD_OUTPUT:
         say(f"Wrote {out}: {what}.")

@@ -19,7 +19,7 @@ from nld_dask.cli.terminal import say
 def train(corpus: str, out: str, store: str | None, **shared: Any) -> None:
     """Train a job's final model, with no evaluation."""
     job = options.job_from(shared, corpus={"path": corpus})
-    from nld_dask.pipeline.training import train as train_job
+    from nld_dask.pipeline.commands.train import train as train_job
 
     fitted = train_job(job, out, store).fitted
     say(f"Wrote {out}: {len(fitted.labels)} labels and {fitted.feature_count:,} features.")

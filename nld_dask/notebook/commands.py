@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 from nld_dask import corpus as corpora
 from nld_dask.notebook.documents import parsed_text
 from nld_dask.notebook.runs import Run
-from nld_dask.pipeline import training
-from nld_dask.pipeline.job import Job
-from nld_dask.pipeline.job_file import load_job
-from nld_dask.pipeline.prediction import open_model, parse_for, predict_corpus
-from nld_dask.pipeline.reading import announce, log_rejections
-from nld_dask.pipeline.run import run as run_job
-from nld_dask.pipeline.runner import open_runner
+from nld_dask.pipeline.commands import train as training
+from nld_dask.pipeline.commands.run import run as run_job
+from nld_dask.pipeline.execution.runner import open_runner
+from nld_dask.pipeline.settings.job import Job
+from nld_dask.pipeline.settings.job_file import load_job
+from nld_dask.pipeline.stages.prediction import open_model, parse_for, predict_corpus
+from nld_dask.pipeline.stages.reading import announce, log_rejections
 from nld_dask.trees import from_brackets, to_nltk
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from nld_dask.corpus.cleaning import clean
 from nld_dask.corpus.parsed import looks_like_trees, read_trees
 from nld_dask.errors import NldError
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.pipeline.parsing import parse_text
+from nld_dask.pipeline.stages.parsing import parse_text
 from nld_dask.trees import from_brackets
 from nld_dask.trees.nltk_trees import nltk_brackets
 

@@ -25,7 +25,7 @@ def leave_out_the_report(patch):
 def shrink(patch):
     leave_out_the_report(patch)
     for name, size in SIZES.items():
-        patch.setattr(f"nld_dask.pipeline.{name}", size)
+        patch.setattr(f"nld_dask.pipeline.stages.{name}", size)
 
 
 if __name__ == "__main__":

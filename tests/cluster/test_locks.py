@@ -6,9 +6,9 @@ import pytest
 
 from nld_dask import files
 from nld_dask.errors import Unavailable
-from nld_dask.pipeline import locks
-from nld_dask.pipeline.locks import holding
-from nld_dask.pipeline.store import held_store
+from nld_dask.pipeline.storage import locks
+from nld_dask.pipeline.storage.locks import holding
+from nld_dask.pipeline.storage.store import held_store
 
 
 @pytest.fixture(params=["disk", "s3"])

@@ -9,7 +9,7 @@ import pytest
 
 from nld_dask import files
 from nld_dask.learn import load_model
-from nld_dask.pipeline import induction, parsing
+from nld_dask.pipeline.stages import induction, parsing
 from tests.cluster.helpers import contents, litter, results
 from tests.cluster.small_tasks import leave_out_the_report
 

@@ -15,8 +15,8 @@ from distributed import Client, Security
 from nld_dask import __version__, files
 from nld_dask.errors import Unavailable
 from nld_dask.faults import Bug
-from nld_dask.pipeline.cluster import ClusterSettings
-from nld_dask.pipeline.runner import Task, open_runner
+from nld_dask.pipeline.execution.runner import Task, open_runner
+from nld_dask.pipeline.settings.cluster import ClusterSettings
 from tests.cluster.helpers import REPOSITORY, contents, results, wait_until
 from tests.cluster.small_tasks import leave_out_the_report
 
@@ -153,7 +153,9 @@ def test_a_worker_of_another_version_is_refused(cluster, tiny, nld, monkeypatch)
         cluster.watcher.run(install, __version__, workers=one)
     assert f"{one[0]} has nld_dask 0.0.1 and this command has {__version__}" in line
 
-    monkeypatch.setattr("nld_dask.pipeline.runner.code_identity", lambda: "another checkout")
+    monkeypatch.setattr(
+        "nld_dask.pipeline.execution.runner.code_identity", lambda: "another checkout"
+    )
     assert "another checkout" in one_line(nld("check", tiny.corpus, *cluster.arguments, status=1))
 
 

@@ -4,7 +4,7 @@ import shutil
 import pyarrow.parquet as pq
 import pytest
 
-from nld_dask.pipeline.job_file import SAMPLE
+from nld_dask.pipeline.settings.job_file import SAMPLE
 from tests.corpora import documents, rows, write_folders
 
 
@@ -54,9 +54,9 @@ def test_no_test_document_reaches_a_grammar(nld, corpus, quick, tmp_path):
 
 def test_partitioning_changes_no_result(nld, corpus, quick, tmp_path, monkeypatch):
     nld("run", corpus, *quick, "--out", "whole")
-    monkeypatch.setattr("nld_dask.pipeline.partitions._WORDS_A_PARTITION", 700)
-    monkeypatch.setattr("nld_dask.pipeline.reading._BYTES_A_TASK", 30_000)
-    monkeypatch.setattr("nld_dask.pipeline.induction._SAMPLED_TREES_A_TASK", 500)
+    monkeypatch.setattr("nld_dask.pipeline.stages.partitions._WORDS_A_PARTITION", 700)
+    monkeypatch.setattr("nld_dask.pipeline.stages.reading._BYTES_A_TASK", 30_000)
+    monkeypatch.setattr("nld_dask.pipeline.stages.induction._SAMPLED_TREES_A_TASK", 500)
     nld("run", corpus, *quick, "--out", "parts")
     assert len(json.loads((tmp_path / "parts/run.json").read_text())["partitions"]) > 3
     for name in ("scores.csv", "held-out.parquet", "chains.csv", "model/model.json"):

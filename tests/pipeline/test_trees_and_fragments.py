@@ -19,7 +19,7 @@ def grammar(text):
 
 @pytest.mark.parametrize("trees_a_share", [1000, 7])
 def test_doubledop_through_the_command(nld, tmp_path, monkeypatch, trees_a_share):
-    monkeypatch.setattr("nld_dask.pipeline.induction._TREES_A_SHARE", trees_a_share)
+    monkeypatch.setattr("nld_dask.pipeline.stages.induction._TREES_A_SHARE", trees_a_share)
     rng = random.Random(0)
     trees = [random_tree(rng, words=['"', "é,"]) for _ in range(30)]
     (tmp_path / "in.mrg").write_text("\n".join(map(flat, trees)))

@@ -5,12 +5,12 @@ import pytest
 from scipy.sparse import csc_array
 
 from nld_dask import NldError
-from nld_dask.pipeline.explain import explanations
-from nld_dask.pipeline.job_file import load_job
-from nld_dask.pipeline.partitions import load_documents
-from nld_dask.pipeline.prediction import open_model, parse_for, predict_corpus
-from nld_dask.pipeline.runner import open_runner
-from nld_dask.pipeline.training import train
+from nld_dask.pipeline.commands.explain import explanations
+from nld_dask.pipeline.commands.train import train
+from nld_dask.pipeline.execution.runner import open_runner
+from nld_dask.pipeline.settings.job_file import load_job
+from nld_dask.pipeline.stages.partitions import load_documents
+from nld_dask.pipeline.stages.prediction import open_model, parse_for, predict_corpus
 from nld_dask.report import explanation
 from tests.report.samples import JOB, soup
 
@@ -81,7 +81,7 @@ def test_the_lists_leave_out_a_feature_that_repeats_another():
 
 
 def test_many_long_texts_share_a_capped_page(nld, corpus, finished, tmp_path, monkeypatch):
-    monkeypatch.setattr("nld_dask.pipeline.explain.MOST_TEXTS", 2)
+    monkeypatch.setattr("nld_dask.pipeline.commands.explain.MOST_TEXTS", 2)
     monkeypatch.setattr(explanation, "MOST_SENTENCES", 10)
     nld("predict", finished, corpus, "--explain", tmp_path / "why.html")
     page = soup(tmp_path / "why.html")

@@ -1,0 +1,104 @@
+"""`nld clean`: deleting the tables that no run's results rest on."""
+
+import re
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from nld_dask import files
+from nld_dask.errors import NldError
+from nld_dask.pipeline.storage import folder
+from nld_dask.pipeline.storage.locks import holding
+from nld_dask.pipeline.storage.record import OWN_STORE, read_record
+from nld_dask.pipeline.storage.store import CLEARING, KIND, RUNS
+
+# A table's companions, such as the files of a model, share its stage and digest.
+_TABLE = re.compile(r"[\w-]+/[0-9a-f]{24}(?![0-9a-f])")
+
+
+class Cleared(NamedTuple):
+    store: str
+    files: int
+    size: int
+    kept: int
+    runs: list[str]
+    """The runs whose tables were kept."""
+    shared: str | None = None
+    """The shared store of the run that was named, which is left alone."""
+
+
+def clean(
+    url: str, *, everything: bool = False, forget: Iterable[str] = (), dry_run: bool = False
+) -> Cleared:
+    """Clear a shared store, or a run's own. Results, and files that are not tables, always stay."""
+    url = files.absolute(url).rstrip("/") if url.strip() else url
+    kind, parent = url and folder.kind_of(url), url.rpartition("/")[0]
+    if kind not in ("run", KIND):
+        raise NldError(f"{url} is neither a run's folder nor a store")
+    if kind == KIND and url.endswith(f"/{OWN_STORE}") and folder.kind_of(parent) == "run":
+        url, kind = parent, "run"
+    store = files.join(url, OWN_STORE) if kind == "run" else url
+    with ExitStack() as locks:
+        needs, shared = {}, None
+        if kind == "run":
+            locks.enter_context(folder.locked(url))
+            record = read_record(url)
+            if record is None and not everything:
+                raise NldError(
+                    f"the run in {url} never finished, so its tables may all be needed; "
+                    "run it again, or delete them with --all"
+                )
+            if record and not (shared := record["store"]):
+                needs[url] = record["tables"]
+            if not files.exists(store):
+                return Cleared(store, 0, 0, 0, [], shared)
+        busy = f"a command is using {store}; try again when it has ended"
+        locks.enter_context(holding(store, sole=True, busy=busy))
+        entries = _entries(store)
+        gone = {files.absolute(run).rstrip("/") for run in forget}
+        if unknown := gone - {run for run, _ in entries.values()}:
+            raise NldError(f"{store} knows no run {min(unknown)}; --dry-run lists its runs")
+        dropped = {name for name, (run, _) in entries.items() if everything or run in gone}
+        needs = {} if everything else needs
+        needs |= dict(entry for name, entry in entries.items() if name not in dropped)
+        needed = {_table_of(name) for tables in needs.values() for name in tables}
+        return _clear(store, needed, dropped, dry_run)._replace(runs=sorted(needs), shared=shared)
+
+
+def _entries(store: str) -> dict[str, tuple[str, list[str]]]:
+    """The runs that share a store, and their tables, by the name of each one's entry."""
+    names = [f"{RUNS}/{name}" for name in files.names_in(files.join(store, RUNS))]
+    entries = {it: files.read_json(files.join(store, it)) for it in names if _table_of(it)}
+    return {name: (entry["run"], entry["tables"]) for name, entry in entries.items()}
+
+
+def _table_of(name: str) -> str | None:
+    return found[0] if (found := _TABLE.match(name)) else None
+
+
+def _clear(store: str, needed: set[str | None], dropped: set[str], dry_run: bool) -> Cleared:
+    filesystem, top = files.locate(store)
+    found = filesystem.find(top, detail=True)
+    sizes = {path[len(top) :].lstrip("/"): info["size"] for path, info in found.items()}
+    journal = files.join(store, CLEARING)
+    doomed = dropped | set(files.read_json(journal) if CLEARING in sizes else ())
+    tables = {name for name in sizes if _table_of(name) and not name.startswith(f"{RUNS}/")}
+    doomed |= {name for name in tables if _table_of(name) not in needed}
+    doomed |= {name for name in sizes if files.is_partial(name.rpartition("/")[2])}
+    doomed &= sizes.keys()
+    if not dry_run and (doomed or CLEARING in sizes):
+        _note(journal, sorted(doomed))
+        for name in doomed:
+            filesystem.rm_file(f"{top}/{name}")
+        files.remove(journal)
+    size = sum(sizes[name] for name in doomed)
+    return Cleared(store, len(doomed), size, len(tables - doomed), [])
+
+
+def _note(journal: str, doomed: list[str]) -> None:
+    try:
+        files.write_json(journal, doomed)
+    except OSError as error:
+        # A full disk is when clearing is needed most.
+        if error.errno not in files.NO_ROOM:
+            raise

@@ -1,0 +1,59 @@
+"""`nld predict --explain`: a page of the evidence for the first of some verdicts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from nld_dask import files
+from nld_dask.errors import NldError
+from nld_dask.pipeline.progress import log
+from nld_dask.pipeline.stages.counting import sentences_of
+from nld_dask.pipeline.stages.partitions import ParsedCorpus, load_documents
+from nld_dask.pipeline.stages.prediction import StoredModel
+from nld_dask.pipeline.storage.exports import check_output
+from nld_dask.report.cards import Sample
+from nld_dask.report.explanation import MOST_TEXTS, Explanation, explain, explanation_page
+
+
+def check_page(url: str, stored: StoredModel, *others: str) -> None:
+    """Refuse, before any work, a page that cannot be written or would replace another file."""
+    if not url.lower().endswith((".html", ".htm")):
+        raise NldError(f"--explain writes a web page, so its name must end in .html, not {url}")
+    if any(files.same_place(url, other) for other in others):
+        raise NldError(f"--explain would overwrite {url}; choose another name")
+    check_output(url)
+    if not stored.model.fitted.system.features:
+        raise NldError("this model reads no features, so it has no evidence to explain")
+
+
+def write_explanation(
+    url: str, stored: StoredModel, corpus: ParsedCorpus, verdicts: pa.Table, *, quotes: bool
+) -> None:
+    verdicts = verdicts.filter(verdicts["label"].is_valid())
+    fitted, found = stored.model.fitted, list(explanations(stored, corpus, verdicts[:MOST_TEXTS]))
+    families = {name: stored.recipe.family(name) for name in fitted.system.features}
+    page = explanation_page(found, fitted, families, total=len(verdicts), quotes=quotes)
+    files.write_bytes(url, page)
+    if len(found) < len(verdicts):
+        log.warning("warning: %s explains only the first %d verdicts", url, len(found))
+
+
+def explanations(
+    stored: StoredModel, corpus: ParsedCorpus, verdicts: pa.Table
+) -> Iterator[Explanation]:
+    """For verdicts on whole texts or on pieces, in the corpus's order."""
+    fitted, waiting = stored.model.fitted, verdicts.to_pylist()
+    families = {name: stored.recipe.family(name) for name in fitted.system.features}
+    for partition in corpus.partitions:
+        about = corpus.documents[partition.first : partition.stop]
+        ids, pieces = np.array(about["text_id"].to_pylist(), object), about["piece"].to_numpy()
+        if not (own := [verdict for verdict in waiting if verdict["id"] in ids]):
+            continue
+        documents = load_documents(partition, stored.recipe.function_words)
+        numbers = files.read_table(partition.trees, ["sentence"])[0].to_numpy()
+        for verdict in own:
+            rows = np.flatnonzero((ids == verdict["id"]) & (pieces == verdict.get("piece", pieces)))
+            sentences, _ = sentences_of(rows, documents.starts)
+            text = Sample(documents.take(rows), about.take(rows), numbers[sentences], True)
+            yield explain(fitted, families, stored.blocks(text.documents), text, verdict)

@@ -1,0 +1,105 @@
+"""`nld parse`: texts, or lines of tokens, to a file of trees."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from nld_dask import files
+from nld_dask.arrays import as_column, as_strings
+from nld_dask.corpus import Review, read_text
+from nld_dask.corpus.formats import DOCUMENTS, format_of
+from nld_dask.errors import NldError
+from nld_dask.parser import load_parser, parser_identity
+from nld_dask.pipeline.commands.train import require_parsable
+from nld_dask.pipeline.execution.runner import Runner, open_runner
+from nld_dask.pipeline.execution.task import Task
+from nld_dask.pipeline.progress import log
+from nld_dask.pipeline.settings.job import Job, Pieces
+from nld_dask.pipeline.stages.parsing import require_parser
+from nld_dask.pipeline.stages.partitions import ParsedCorpus, parse_corpus, warn_of_compiling
+from nld_dask.pipeline.stages.reading import (
+    Listing,
+    announce,
+    batches,
+    list_corpus,
+    log_rejections,
+    read,
+)
+from nld_dask.pipeline.storage.exports import check_output, export, in_counting_order
+
+_CHARACTERS_A_TASK, _CHARACTERS_A_SECOND = 100_000, 45_000
+_FAILED_PARSE = "(ROOT)"
+
+
+def parse_texts(texts: str, out: str, job: Job, store: str | None, *, tokenized: bool) -> int:
+    """Returns the number of trees."""
+    check_output(out, texts)
+    with open_runner(job.cluster, store, out) as runner:
+        if tokenized:
+            return export(out, _parse_lines(runner, texts, job.parser), ["tree"])
+        review = reviewed(runner, list_corpus(texts, job.corpus, [out]), job)
+        corpus = whole_texts(runner, in_counting_order(review.table), job)
+        is_inside = files.absolute(out).startswith(files.join(files.absolute(texts), ""))
+        if is_inside and format_of(out).kind in DOCUMENTS:
+            log.warning("warning: other commands will read %s as a text of its folder", out)
+        return export(out, _sentences(corpus), ["tree"])
+
+
+def whole_texts(runner: Runner, texts: pa.Table, job: Job) -> ParsedCorpus:
+    """A corpus with each text as one document, for the commands that need no labels."""
+    whole = Pieces(sentences=0, max_sentences=job.pieces.max_sentences)
+    return parse_corpus(runner, texts, job.parser, whole)
+
+
+def reviewed(runner: Runner, listing: Listing, job: Job) -> Review:
+    """Read a corpus that needs no labels, and say what is wrong with it."""
+    review = read(runner, [listing], english=job.is_english)
+    # Ready-made trees may be in any language, or masked, as long as nothing is parsed.
+    if not review.table["trees"].null_count:
+        review = review.without("not-english")
+    announce(review, labels=False)
+    log_rejections(review.rejections)
+    require_parsable(review.table, job)
+    return review
+
+
+def _sentences(corpus: ParsedCorpus) -> Iterator[pa.Table]:
+    about = corpus.documents.select(["id", "label", "group", "topic", "level", "parser"])
+    sizes = corpus.documents["sentences"].to_numpy()
+    for trees, _, first, stop in corpus.partitions:
+        table = about.take(np.repeat(np.arange(first, stop), sizes[first:stop]))
+        sentences = files.read_table(trees)
+        for place, name in enumerate(("sentence", "text", "tree"), start=5):
+            table = table.add_column(place, name, sentences[name])
+        yield table
+
+
+def _parse_lines(runner: Runner, url: str, parser: str | None) -> Iterator[pa.Table]:
+    lines = read_text(url).rstrip("\n").split("\n")
+    if not any(line.strip() for line in lines):
+        raise NldError(f"{url} is empty")
+    warn_of_compiling()
+    identity, name, tasks = parser_identity(parser), url.rpartition("/")[2], []
+    for batch in batches(range(len(lines)), list(map(len, lines)), _CHARACTERS_A_TASK):
+        own = lines[batch[0] : batch[-1] + 1]
+        arguments = name, batch[0] + 1, own, parser
+        output = runner.store.table("lines", identity, arguments)
+        tasks.append(Task(_parse, output, arguments, sum(map(len, own)) / _CHARACTERS_A_SECOND))
+    require_parser(runner, parser)
+    runner.run("parse", tasks)
+    return (files.read_table(task.output) for task in tasks)
+
+
+def _parse(output: str, name: str, first: int, lines: Sequence[str], parser: str | None) -> None:
+    sentences = [[token for token in line.replace("\t", " ").split(" ") if token] for line in lines]
+    trees = iter(load_parser(parser).parse([tokens for tokens in sentences if tokens]))
+    columns = {
+        "id": as_strings([name] * len(lines)),
+        "sentence": as_column(np.arange(first, first + len(lines))),
+        "text": as_strings([line + "\n" for line in lines]),
+        # A blank line keeps its place, so that line N of the input is tree N.
+        "tree": as_strings([next(trees) if tokens else _FAILED_PARSE for tokens in sentences]),
+        "parser": as_strings([parser_identity(parser)] * len(lines)),
+    }
+    files.write_table(output, pa.table(list(columns.values()), list(columns)))

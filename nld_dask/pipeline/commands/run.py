@@ -1,0 +1,155 @@
+"""`nld run`: the main job, from the users' files to a run's folder."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+
+from nld_dask import __version__, files
+from nld_dask.corpus import Review
+from nld_dask.errors import NldError, Unavailable
+from nld_dask.learn import Evaluation, Fold, make_folds
+from nld_dask.parser import parser_identity
+from nld_dask.pipeline.commands.run_outputs import result_files
+from nld_dask.pipeline.commands.train import accepted_corpus, is_sample, listings_of
+from nld_dask.pipeline.execution.runner import Runner, open_runner
+from nld_dask.pipeline.progress import log
+from nld_dask.pipeline.settings.job import Job
+from nld_dask.pipeline.settings.recipe import Recipe, recipe_of
+from nld_dask.pipeline.stages.experiment import caps_reached, experiment
+from nld_dask.pipeline.stages.partitions import parse_corpus
+from nld_dask.pipeline.stages.prediction import open_model, predict_corpus
+from nld_dask.pipeline.stages.transfer import check_reference
+from nld_dask.pipeline.storage import folder
+from nld_dask.pipeline.storage.record import (
+    OWN_STORE,
+    RECORD,
+    checksum,
+    is_intact,
+    new_record,
+    read_record,
+)
+from nld_dask.pipeline.storage.store import STORE_FORMAT
+
+
+def run(job: Job, out: str, store: str | None = None) -> dict[str, Any]:
+    """Run a job into the folder `out`, unless nothing has changed, and return the record."""
+    is_new = not files.exists(out)
+    folder.check_ours(out, "run")
+    recipe, listings = recipe_of(job, job.systems, job.redundancy), listings_of(job)
+    store = store and files.absolute(store)
+    key = files.digest(
+        (__version__, STORE_FORMAT, parser_identity(job.parser), store),
+        (job.results_depend_on, recipe.model_dump(mode="json")),
+        [listing.stamp for listing in listings],
+    )
+    folder.claim(out, "run")
+    with _removed_if_refused(out, is_new) as accepted, folder.locked(out) as lock:
+        earlier = read_record(out)
+        if earlier and earlier["key"] == key and is_intact(out, earlier, store):
+            log.info("nothing has changed since the last run")
+            return earlier
+        with open_runner(job.cluster, store or files.join(out, OWN_STORE), out) as runner:
+            review, notes = accepted_corpus(runner, listings, job)
+            _refuse_if_unevaluable(review.table, job)
+            check_reference(job, review.table)
+            accepted.append(True)
+            record = new_record(key=key, store=store, sample=is_sample(job), notes=notes)
+            outputs = _results(runner, job, recipe, review, record)
+            if store is not None:
+                runner.store.keep_for(out)
+        lock.confirm()
+        _publish(out, outputs, record, earlier)
+    return record
+
+
+@contextmanager
+def _removed_if_refused(out: str, is_new: bool) -> Iterator[list[bool]]:
+    """Leave no folder behind when the corpus is refused. Later, it holds work worth resuming."""
+    accepted: list[bool] = []
+    try:
+        yield accepted
+    except Unavailable:
+        raise
+    except NldError:
+        if is_new and not accepted:
+            files.remove_folder(out)
+        raise
+
+
+def _evaluation(job: Job) -> Evaluation:
+    if job.test is None or "test" in job.evaluation.splits:
+        return job.evaluation
+    return job.evaluation.model_copy(update={"splits": ("test", *job.evaluation.splits)})
+
+
+def _splits(documents: pa.Table, job: Job) -> tuple[dict[str, list[Fold]], list[str]]:
+    evaluation, splits, notes = _evaluation(job), {}, []
+    for split in evaluation.splits:
+        folds, said = make_folds(split, documents, evaluation, job.seed)
+        notes += said
+        if folds:
+            splits[str(split)] = folds
+    return splits, notes
+
+
+def _refuse_if_unevaluable(texts: pa.Table, job: Job) -> None:
+    """Cutting texts into pieces makes no new units, so this can be known before parsing."""
+    splits, notes = _splits(texts, job)
+    if not splits:
+        reasons = dict.fromkeys(note.partition(": ")[2] for note in notes)  # Splits repeat them.
+        raise NldError(
+            f"nothing can be evaluated ({'; '.join(reasons) or 'the job names no split'}); "
+            "`nld train` and `nld predict` work without an evaluation"
+        )
+
+
+def _results(
+    runner: Runner, job: Job, recipe: Recipe, review: Review, record: dict[str, Any]
+) -> dict[str, bytes]:
+    """Do the work, and complete the record."""
+    corpus = parse_corpus(runner, review.table, job.parser, job.pieces)
+    splits, notes = _splits(corpus.documents, job)
+    notes += caps_reached(job, job.systems, corpus.documents)
+    for note in notes:
+        log.warning("%s", note)
+    outcome = experiment(runner, corpus, job, recipe, splits)
+    model = open_model(outcome.model)
+    verdicts = predict_corpus(runner, model, corpus, only_unlabelled=True)
+    name = runner.store.name
+    record["notes"] += corpus.notes + notes
+    record |= {
+        "job": job.results_depend_on,
+        "recipe": recipe.model_dump(mode="json"),
+        "parsers": sorted(set(corpus.documents["parser"].to_pylist())),
+        "system": job.final_system.name,
+        "texts": len(review.table),
+        "documents": len(corpus.documents),
+        "sentences": int(corpus.sentence_offsets()[-1]),
+        "labels": list(model.model.fitted.labels),
+        "predicted": len(verdicts),
+        "rejected": len(review.rejections),
+        "partitions": [
+            it._replace(trees=name(it.trees), documents=name(it.documents))._asdict()
+            for it in corpus.partitions
+        ],
+    }
+    outputs = result_files(runner, job, review, corpus, outcome, model, verdicts, record)
+    record["tables"] = sorted(runner.store.used)
+    return outputs
+
+
+def _publish(
+    out: str,
+    outputs: Mapping[str, bytes],
+    record: dict[str, Any],
+    earlier: Mapping[str, Any] | None,
+) -> None:
+    """Replace the last run's results once all the new ones are on disk, the record last."""
+    record["files"] = {name: checksum(content) for name, content in outputs.items()}
+    everything = {**outputs, RECORD: files.json_bytes(record)}
+    files.write_together({files.join(out, name): content for name, content in everything.items()})
+    for name in (earlier or {}).get("files", {}):
+        if name not in outputs and ".." not in name.split("/"):
+            files.remove(files.join(out, name))

@@ -1,0 +1,146 @@
+"""`nld search`: a run's trees, or a corpus's, are searched one partition at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from nld_dask import files
+from nld_dask.arrays import as_strings, indices_in
+from nld_dask.corpus import OUTPUT_MARKER
+from nld_dask.errors import NldError
+from nld_dask.features.family import Family
+from nld_dask.features.registry import FAMILIES
+from nld_dask.learn import load_model
+from nld_dask.learn.model import MANIFEST
+from nld_dask.pipeline.commands.parse import reviewed, whole_texts
+from nld_dask.pipeline.execution.runner import open_runner
+from nld_dask.pipeline.settings.job import Job
+from nld_dask.pipeline.settings.recipe import Recipe, kept_words
+from nld_dask.pipeline.stages.counting import sentences_of
+from nld_dask.pipeline.stages.partitions import Partition, load_documents
+from nld_dask.pipeline.stages.reading import list_corpus
+from nld_dask.pipeline.storage.record import read_record, store_of
+from nld_dask.report.cards import by_readability
+from nld_dask.report.concordance import (
+    Concordance,
+    FeatureQuery,
+    FragmentQuery,
+    Part,
+    Query,
+    as_pasted,
+    concordance,
+)
+from nld_dask.report.fragment import Fragment, looks_like_fragment
+from nld_dask.report.matches import Outlines
+from nld_dask.report.tags import MEANINGS
+from nld_dask.settings import unknown
+from nld_dask.trees import function_words
+
+_ABOUT = ("id", "text_id", "label", "unit", "held_out", "words")
+
+
+def search(
+    text: str,
+    url: str,
+    job: Job,
+    store: str | None = None,
+    *,
+    family: str | None = None,
+    limit: int | None = None,
+) -> Concordance:
+    """Search the run or the corpus at a URL."""
+    if record := read_record(url):
+        if job.corpus.where:
+            raise NldError("--where needs the corpus; a run can be narrowed only by --labels")
+        return search_run(text, url, record, store, family, limit, job.corpus.labels)
+    if any(files.exists(files.join(url, name)) for name in (OUTPUT_MARKER, MANIFEST)):
+        raise NldError(f"{url} keeps no trees to search; give a finished run, or the corpus itself")
+    kept = kept_words(job) if job.is_english or job.function_words else function_words()
+    families = {name: job.family(name) for name in [*FAMILIES, *job.features]}
+    query = _query(text, _named(family, families), kept, mask=True)
+    with open_runner(job.cluster, store, None) as runner:
+        corpus = whole_texts(runner, reviewed(runner, list_corpus(url, job.corpus), job).table, job)
+        return concordance(query, _parts(corpus.partitions, corpus.documents, kept, ()), limit)
+
+
+def search_run(
+    text: str,
+    url: str,
+    record: Mapping[str, Any],
+    store: str | None = None,
+    family: str | None = None,
+    limit: int | None = None,
+    labels: Sequence[str] = (),
+) -> Concordance:
+    """Words are matched as the family in the run's report matches them, so the counts agree."""
+    recipe = Recipe.model_validate(record["recipe"])
+    families = {name: recipe.family(name) for name in recipe.features}
+    final = next(it for it in record["job"]["systems"] if it["name"] == record["system"])
+    readable = by_readability({name: families[name] for name in final["features"]})
+    text, chosen = as_pasted(text), _named(family, FAMILIES | families)
+    if chosen is None and not looks_like_fragment(text):
+        fitted, name = load_model(url).fitted, as_strings([text])
+        having = (it for it in readable if indices_in(name, fitted.features(it))[0] >= 0)
+        chosen = next((families[it] for it in having), None)
+    shown = [families[name] for name in readable if families[name].names_fragments]
+    kept = frozenset(recipe.function_words)
+    query = _query(text, chosen, kept, mask=not shown or shown[0].topic_blind)
+
+    documents = files.read_table(files.join(url, "documents.parquet"), _ABOUT)
+    known = set(documents["label"].drop_null().to_pylist())
+    if missing := [label for label in labels if label not in known]:
+        raise NldError(unknown("label", missing[0], sorted(known)))
+    store = store or store_of(url, record)
+    partitions = [
+        Partition(**it | {name: files.join(store, it[name]) for name in ("trees", "documents")})
+        for it in record["partitions"]
+    ]
+    if not files.exists(partitions[0].trees):
+        raise NldError(
+            f"the trees of the run in {url} are no longer in its store; "
+            "name the store with --store, repeat the run, or search the corpus itself"
+        )
+    return concordance(query, _parts(partitions, documents, kept, labels), limit)
+
+
+def _named(name: str | None, families: Mapping[str, Family]) -> Family | None:
+    families = {**families, "outlines": Outlines()}
+    if name is not None and name not in families:
+        raise NldError(unknown("feature family", name, families))
+    return None if name is None else families[name]
+
+
+def _query(text: str, family: Family | None, kept: frozenset[str], mask: bool) -> Query:
+    if family and not family.names_fragments:
+        if family.measures:
+            raise NldError("that family measures whole documents, so it cannot be searched for")
+        return FeatureQuery(as_pasted(text), family)
+    if not looks_like_fragment(text):
+        tags = as_pasted(text).split()
+        if family is None and tags and all(tag in MEANINGS for tag in tags):
+            return FeatureQuery(" ".join(tags), Outlines())
+        raise NldError(
+            f"{text[:80]!r} is no fragment, such as '(PP (IN of) (NP ))'; "
+            "for another kind of feature, name its family, as in --family word-ngrams"
+        )
+    return FragmentQuery.of(Fragment(text), kept, family.topic_blind if family else mask)
+
+
+def _parts(
+    partitions: Sequence[Partition],
+    documents: pa.Table,
+    kept: frozenset[str],
+    labels: Sequence[str],
+) -> Iterator[Part]:
+    for partition in partitions:
+        about = documents.select(_ABOUT)[partition.first : partition.stop]
+        rows = np.flatnonzero([not labels or it in labels for it in about["label"].to_pylist()])
+        if len(rows):
+            loaded = load_documents(partition, sorted(kept))
+            numbers = np.array(files.read_table(partition.trees, ["sentence"])[0].to_pylist())
+            if len(rows) < len(about):
+                numbers = numbers[sentences_of(rows, loaded.starts)[0]]
+                loaded, about = loaded.take(rows), about.take(rows)
+            yield Part(loaded, about, numbers)

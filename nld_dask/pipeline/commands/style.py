@@ -1,0 +1,96 @@
+"""`nld style`: a corpus in, tables of its style out."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nld_dask import files
+from nld_dask.arrays import as_strings
+from nld_dask.corpus import rejections_to_table
+from nld_dask.pipeline.commands.parse import reviewed, whole_texts
+from nld_dask.pipeline.commands.style_outputs import style_files, style_sample
+from nld_dask.pipeline.execution.runner import Runner, open_runner
+from nld_dask.pipeline.execution.task import Task
+from nld_dask.pipeline.progress import log
+from nld_dask.pipeline.settings.job import Job
+from nld_dask.pipeline.stages.partitions import ParsedCorpus
+from nld_dask.pipeline.stages.reading import list_corpus
+from nld_dask.pipeline.storage import folder
+from nld_dask.pipeline.storage.record import new_record
+from nld_dask.style.measure import Measures, measure
+from nld_dask.style.summary import StyleSettings, StyleTables, summarise
+from nld_dask.trees import from_brackets
+
+RECORD, FORMAT, FORMAT_VERSION = "style.json", "nld-style", 1
+_KIND = "style report"
+_DECIMALS = 6
+_WORDS_A_SECOND = 1e6
+
+
+def style(
+    texts: str, out: str, job: Job, settings: StyleSettings, store: str | None = None
+) -> StyleTables:
+    """Write a corpus's style tables to the folder `out`. Texts are not cut into pieces."""
+    folder.check_ours(out, _KIND)
+    with open_runner(job.cluster, store, out) as runner:
+        review = reviewed(runner, list_corpus(texts, job.corpus), job)
+        corpus = whole_texts(runner, review.table, job)
+        tables = summarise(_measured(runner, corpus), _grouped(corpus.documents), settings)
+        sample = style_sample(corpus, job)
+    notes = tables.notes["note"].to_pylist()
+    for note in notes:
+        log.info("%s", note)
+    findings = [finding.message for finding in review.relevant(labels=False)]
+    tables = tables._replace(notes=pa.table({"note": as_strings(findings + corpus.notes + notes)}))
+    record = new_record(
+        format=FORMAT,
+        format_version=FORMAT_VERSION,
+        corpus=job.corpus.model_dump(mode="json"),
+        settings=settings.model_dump(mode="json") | {"max_sentences": job.pieces.max_sentences},
+        parsers=sorted(set(corpus.documents["parser"].to_pylist())),
+    )
+    named = tables._asdict() | {"rejected": rejections_to_table(review.rejections)}
+    outputs = {f"{name}.csv": _csv(table) for name, table in named.items()}
+    outputs |= style_files(texts, job, tables, sample, named["rejected"], record)
+    outputs[RECORD] = files.json_bytes(record)
+    folder.claim(out, _KIND)
+    with folder.locked(out):
+        files.write_together({files.join(out, name): data for name, data in outputs.items()})
+        for name in {"figures/map.pdf", "figures/map.svg"} - outputs.keys():
+            files.remove(files.join(out, name))  # An earlier corpus had enough texts for a map.
+    return tables
+
+
+def _measured(runner: Runner, corpus: ParsedCorpus) -> list[Measures]:
+    store, tasks = runner.store, []
+    for partition in corpus.partitions:
+        trees = store.name(partition.trees)
+        arguments = store.table("style-rules", trees), partition.trees
+        seconds = corpus.words_in(partition) / _WORDS_A_SECOND
+        tasks.append(Task(_measure, store.table("style", trees), arguments, seconds))
+    runner.run("style", tasks)
+    return [Measures(*map(files.read_table, (task.output, task.arguments[0]))) for task in tasks]
+
+
+def _measure(output: str, rules: str, trees: str) -> None:
+    table = files.read_table(trees)
+    measures = measure(from_brackets(table["tree"]), table["text"], table["document"])
+    files.write_table(rules, measures.rules)
+    # The corpus's own numbers skip any tree that could not be read.
+    files.write_table(output, measures.sentences.append_column("sentence", table["sentence"]))
+
+
+def _grouped(documents: pa.Table) -> pa.Table:
+    """Near-duplicates are no more independent than one writer's texts, so they share a group."""
+    ids, units = as_strings(documents["id"]), as_strings(documents["unit"])
+    group = pc.coalesce(as_strings(documents["group"]).take(pc.index_in(units, ids)), units)
+    return pa.table({"id": ids, "label": documents["label"], "group": group})
+
+
+def _csv(table: pa.Table) -> bytes:
+    return files.csv_text(pa.table(list(map(_plain, table.columns)), table.column_names)).encode()
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "TRUE", "FALSE")  # R takes Python's True for text.
+    return pc.round(column, _DECIMALS) if pa.types.is_floating(column.type) else column

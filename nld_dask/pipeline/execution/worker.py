@@ -1,0 +1,150 @@
+"""What runs on a worker: the checks that it is fit for a job, and then the job's tasks."""
+
+import asyncio
+import hashlib
+import os
+import pickle
+import socket
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from threadpoolctl import ThreadpoolController
+
+from nld_dask import __version__, files
+from nld_dask.credentials import redacted
+from nld_dask.errors import NldError
+from nld_dask.faults import explained
+from nld_dask.pipeline.storage.record import versions
+
+_BYTES_COMPARED = 1 << 16
+_SHARE_IT = "put it on storage that the workers share"
+
+
+class Input(NamedTuple):
+    """A file that the workers will read, as the client sees it."""
+
+    what: str
+    root: str
+    """A URL that gives the file system."""
+    path: str
+    signature: str
+
+
+class Expectations(NamedTuple):
+    """What a worker must have in common with the client."""
+
+    code: str
+    store: str
+    lock: str
+    """The name of the client's lock in the store, which no namesake of that store can hold."""
+    inputs: tuple[Input, ...]
+
+
+@cache
+def code_identity() -> str:
+    """The version, and a digest of the source: two checkouts of one version may differ."""
+    package, digest = Path(__file__).parents[2], hashlib.sha256()
+    sources = [*package.rglob("*.py"), *package.glob("parser/weights/*.json")]
+    for path in sorted(sources, key=Path.as_posix):
+        digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    return f"{__version__} (source {digest.hexdigest()[:8]})"
+
+
+def signature(root: str, path: str) -> str:
+    """Enough to tell a file from a namesake on another disk."""
+    filesystem = files.locate(root)[0]
+    size = filesystem.size(path)
+    head = filesystem.cat_file(path, 0, min(size, _BYTES_COMPARED)) if size else b""
+    written = int(Path(path).stat().st_mtime) if files.is_local(root) else None
+    return files.digest(size, head[:_BYTES_COMPARED].hex(), written)
+
+
+def one_thread() -> Any:
+    """Limit BLAS and OpenMP. Used as a context manager, this lifts the limit afterwards."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
+    """Finding them takes longer than a small task, and only an import can add one."""
+    return ThreadpoolController()
+
+
+async def check(expectations: bytes) -> dict[str, str]:
+    """Raise if this worker is unfit, and give its libraries' versions. Heartbeats go on."""
+    return await asyncio.to_thread(_checked_versions, expectations)
+
+
+def perform(stage: str, task: bytes, expectations: bytes | None, _previous: None) -> None:
+    """Run a task. It comes pickled, so that neither the scheduler nor the event loop imports it."""
+    with _told_in_one_line(f"in the {stage} stage"):
+        if expectations is not None:  # A worker may have joined after the others were checked.
+            _check(expectations)
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+        function, output, arguments, _ = pickle.loads(task)
+        # When a worker dies, Dask asks again for the tasks that led up to the one that was lost.
+        if not files.exists(output):
+            # Never lifted, since a task in another of this worker's threads may still rely on it.
+            one_thread()
+            function(output, *arguments)
+
+
+@contextmanager
+def _told_in_one_line(where: str) -> Iterator[None]:
+    """Dask logs what a task raises, and the client may be unable to unpickle a library's error."""
+    try:
+        yield
+    except Exception as error:
+        error.add_note(where)
+        fault = explained(error)
+        failure = type(fault)(redacted(str(fault)))
+        failure.add_note(redacted("".join(traceback.format_exception(error))))
+        raise failure from None
+
+
+def _checked_versions(expectations: bytes) -> dict[str, str]:
+    with _told_in_one_line("in the check of a worker"):
+        _check(expectations)
+    return versions()
+
+
+@lru_cache(maxsize=16)
+def _check(expectations: bytes) -> None:
+    code, store, lock, inputs = pickle.loads(expectations)
+    if code != code_identity():
+        raise NldError(
+            f"{_name()} has nld_dask {code_identity()} and this command has {code}; "
+            "install the same on both, and restart the workers"
+        )
+    with _or_else(f"cannot reach the store {store}", f"with --out or --store, {_SHARE_IT}"):
+        filesystem, path = files.locate(files.join(store, lock))
+        filesystem.info(path)
+    with _or_else(f"cannot write to the store {store}", "give the workers' account the right"):
+        probe = files.join(store, files.partial_name())
+        files.write_bytes(probe, b"")
+        files.remove(probe)
+    for what, root, path, expected in inputs:
+        with _or_else(f"cannot read the {what} ({path})", _SHARE_IT):
+            found = signature(root, path)
+        if found != expected:
+            raise NldError(f"{_name()} finds another file at {path}, in the {what}; {_SHARE_IT}")
+
+
+@contextmanager
+def _or_else(problem: str, cure: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise NldError(f"{_name()} {problem}, or has another of that name; {cure}") from None
+    except Exception as error:
+        fault = explained(error)
+        raise type(fault)(f"{_name()} {problem}: {fault}") from error
+
+
+def _name() -> str:
+    return f"a worker on {socket.gethostname()}"

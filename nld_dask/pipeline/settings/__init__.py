@@ -1,0 +1,1 @@
+"""What a job asks for: its file, its cluster and its recipe."""

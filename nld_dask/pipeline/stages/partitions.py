@@ -1,0 +1,160 @@
+"""The trees stage: texts are cut into documents, and dealt into partitions in order of id."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nld_dask import files
+from nld_dask.arrays import Ints, offsets_of
+from nld_dask.corpus.findings import not_english
+from nld_dask.corpus.records import Rejection
+from nld_dask.features.family import ParsedDocuments
+from nld_dask.jit import none_compiled_yet
+from nld_dask.parser import parser_identity
+from nld_dask.pipeline.execution.runner import Runner
+from nld_dask.pipeline.execution.task import Task
+from nld_dask.pipeline.progress import log
+from nld_dask.pipeline.settings.job import Pieces
+from nld_dask.pipeline.settings.recipe import UNKNOWN_PARSER
+from nld_dask.pipeline.stages.parsing import Place, likely_words, parse, rows_at
+from nld_dask.pipeline.stages.reading import batches
+from nld_dask.trees import from_brackets
+
+_WORDS_A_PARTITION, _WORDS_A_SECOND = 250_000, 1e6
+_FROM_TEXT = ("label", "group", "unit", "topic", "level", "held_out", "source", "parser")
+
+
+class Partition(NamedTuple):
+    """Whole texts. Their documents are the corpus's rows from `first` up to `stop`."""
+
+    trees: str
+    """A table with a row for each sentence: `document` (its id), `sentence`, `text`, `tree`."""
+    documents: str
+    """A table with a row for each document: `id`, `text_id`, `piece`, `sentences`, `words`."""
+    first: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class ParsedCorpus:
+    documents: pa.Table
+    """The rows of all partitions' `documents`, with what is known of each one's text."""
+    partitions: list[Partition]
+    notes: list[str]
+    not_english: Sequence[str] = ()
+    """The ids of the texts that do not look like English."""
+    unread: Sequence[Rejection] = ()
+    """The texts that were to be predicted, and could not be read."""
+
+    def words_in(self, partition: Partition) -> int:
+        return int(pc.sum(self.documents["words"][partition.first : partition.stop]).as_py())
+
+    def sentence_offsets(self) -> Ints:
+        return offsets_of(self.documents["sentences"].to_numpy())
+
+
+def parse_corpus(
+    runner: Runner, texts: pa.Table, parser: str | None, pieces: Pieces
+) -> ParsedCorpus:
+    """From rows of a review's table to documents with trees."""
+    warn_of_compiling()
+    places = parse(runner, texts, parser, pieces.max_sentences)
+    rows = texts.select(["id", "digest", "words", "trees", "parser"]).to_pylist()
+    own = parser_identity(parser) if texts["trees"].null_count else None
+    parsers = [own if row["trees"] is None else row["parser"] or UNKNOWN_PARSER for row in rows]
+    texts = texts.set_column(texts.column_names.index("parser"), "parser", pa.array(parsers))
+
+    sizes = [likely_words(row["words"], pieces.max_sentences) + 1 for row in rows]
+    size = sum(sizes) / math.ceil(sum(sizes) / _WORDS_A_PARTITION)
+    tasks = []
+    for batch in batches(range(len(rows)), sizes, size):
+        key = (
+            [(rows[at]["id"], rows[at]["digest"], parsers[at]) for at in batch],
+            pieces.model_dump(),
+        )
+        ids, trees = [rows[at]["id"] for at in batch], runner.store.table("trees", key)
+        arguments = trees, ids, [places[at] for at in batch], pieces
+        tasks.append(
+            Task(_cut, runner.store.table("documents", key), arguments, size / _WORDS_A_SECOND)
+        )
+    runner.run("trees", tasks)
+
+    parts = [files.read_table(task.output) for task in tasks]
+    bounds = offsets_of([len(part) for part in parts]).tolist()
+    documents = pa.concat_tables(parts).combine_chunks()
+    of_text = texts.take(np.cumsum(documents["piece"].to_numpy() == 1) - 1)
+    for name in _FROM_TEXT:
+        documents = documents.append_column(name, of_text[name])
+    partitions = [
+        Partition(task.arguments[0], task.output, *bounds[at : at + 2])
+        for at, task in enumerate(tasks)
+    ]
+    foreign = not_english(texts.select(["id", "words", "english"]).to_pydict())
+    return ParsedCorpus(documents, partitions, _notes(documents, len(texts), pieces), foreign)
+
+
+def warn_of_compiling() -> None:
+    if none_compiled_yet():
+        log.info("kernels are compiling as they are first used; later runs start faster")
+
+
+def load_documents(partition: Partition, function_words: Sequence[str]) -> ParsedDocuments:
+    table = files.read_table(partition.trees, ["text", "tree"])
+    starts = offsets_of(files.read_table(partition.documents, ["sentences"])[0].to_numpy())
+    forest, texts = from_brackets(table["tree"]), table["text"].to_pylist()
+    return ParsedDocuments(forest, starts, texts, frozenset(function_words))
+
+
+def _notes(documents: pa.Table, texts: int, pieces: Pieces) -> list[str]:
+    notes = []
+    if len(documents) > texts:
+        notes.append(
+            f"long texts were cut into pieces of {pieces.sentences} sentences, "
+            f"giving {len(documents):,} documents"
+        )
+    if (unused := documents["sentences_unused"].to_numpy()).any():
+        notes.append(
+            f"only the first {pieces.max_sentences:,} sentences of a text are used "
+            f"(`pieces.max_sentences`), which leaves out {unused.sum():,} "
+            f"in {np.count_nonzero(unused):,} of the texts"
+        )
+    for note in notes:
+        log.info("%s", note)
+    return notes
+
+
+def _cut(
+    output: str, trees: str, ids: Sequence[str], places: Sequence[Place], pieces: Pieces
+) -> None:
+    documents, sentences = [], []
+    for text_id, row in zip(ids, rows_at(places, ["trees", "sentences"]), strict=True):
+        parsed = row["trees"][0].values
+        total = row["sentences"][0].as_py() if "sentences" in row.column_names else len(parsed)
+        sentences.append(parsed[: pieces.max_sentences or None])
+        texts = sentences[-1].field("text").to_pylist()
+        count = max(1, len(texts) // pieces.sentences) if pieces.sentences else 1
+        for piece in range(1, count + 1):
+            is_last = piece == count
+            own = texts[
+                (piece - 1) * pieces.sentences : None if is_last else piece * pieces.sentences
+            ]
+            documents.append(
+                {
+                    "id": f"{text_id}#{piece}" if count > 1 else text_id,
+                    "text_id": text_id,
+                    "piece": piece,
+                    "sentences": len(own),
+                    "words": len(" ".join(own).split()),
+                    "sentences_unused": total - len(texts) if is_last else 0,
+                }
+            )
+    table = pa.Table.from_pylist(documents)
+    document = table["id"].take(np.repeat(np.arange(len(table)), table["sentences"].to_numpy()))
+    columns = [document, *pa.concat_arrays(sentences).flatten()]
+    files.write_table(trees, pa.table(columns, ["document", "sentence", "text", "tree"]))
+    files.write_table(output, table)

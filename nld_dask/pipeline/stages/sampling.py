@@ -1,0 +1,82 @@
+"""The part of a corpus that a page is drawn from. Its size and its cost have a cap."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from nld_dask import files
+from nld_dask.arrays import Ints, offsets_of, positions_in
+from nld_dask.features.family import ParsedDocuments
+from nld_dask.learn.dealing import seeded_ranks
+from nld_dask.pipeline.stages.partitions import ParsedCorpus
+from nld_dask.report.cards import Sample
+from nld_dask.trees import from_brackets
+
+MOST_SENTENCES, MOST_PARTITIONS = 40_000, 32
+_LEAST_SENTENCES_A_DOCUMENT = 100
+
+
+def largest_labels(labels: Iterable[str], most: int, first: str | None = None) -> list[str]:
+    """In alphabetical order. `first` is among them, whatever its size."""
+    sizes = Counter(labels)
+    ranked = sorted(sizes, key=lambda label: (label != first, -sizes[label], label))
+    return sorted(ranked[:most], key=lambda label: (label.casefold(), label))
+
+
+def sample_of(
+    corpus: ParsedCorpus, labels: Sequence[str], function_words: Iterable[str], seed: int
+) -> Sample:
+    """The training documents of these labels and the unlabelled ones, or a seeded sample."""
+    about, offsets = corpus.documents, corpus.sentence_offsets()
+    sizes, random = np.diff(offsets), np.random.default_rng(seed)
+    place = {label: at for at, label in enumerate([*labels, None])}
+    stratum = np.array([place.get(label, -1) for label in about["label"].to_pylist()])
+    stratum[about["held_out"].to_numpy() | (sizes == 0)] = -1
+    members = (np.flatnonzero(stratum == at) for at in place.values())
+    strata: list[Ints] = [rows for rows in members if len(rows)]
+    stops = [partition.stop for partition in corpus.partitions]
+    partition_of = np.searchsorted(stops, np.arange(len(sizes)), "right")
+
+    lengths, room = np.zeros(len(sizes), np.int64), MOST_SENTENCES
+    # Small labels go first, and leave what they do not need to the others.
+    for done, rows in enumerate(sorted(strata, key=lambda rows: sizes[rows].sum())):
+        if len(stops) > MOST_PARTITIONS:
+            own = random.permutation(np.unique(partition_of[rows]))
+            rows = rows[np.isin(partition_of[rows], own[: max(MOST_PARTITIONS // len(strata), 1)])]
+        rows, share = _writers_in_turn(about, rows, seed), room // (len(strata) - done)
+        wanted = sizes[rows]
+        if wanted.sum() > share:
+            wanted = wanted.clip(max=max(share // len(rows), _LEAST_SENTENCES_A_DOCUMENT))
+        fits = np.cumsum(wanted) <= share
+        lengths[rows[fits]] = wanted[fits]
+        room -= int(wanted[fits].sum())
+
+    rows, parts = np.flatnonzero(lengths), []
+    for at in np.unique(partition_of[rows]):
+        partition, own = corpus.partitions[at], rows[partition_of[rows] == at]
+        sentences = positions_in(offsets[own] - offsets[partition.first], lengths[own])
+        parts.append(
+            files.read_table(partition.trees, ["sentence", "text", "tree"]).take(sentences)
+        )
+    table = pa.concat_tables(parts)
+    documents = ParsedDocuments(
+        from_brackets(table["tree"]),
+        offsets_of(lengths[rows]),
+        table["text"].to_pylist(),
+        frozenset(function_words),
+    )
+    is_whole = len(table) == sizes[stratum >= 0].sum()
+    return Sample(documents, about.take(rows), table["sentence"].to_numpy(), bool(is_whole))
+
+
+def _writers_in_turn(about: pa.Table, rows: Ints, seed: int) -> Ints:
+    """A seeded order in which no unit has a second document before all have had a first."""
+    rows = rows[np.argsort(seeded_ranks(about["id"].take(rows).to_pylist(), seed))]
+    seen: Counter[str] = Counter()
+    turns = []
+    for unit in about["unit"].take(rows).to_pylist():
+        turns.append(seen[unit])
+        seen[unit] += 1
+    return rows[np.argsort(turns, kind="stable")]

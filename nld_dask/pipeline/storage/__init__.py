@@ -1,0 +1,1 @@
+"""Where tables and results lie, and who may write there."""

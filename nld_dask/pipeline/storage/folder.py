@@ -1,0 +1,62 @@
+"""Output folders: only our own are written to, and by one command at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from nld_dask import files
+from nld_dask.corpus import OUTPUT_MARKER
+from nld_dask.errors import NldError
+from nld_dask.pipeline.storage.locks import Lock, holding, is_lock
+
+_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", "lost+found")
+
+
+def kind_of(url: str) -> str | None:
+    """What a folder of ours holds; none for any other."""
+    marker = files.join(url, OUTPUT_MARKER)
+    if not files.exists(marker):
+        return None
+    return files.read_bytes(marker).decode(errors="replace").strip()
+
+
+def check_ours(url: str, kind: str) -> bool:
+    """Refuse a folder that holds anything but our output of this kind. True if it is unused."""
+    if not url.strip():
+        raise NldError(f"the path of the {kind} is empty")
+    filesystem, path = files.locate(url)
+    if filesystem.isfile(path):
+        raise NldError(f"{url} is a file, and the {kind} needs a folder")
+    names = files.names_in(url)
+    if OUTPUT_MARKER not in names:
+        if not all(map(_is_harmless, names)):
+            raise NldError(f"{url} is not empty and nld did not make it; choose a new folder")
+        return True
+    if (found := kind_of(url)) != kind:
+        raise NldError(f"{url} holds a {found}, not a {kind}; choose another folder")
+    return False
+
+
+def _is_harmless(name: str) -> bool:
+    """`--log` may have opened its file there already."""
+    return name in _LITTER or name.endswith(".log") or is_lock(name) or files.is_partial(name)
+
+
+def claim(url: str, kind: str) -> None:
+    """Mark a folder as our output of this kind, which also keeps it out of any corpus."""
+    if check_ours(url, kind):
+        mark(url, kind)
+
+
+def mark(url: str, kind: str) -> None:
+    files.write_bytes(files.join(url, OUTPUT_MARKER), f"{kind}\n".encode())
+
+
+@contextmanager
+def locked(url: str) -> Iterator[Lock]:
+    """Hold a claimed folder, and leave it free of what killed commands had half written."""
+    busy = f"another run is writing to {url}; wait, or choose another folder"
+    with holding(url, sole=True, busy=busy) as lock:
+        abandoned = files.partials_in(url, "*") + files.partials_in(url, "model/*")
+        yield lock
+        for partial in abandoned:
+            partial.unlink(missing_ok=True)

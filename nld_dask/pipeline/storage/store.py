@@ -1,0 +1,97 @@
+"""The tables that stages leave for one another.
+
+A table is named by a digest of all that it depends on. So a table that exists is right, and reruns,
+resuming and added documents are one mechanism.
+"""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from nld_dask import __version__, files
+from nld_dask.credentials import redacted
+from nld_dask.errors import NldError
+from nld_dask.pipeline.storage import folder
+from nld_dask.pipeline.storage.locks import Lock, holding, is_alone
+
+STORE_FORMAT = 1
+"""Part of every name. Raise it when a stage would give another table for the same inputs."""
+
+KIND = "store"
+RUNS = "runs"
+"""The folder in which each run that shares a store lists the tables that it needs."""
+CLEARING = ".clearing"
+"""Lists what `nld clean` is deleting. While it exists, a table may have lost its companions."""
+
+
+class Store:
+    def __init__(self, url: str) -> None:
+        self.url = files.absolute(url)
+        self.used: set[str] = set()
+        """The tables that this command has asked for, as paths within the store."""
+
+    def table(self, stage: str, *inputs: Any, suffix: str = ".parquet") -> str:
+        """The URL of a stage's table for these inputs, among which other tables go by `name`."""
+        name = files.digest(STORE_FORMAT, __version__, stage, inputs)
+        return self.use(files.join(self.url, stage, name + suffix))
+
+    def use(self, url: str) -> str:
+        self.used.add(self.name(url))
+        return url
+
+    def name(self, url: str) -> str:
+        """A table's path within the store, which stays the same when the store is moved."""
+        return url.removeprefix(self.url.rstrip("/") + "/")
+
+    def existing(self, urls: Iterable[str]) -> set[str]:
+        """Which of some tables exist, by one listing of each stage."""
+        folders = {url.rpartition("/")[0] for url in urls}
+        return {files.join(folder, name) for folder in folders for name in files.names_in(folder)}
+
+    def keep_for(self, run: str) -> None:
+        """Tell `nld clean` that a run needs the tables used so far, in place of its last ones."""
+        run = redacted(files.absolute(run).rstrip("/"))
+        entry = {"format_version": STORE_FORMAT, "run": run, "tables": sorted(self.used)}
+        files.write_json(files.join(self.url, RUNS, f"{files.digest(run)}.json"), entry)
+
+
+@contextmanager
+def held_store(url: str) -> Iterator[Lock]:
+    """Use a store, which other commands may be using too, but not clearing."""
+    url = files.absolute(url) if url.strip() else url
+    folder.claim(url, KIND)
+    with holding(url, sole=False, busy=f"`nld clean` is clearing {url}; try again") as lock:
+        if files.exists(files.join(url, CLEARING)):
+            raise NldError(f"`nld clean` was interrupted in {url}; run it again first")
+        try:
+            yield lock
+        finally:
+            _sweep(lock)
+
+
+@contextmanager
+def scratch_store(beside: str | None) -> Iterator[Lock]:
+    """A store that is thrown away afterwards: beside an output, or else among temporary files."""
+    with ExitStack() as stack:
+        if beside is None:
+            scratch = tempfile.TemporaryDirectory(prefix="nld-", ignore_cleanup_errors=True)
+            url = stack.enter_context(scratch)
+        else:
+            # Under a fixed name, what a killed command left is taken up and removed by the next.
+            url = f"{files.absolute(beside).rstrip('/')}.nld-tables"
+        folder.mark(url, KIND)
+        busy = f"another command is writing to {beside}; wait, or choose another name"
+        lock = stack.enter_context(holding(url, sole=True, busy=busy))
+        stack.callback(files.remove_folder, url)
+        yield lock
+
+
+def _sweep(lock: Lock) -> None:
+    """Delete what killed workers had half written."""
+    with suppress(OSError):
+        # Listed first: if no one else is here afterwards, their writers have all gone.
+        partials = files.partials_in(lock.folder, "**/*")
+        if files.is_local(lock.folder) and is_alone(lock):
+            for partial in partials:
+                partial.unlink(missing_ok=True)
