@@ -14,7 +14,7 @@ from nltk import Tree
 from benchmarks.timing import DATA, NLD, command_cost, cpu_seconds, print_table
 from nld_dask.grammar.bayesian import BayesianTsg
 from nld_dask.grammar.doubledop import DoubleDop
-from nld_dask.trees import from_brackets, read_treebank
+from nld_dask.trees import from_brackets, productions_of, read_treebank
 
 SIDE_BY_SIDE = 10_000
 
@@ -58,7 +58,13 @@ def doubledop_kernel(masked):
         "10,000 trees under one root": ["(ALL " + " ".join(masked[:SIDE_BY_SIDE]) + ")"],
     }
     rows = [
-        [name, cpu_seconds(lambda forest: list(DoubleDop(forest).fragments()), from_brackets(own))]
+        [
+            name,
+            cpu_seconds(
+                lambda forest: list(DoubleDop(productions_of(forest)).fragments()),
+                from_brackets(own),
+            ),
+        ]
         for name, own in inputs.items()
     ]
     print_table(["DoubleDOP's search on", "CPU s"], rows)
@@ -66,7 +72,7 @@ def doubledop_kernel(masked):
 
 def sampler(masked, sweeps=50):
     forest = from_brackets(masked[:SIDE_BY_SIDE])
-    model = BayesianTsg(forest, alpha=100, stop=0.5)
+    model = BayesianTsg(productions_of(forest), alpha=100, stop=0.5)
     sample, rows = model.first_sample(0), []
     for span in (range(sweeps), range(sweeps, 2 * sweeps)):
         seconds = cpu_seconds(model.advance, sample, span, 0, repeats=2)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nld_dask.grammar.bayesian import BayesianTsg
-from nld_dask.trees import from_brackets, function_words, mask, to_brackets
+from nld_dask.trees import from_brackets, function_words, mask, productions_of, to_brackets
 
 SENTENCES_A_DOCUMENT = 10
 FRONTIER = re.compile(r"\((\S+) \)")
@@ -19,7 +19,7 @@ MOST_FRAGMENTS = 250
 
 class Author:
     def __init__(self, trees, seed):
-        model = BayesianTsg(from_brackets(trees), alpha=100, stop=0.5)
+        model = BayesianTsg(productions_of(from_brackets(trees)), alpha=100, stop=0.5)
         sample, _ = model.advance(model.first_sample(seed), range(30), seed)
         by_root = {}
         for row in model.grammar(sample).to_pylist():

@@ -65,7 +65,7 @@ def from_bytes(data: Bytes, offsets: Ints) -> Strings:
 def interned(strings: pa.Array) -> tuple[Ints, pa.Array]:
     """Each string's index among the distinct strings, which are in order of first appearance."""
     encoded = strings.dictionary_encode()
-    return np.array(np.from_dlpack(encoded.indices), np.int32), encoded.dictionary
+    return numbers_in(encoded.indices), encoded.dictionary
 
 
 def indices_in(strings: Strings, known: Strings) -> Ints:
@@ -73,7 +73,17 @@ def indices_in(strings: Strings, known: Strings) -> Ints:
     return np.array(pc.index_in(strings, known).fill_null(-1), np.int32)
 
 
-def as_column(numbers: Ints | Floats) -> pa.Array:
-    """Numbers as an Arrow array. `pa.array` imports pandas, a fifth of a short command's time."""
+# `pa.array` and `to_numpy` import pandas, which would be a fifth of a short command's time.
+
+
+def as_column(numbers: Ints | Floats | Flags) -> pa.Array:
+    if numbers.dtype == bool:
+        return as_column(numbers.view(np.uint8)).cast(pa.bool_())
     buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
+
+
+def numbers_in(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
+    """A copy of a column of numbers that has no nulls."""
+    whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return np.from_dlpack(whole).copy()

@@ -208,6 +208,17 @@ def read_table(url: str, columns: Sequence[str] | None = None) -> pa.Table:
         return pq.ParquetFile(file).read(columns, use_threads=False)
 
 
+def read_batches(url: str) -> Iterator[pa.Table]:
+    """A large table a few rows at a time; an empty one as it is."""
+    filesystem, path = locate(url)
+    with filesystem.open(path, "rb") as file:
+        parquet = pq.ParquetFile(file)
+        if not parquet.metadata.num_rows:
+            yield parquet.read()
+        for batch in parquet.iter_batches(use_threads=False):
+            yield pa.Table.from_batches([batch])
+
+
 def parquet_bytes(table: pa.Table) -> bytes:
     sink = io.BytesIO()
     pq.write_table(table, sink, compression="zstd")

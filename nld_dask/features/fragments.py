@@ -93,7 +93,9 @@ class DoubleDopGrammar(InducedGrammar):
     def induce(self, forest: Forest, seed: int) -> pa.Table:
         if isinstance(self.size, str):
             raise NldError("only a job can size one grammar by another; give a number")
-        return most_frequent(pa.concat_tables(DoubleDop(forest).fragments()), self.size)
+        return most_frequent(
+            pa.concat_tables(DoubleDop(productions_of(forest)).fragments()), self.size
+        )
 
 
 class BayesianGrammar(InducedGrammar):
@@ -105,7 +107,7 @@ class BayesianGrammar(InducedGrammar):
     chains: int = Field(1, gt=0, description="Independent chains, whose fragments are pooled.")
 
     def induce(self, forest: Forest, seed: int) -> pa.Table:
-        model = BayesianTsg(forest, self.alpha, self.stop)
+        model = BayesianTsg(productions_of(forest), self.alpha, self.stop)
         samples = (
             model.advance(model.first_sample(seed, chain), range(self.sweeps), seed, chain)[0]
             for chain in range(self.chains)

@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nld_dask.arrays import Ints, offsets_of
+from nld_dask.arrays import Ints, offsets_of, run_of_each
 from nld_dask.grammar.table import grammar_table
-from nld_dask.grammar.witness import Cuts, Members, Nodes, Scratch, find_witness, swap
+from nld_dask.grammar.witness import NODE, Cuts, Members, Nodes, Scratch, find_witness, swap
 from nld_dask.jit import grown, helper, kernel
-from nld_dask.trees import Forest, productions_of, to_brackets
+from nld_dask.trees import CUT, Productions, derived, to_brackets
 
+_PARTS_A_SHARE = 4
 _NODES_PER_CALL = 200_000
 """Keeps each call of the kernel, and each batch of fragments, short."""
 
@@ -29,46 +30,47 @@ FIRST, STOP, CUTS, GAP, CUT_GAP, WITNESSED, _BRANCH_SIZE = range(7)
 class DoubleDop:
     """The search over one forest, which can be split into shares that run apart."""
 
-    def __init__(self, forest: Forest) -> None:
-        productions = productions_of(forest)
-        self._forest = forest
-        self._sizes = np.bincount(productions.of_node)
+    def __init__(self, productions: Productions) -> None:
+        self._rules, self._widest = productions.rules, productions.largest_tree
+        self._sizes = productions.counts
         self._offsets = offsets_of(self._sizes)
-        self._by_production = _grouped(productions.of_node, self._offsets)
-        context = _contexts(productions.of_node, productions.examples, forest.end, forest.starts)
-        self._nodes = Nodes(productions.of_node, forest.end, forest.tree_of_nodes(), context)
+        # Unlike numba, numpy asks for huge pages, which makes scattered reads much quicker.
+        self._nodes = np.empty(len(productions.end), NODE)
+        self._by_production = np.empty(len(productions.end), np.int32)
+        trees = productions.of_node, productions.end, productions.starts
+        self._mass = _index(
+            *trees, self._rules.starts, self._offsets, self._nodes, self._by_production
+        )
 
     def fragments(self, share: int = 0, shares: int = 1) -> Iterator[pa.Table]:
         """One share of the grammar, in batches. Together the shares hold each fragment once.
 
-        Root productions are dealt out by falling size. One that would outweigh its share is
-        searched by all, each of which follows only some of the first steps.
+        Root productions are dealt out by falling mass. One that would outweigh its share is dealt
+        in parts, each of which follows only some of the first steps.
         """
-        recurring = np.argsort(-self._sizes, kind="stable")[: np.count_nonzero(self._sizes > 1)]
-        has_children = self._forest.word[self._by_production[self._offsets[recurring]]] < 0
-        is_split = has_children & (self._sizes[recurring] * shares * 4 > len(self._by_production))
-        for production in recurring[is_split]:
-            yield self._search(np.array([production]), (share + int(production)) % shares, shares)
-        own = recurring[~is_split][share::shares].copy()
-        call = np.cumsum(self._sizes[own]) // _NODES_PER_CALL
-        for productions in np.split(own, np.flatnonzero(np.diff(call)) + 1):
-            yield self._search(productions, 0, 1)
+        recurring = np.flatnonzero(self._sizes > 1)
+        recurring = recurring[np.argsort(-self._mass[recurring], kind="stable")]
+        weight = self._mass[recurring] * shares * _PARTS_A_SHARE // max(self._mass.sum(), 1)
+        parts = np.minimum(1 + weight, shares)
+        of_part = run_of_each(offsets := offsets_of(parts))
+        part = np.arange(len(of_part)) - offsets[of_part]
+        own = np.column_stack([recurring[of_part], part, parts[of_part]])[share::shares].copy()
+        call = np.cumsum(self._sizes[own[:, 0]]) // _NODES_PER_CALL
+        for roots in np.split(own, np.flatnonzero(np.diff(call)) + 1):
+            yield self._search(roots)
 
-    def _search(self, productions: Ints, share: int, shares: int) -> pa.Table:
-        largest = int(self._sizes[productions].max(initial=0))
-        widest = int(np.diff(self._forest.starts).max(initial=0))
+    def _search(self, roots: Ints) -> pa.Table:
+        largest = int(self._sizes[roots[:, 0]].max(initial=0))
         steps, starts, counts = _search(
             self._nodes,
             self._by_production,
             self._offsets,
-            productions,
-            share,
-            shares,
-            np.empty(widest, np.int32),
+            roots,
+            np.empty(self._widest, np.int32),
             _Groups(np.zeros(len(self._sizes), np.int32), np.empty(largest, np.int32)),
             Scratch(*(np.empty(largest, np.int64) for _ in Scratch._fields)),
         )
-        return grammar_table(to_brackets(self._forest.fragments(steps, starts)), counts)
+        return grammar_table(to_brackets(derived(self._rules, steps, starts)), counts)
 
 
 class _Groups(NamedTuple):
@@ -79,33 +81,37 @@ class _Groups(NamedTuple):
 
 
 @kernel
-def _grouped(production: Ints, offsets: Ints) -> Ints:
-    nodes, filled = np.empty(len(production), np.int32), offsets.copy()
-    for node in range(len(production)):
-        nodes[filled[production[node]]] = node
-        filled[production[node]] += 1
-    return nodes
-
-
-@kernel
-def _contexts(production: Ints, examples: Ints, end: Ints, starts: Ints) -> Ints:
-    """A number that two nodes share where they are the same child of the same production."""
-    context = np.empty(len(production), np.int32)
+def _index(
+    production: Ints,
+    end: Ints,
+    starts: Ints,
+    rule_starts: Ints,
+    offsets: Ints,
+    nodes: Nodes,
+    by_production: Ints,
+) -> Ints:
+    """Fill in the nodes, and list them by production. Returns the nodes below each production's."""
+    places, mass = offsets.copy(), np.zeros(len(offsets) - 1, np.int64)
     for tree in range(len(starts) - 1):
-        context[starts[tree]] = starts[tree]
-    for node in range(len(production)):
-        child, example_child = node + 1, examples[production[node]] + 1
-        while child < end[node]:
-            context[child] = example_child
-            child, example_child = end[child], end[example_child]
-    return context
+        nodes[starts[tree]]["context"] = ~tree
+        for node in range(starts[tree], starts[tree + 1]):
+            own = nodes[node]
+            own["production"], own["end"], own["tree"] = production[node], end[node], tree
+            by_production[places[production[node]]] = node
+            places[production[node]] += 1
+            mass[production[node]] += end[node] - node - 1
+            child, context = node + 1, rule_starts[production[node]]
+            while child < end[node]:
+                nodes[child]["context"] = context
+                child, context = end[child], context + 1
+    return mass
 
 
 @helper
 def _group(nodes: Nodes, members: Members, first: int, stop: int, groups: _Groups) -> int:
     count = 0
     for member in range(first, stop):
-        production = nodes.production[members.cursor[member]]
+        production = nodes[members.cursor[member]]["production"]
         if groups.size[production] == 0:
             groups.productions[count] = production
             count += 1
@@ -131,22 +137,22 @@ def _branch(
     pending: Ints,
     top: int,
     gap: int,
-    share: int,
-    shares: int,
+    part: int,
+    parts: int,
 ) -> int:
     """Replace the branch at `top` by its cut branch, in place, and its expand branches, above.
 
     The first two members are a witness, and stay the first two of the one branch that they fit.
     """
     first, stop, cuts = pending[top + FIRST], pending[top + STOP], pending[top + CUTS]
-    production = nodes.production
-    together = production[members.cursor[first]] == production[members.cursor[first + 1]]
-    if share == 0:
+    one, other = nodes[members.cursor[first]], nodes[members.cursor[first + 1]]
+    together = one["production"] == other["production"]
+    if part == 0:
         top = _push(pending, top, first, stop, cuts + 1, 0, gap, not together)
     free = stop
     for group in range(group_count):
         size = groups.size[groups.productions[group]]
-        followed = size > 1 and (shares == 1 or share == 1 + group % (shares - 1))
+        followed = size > 1 and (parts == 1 or part == 1 + group % (parts - 1))
         # From here on, `size` holds where the group's next member goes.
         groups.size[groups.productions[group]] = free if followed else 0
         if followed:
@@ -154,28 +160,28 @@ def _branch(
             free += size
     for member in range(first, stop):
         cursor = members.cursor[member]
-        place = groups.size[production[cursor]]
+        place = groups.size[nodes[cursor]["production"]]
         if place:
             members.root[place], members.cursor[place] = members.root[member], cursor + 1
-            groups.size[production[cursor]] = place + 1
-        members.cursor[member] = nodes.end[cursor]
+            groups.size[nodes[cursor]["production"]] = place + 1
+        members.cursor[member] = nodes[cursor]["end"]
     for group in range(group_count):
         groups.size[groups.productions[group]] = 0
     return top
 
 
 @helper
-def _write_steps(end: Ints, root: int, cuts: Cuts, steps: Ints, filled: int) -> int:
+def _write_steps(nodes: Nodes, root: int, cuts: Cuts, steps: Ints, filled: int) -> int:
     cursor = root
     for cut in range(cuts.taken + 1):
-        stop = cursor + cuts.gaps[cut] if cut < cuts.taken else end[root]
+        stop = cursor + cuts.gaps[cut] if cut < cuts.taken else nodes[root]["end"]
         for node in range(cursor, stop):
-            steps[filled] = node
+            steps[filled] = nodes[node]["production"]
             filled += 1
         if cut < cuts.taken:
-            steps[filled] = ~stop
+            steps[filled] = CUT
             filled += 1
-            cursor = end[stop]
+            cursor = nodes[stop]["end"]
     return filled
 
 
@@ -184,14 +190,12 @@ def _search(
     nodes: Nodes,
     by_production: Ints,
     offsets: Ints,
-    productions: Ints,
-    share: int,
-    shares: int,
+    roots: Ints,
     gaps: Ints,
     groups: _Groups,
     scratch: Scratch,
 ) -> tuple[Ints, Ints, Ints]:
-    """The fragments with these root productions: their steps, where each starts, their counts.
+    """The steps, starts and counts of the fragments of some roots: (production, part, parts).
 
     Pending branches are a stack, and so are their members: nothing above a branch's STOP is in
     use once it is popped.
@@ -200,13 +204,13 @@ def _search(
     members = Members(np.empty(room, np.int32), np.empty(room, np.int32))
     pending, steps, found = np.empty(64, np.int32), np.empty(64, np.int32), np.empty(64, np.int32)
     filled = count = 0
-    for production in productions:
+    for index in range(len(roots)):
+        production, part, parts = roots[index, 0], roots[index, 1], roots[index, 2]
         size = offsets[production + 1] - offsets[production]
         for member in range(size):
             members.root[member] = by_production[offsets[production] + member]
             members.cursor[member] = members.root[member] + 1
         top = _push(pending, 0, 0, size, 0, 1, -1, False)
-        unsplit = shares > 1
         while top > 0:
             top -= _BRANCH_SIZE
             first, stop, gap = pending[top + FIRST], pending[top + STOP], pending[top + GAP]
@@ -221,7 +225,7 @@ def _search(
                 swap(members, first + 1, max(one, other))
 
             root, group_count = members.root[first], 1
-            while members.cursor[first] < nodes.end[root]:
+            while members.cursor[first] < nodes[root]["end"]:
                 group_count = _group(nodes, members, first, stop, groups)
                 if group_count > 1:
                     break
@@ -237,15 +241,14 @@ def _search(
                     members = Members(grown(members.root, room), grown(members.cursor, room))
                 if top + (group_count + 1) * _BRANCH_SIZE > len(pending):
                     pending = grown(pending, top + (group_count + 1) * _BRANCH_SIZE)
-                part, parts = (share, shares) if unsplit else (0, 1)
                 top = _branch(nodes, members, groups, group_count, pending, top, gap, part, parts)
-                unsplit = False
-            elif not unsplit or share == 0:
-                if filled + nodes.end[root] - root > len(steps):
-                    steps = grown(steps, filled + nodes.end[root] - root)
+                part, parts = 0, 1
+            elif part == 0:
+                if filled + nodes[root]["end"] - root > len(steps):
+                    steps = grown(steps, filled + nodes[root]["end"] - root)
                 if 2 * count + 2 > len(found):
                     found = grown(found, 2 * count + 2)
-                filled = _write_steps(nodes.end, root, cuts, steps, filled)
+                filled = _write_steps(nodes, root, cuts, steps, filled)
                 found[2 * count], found[2 * count + 1] = filled, stop - first
                 count += 1
 

@@ -7,18 +7,10 @@ from scipy.sparse import csr_array
 
 from nld_dask.arrays import Flags, Ints, Strings, as_strings, indices_in, run_of_each
 from nld_dask.errors import NldError
-from nld_dask.grammar.trie import (
-    CUT,
-    Trie,
-    Walk,
-    change_life,
-    empty_trie,
-    empty_walk,
-    extend,
-    match,
-)
+from nld_dask.grammar.trie import Trie, change_uses, empty_trie, extend
+from nld_dask.grammar.walk import NODES_AT_ONCE, Walk, empty_walk, matches_at, walked
 from nld_dask.jit import grown, kernel
-from nld_dask.trees import Forest, Productions, from_brackets, productions_of
+from nld_dask.trees import CUT, Forest, Productions, from_brackets, productions_of
 
 
 class Matcher:
@@ -62,8 +54,7 @@ class Matcher:
     def _count(self, forest: Forest, bounds: Ints, productions: Productions) -> csr_array:
         own = indices_in(productions.names, self._productions)
         own[own < 0] = len(self._productions)
-        walk = empty_walk(int(np.diff(forest.starts).max(initial=0)))
-        width = len(self.fragments)
+        width, walk = len(self.fragments), empty_walk()
         counts, columns, row_starts = _count(
             self._trie, self._column, width, own[productions.of_node], forest.end, bounds, walk
         )
@@ -79,7 +70,7 @@ def _insert(trie: Trie, production: Ints, is_frontier: Flags, starts: Ints) -> I
         state = int(production[starts[fragment]])
         for node in range(starts[fragment] + 1, starts[fragment + 1]):
             state = extend(trie, state, CUT if is_frontier[node] else production[node])
-        change_life(trie, state, 1)
+        change_uses(trie, state, 1)
         column[state] = fragment
     return column
 
@@ -89,19 +80,19 @@ def _count(
     trie: Trie, column: Ints, width: int, production: Ints, end: Ints, bounds: Ints, walk: Walk
 ) -> tuple[Ints, Ints, Ints]:
     """A sparse row for each run of nodes."""
-    factors = np.zeros(len(end))
-    matches, weights = np.empty(width, np.int32), np.empty(width)
-    tally = np.zeros(width, np.int32)
+    matches, tally = np.empty(width + 1, np.int32), np.zeros(width, np.int32)
+    first = stop = bounds[0]
     counts, columns = np.empty(64, np.int32), np.empty(64, np.int32)
     row_starts, filled = np.zeros(len(bounds), np.int64), 0
     for row in range(len(bounds) - 1):
         if filled + width > len(columns):
             counts, columns = grown(counts, filled + width), grown(columns, filled + width)
         for node in range(bounds[row], bounds[row + 1]):
-            for index in range(
-                match(trie, production, end, node, factors, walk, matches, weights, 0)
-            ):
-                fragment = column[matches[index]]
+            if node == stop:
+                first, stop = node, min(node + NODES_AT_ONCE, bounds[-1])
+                walk = walked(trie, production, end, first, stop, walk)
+            for index in range(matches_at(walk, node - first, matches, 0)):
+                fragment = column[walk[matches[index]]["state"]]
                 if tally[fragment] == 0:
                     columns[filled] = fragment
                     filled += 1

@@ -16,25 +16,23 @@ from typing import NamedTuple
 import numpy as np
 
 from nld_dask.arrays import Flags, Floats, Ints
-from nld_dask.grammar.trie import (
-    CUT,
+from nld_dask.grammar.trie import NO_PARENT, Trie, change_uses, empty_trie, extend
+from nld_dask.grammar.walk import (
     GREATEST_WEIGHT,
-    Trie,
+    NODES_AT_ONCE,
     Walk,
-    change_life,
-    empty_trie,
-    empty_walk,
-    extend,
-    match,
+    matches_at,
+    walked,
+    weight_of,
 )
 from nld_dask.jit import grown, helper, kernel
+from nld_dask.trees import CUT
 
 _LEAST_BASE = 1e-150
 
 
 class Trees(NamedTuple):
     production: Ints
-    label: Ints
     end: Ints
     starts: Ints
 
@@ -45,6 +43,8 @@ class Prior(NamedTuple):
     probability: Floats
     """Of each production, under the PCFG."""
     log_probability: Floats
+    label: Ints
+    """At the root of each production."""
 
 
 class State(NamedTuple):
@@ -53,14 +53,12 @@ class State(NamedTuple):
     is_root: Flags
     fragment_at: Ints
     trie: Trie
-    uses: Ints
     label_uses: Ints
     base: Floats
     """α·P0 of each fragment."""
     log_base: Floats
-    repeats: Ints
-    """All zeros between uses, as is `label_repeats`."""
-    label_repeats: Ints
+    label_tally: Ints
+    """All zeros between uses."""
 
 
 class Derivation(NamedTuple):
@@ -77,10 +75,11 @@ class Workspace(NamedTuple):
     novel: Floats
     inner_odds: Floats
     """(1 - s)·B(v)/A(v): in a novel fragment, v is expanded against `s` that it is cut."""
+    label: Ints
+    end: Ints
     matches_end: Ints
     is_root: Flags
     steps: Ints
-    walk: Walk
     old: Derivation
     new: Derivation
 
@@ -92,12 +91,10 @@ def empty_state(sample: Flags, prior: Prior, labels: int, room: int) -> State:
         is_root=sample,
         fragment_at=np.empty(len(sample), np.int32),
         trie=trie,
-        uses=np.zeros(size, np.int32),
         label_uses=np.zeros(labels, np.int32),
         base=np.zeros(size),
         log_base=np.zeros(size),
-        repeats=np.zeros(size, np.int32),
-        label_repeats=np.zeros(labels, np.int32),
+        label_tally=np.zeros(labels, np.int32),
     )
 
 
@@ -105,8 +102,9 @@ def empty_workspace(nodes: int) -> Workspace:
     old, new = (Derivation(np.empty(nodes, np.int32), np.empty(nodes, np.int32)) for _ in "on")
     factor, total, novel, inner_odds = np.zeros((4, nodes))
     matches_end, steps = np.zeros((2, nodes + 1), np.int32)
-    is_root, walk = np.zeros(nodes, bool), empty_walk(nodes)
-    return Workspace(factor, total, novel, inner_odds, matches_end, is_root, steps, walk, old, new)
+    (label, end), is_root = np.zeros((2, nodes), np.int32), np.zeros(nodes, bool)
+    scores = factor, total, novel, inner_odds
+    return Workspace(*scores, label, end, matches_end, is_root, steps, old, new)
 
 
 @helper
@@ -142,9 +140,7 @@ def _fragment(
 
 @helper
 def _change_uses(state: State, fragment: int, label: int, change: int) -> None:
-    if state.uses[fragment] == 0 or state.uses[fragment] + change == 0:
-        change_life(state.trie, fragment, change)
-    state.uses[fragment] += change
+    change_uses(state.trie, fragment, change)
     state.label_uses[label] += change
 
 
@@ -154,32 +150,35 @@ def _has_room(trie: Trie, states: int) -> bool:
 
 
 @kernel
-def seat_all(trees: Trees, prior: Prior, state: State) -> bool:
-    """Count the sample's fragments into an empty state. False if they would fill half the trie."""
+def seat_all(trees: Trees, prior: Prior, state: State) -> int:
+    """Count the sample's fragments into an empty state. Returns the node at which it filled up."""
     for node in range(len(trees.end)):
         if state.is_root[node]:
-            used = state.trie.size[0] - len(prior.probability)
-            if not _has_room(state.trie, used + 2 * (trees.end[node] - node)):
-                return False
+            # A quarter is left for the fragments that a sweep proposes.
+            if not _has_room(state.trie, len(state.trie.slots) // 6 + trees.end[node] - node):
+                return node
             fragment = _fragment(trees.production, trees.end, state.is_root, node, prior, state)
             state.fragment_at[node] = fragment
-            _change_uses(state, fragment, trees.label[node], 1)
-    return True
+            _change_uses(state, fragment, prior.label[trees.production[node]], 1)
+    return len(trees.end)
 
 
 @kernel
-def steps_of(end: Ints, is_root: Flags, roots: Ints) -> tuple[Ints, Ints]:
-    """The steps of the fragments at these roots, for `Forest.fragments`, and their sizes."""
-    steps, sizes, filled = np.empty(2 * len(end), np.int32), np.zeros(len(roots), np.int64), 0
-    for index in range(len(roots)):
-        cursor = root = roots[index]
-        while cursor < end[root]:
-            is_cut = cursor > root and is_root[cursor]
-            steps[filled] = ~cursor if is_cut else cursor
-            cursor = end[cursor] if is_cut else cursor + 1
-            filled += 1
-            sizes[index] += 1
-    return steps[:filled], sizes
+def steps_of(trie: Trie, fragments: Ints) -> tuple[Ints, Ints]:
+    """The steps of some fragments, and where each one's start."""
+    starts = np.zeros(len(fragments) + 1, np.int64)
+    for index in range(len(fragments)):
+        state, starts[index + 1] = fragments[index], starts[index]
+        while state != NO_PARENT:
+            state = trie.states[state]["parent"]
+            starts[index + 1] += 1
+    steps = np.empty(starts[-1], np.int32)
+    for index in range(len(fragments)):
+        state = fragments[index]
+        for position in range(starts[index + 1] - 1, starts[index], -1):
+            steps[position], state = trie.states[state]["step"], trie.states[state]["parent"]
+        steps[starts[index]] = state
+    return steps, starts
 
 
 @helper
@@ -191,6 +190,7 @@ def _inside(
     work: Workspace,
     matches: Ints,
     weights: Floats,
+    walk: Walk,
 ) -> None:
     """Score a node whose descendants are scored, and keep its matches with their running total."""
     novel, child = prior.alpha * prior.probability[tree.production[node]], node + 1
@@ -199,21 +199,21 @@ def _inside(
         child = tree.end[child]
     total = novel = max(novel, 1 / GREATEST_WEIGHT)
     first = work.matches_end[node + 1]
-    stop = match(
-        state.trie, tree.production, tree.end, node, work.factor, work.walk, matches, weights, first
-    )
+    stop = matches_at(walk, node % NODES_AT_ONCE, matches, first)
     for index in range(first, stop):
-        total += state.uses[matches[index]] * weights[index]
+        branch = matches[index]
+        matches[index] = fragment = walk[branch]["state"]
+        total += state.trie.states[fragment]["uses"] * weight_of(walk, branch, work.factor)
         weights[index] = total
     work.matches_end[node], work.novel[node], work.total[node] = stop, novel, total
-    work.factor[node] = (state.label_uses[tree.label[node]] + prior.alpha) / total
+    work.factor[node] = (state.label_uses[work.label[node]] + prior.alpha) / total
     work.inner_odds[node] = novel * work.factor[node] * ((1 - prior.stop) / prior.alpha)
 
 
 @helper
 def _flag_frontier(trie: Trie, fragment: int, root: int, end: Ints, work: Workspace) -> None:
     count = 0
-    while trie.states[fragment]["parent"] >= 0:
+    while trie.states[fragment]["parent"] != NO_PARENT:
         work.steps[count] = trie.states[fragment]["step"]
         fragment, count = trie.states[fragment]["parent"], count + 1
     cursor = root + 1
@@ -267,19 +267,22 @@ def _log_excess(
     log_excess, above, below = 0.0, 1.0, 1.0
     for index in range(count):
         fragment, category = derivation.fragments[index], label[derivation.roots[index]]
-        frozen, frozen_label = state.uses[fragment], state.label_uses[category] + alpha
-        if state.repeats[fragment]:
-            above *= frozen + state.base[fragment] + state.repeats[fragment]
+        frozen, frozen_label = (
+            state.trie.states[fragment]["uses"],
+            state.label_uses[category] + alpha,
+        )
+        if state.trie.states[fragment]["tally"]:
+            above *= frozen + state.base[fragment] + state.trie.states[fragment]["tally"]
             below *= frozen + state.base[fragment]
         above *= frozen_label
-        below *= frozen_label + state.label_repeats[category]
-        state.repeats[fragment] += 1
-        state.label_repeats[category] += 1
+        below *= frozen_label + state.label_tally[category]
+        state.trie.states[fragment]["tally"] += 1
+        state.label_tally[category] += 1
         if not (1e-100 < above < 1e100 and 1e-100 < below < 1e100):
             log_excess, above, below = log_excess + math.log(above) - math.log(below), 1.0, 1.0
     for index in range(count):
-        state.repeats[derivation.fragments[index]] = 0
-        state.label_repeats[label[derivation.roots[index]]] = 0
+        state.trie.states[derivation.fragments[index]]["tally"] = 0
+        state.label_tally[label[derivation.roots[index]]] = 0
     return log_excess + math.log(above / below)
 
 
@@ -290,19 +293,20 @@ def accepts(log_ratio: float, rng: Ints) -> bool:
 
 
 @kernel
-def sweep(trees: Trees, prior: Prior, state: State, work: Workspace, rng: Ints, first: int) -> int:
+def sweep(
+    trees: Trees, prior: Prior, state: State, work: Workspace, walk: Walk, rng: Ints, first: int
+) -> int:
     """Resample each tree from `first` on. Returns the first for which the trie has no room."""
-    matches, weights = np.empty(2 * len(state.uses), np.int32), np.empty(2 * len(state.uses))
-    local_end = np.empty(len(work.total), np.int32)
+    matches, weights = np.empty(1, np.int32), np.empty(1)
     for index in range(first, len(trees.starts) - 1):
         root, stop = trees.starts[index], trees.starts[index + 1]
         size, old_count = stop - root, 0
         if not _has_room(state.trie, size):
             return index
-        production, label = trees.production[root:stop], trees.label[root:stop]
-        tree = Trees(production, label, local_end[:size], trees.starts)
+        tree, label = Trees(trees.production[root:stop], work.end[:size], trees.starts), work.label
         for node in range(size):
-            local_end[node] = trees.end[root + node] - root
+            tree.end[node] = trees.end[root + node] - root
+            label[node] = prior.label[tree.production[node]]
             if state.is_root[root + node]:
                 fragment, state.is_root[root + node] = state.fragment_at[root + node], False
                 work.old.roots[old_count], work.old.fragments[old_count] = node, fragment
@@ -310,11 +314,14 @@ def sweep(trees: Trees, prior: Prior, state: State, work: Workspace, rng: Ints, 
                 old_count += 1
 
         work.matches_end[size] = 0
-        for node in range(size - 1, -1, -1):
-            room = work.matches_end[node + 1] + len(state.uses)
+        for low in range((size - 1) // NODES_AT_ONCE * NODES_AT_ONCE, -1, -NODES_AT_ONCE):
+            high = min(low + NODES_AT_ONCE, size)
+            walk = walked(state.trie, tree.production, tree.end, low, high, walk)
+            room = work.matches_end[high] + len(walk)
             if room > len(matches):
                 matches, weights = grown(matches, room), grown(weights, room)
-            _inside(tree, node, prior, state, work, matches, weights)
+            for node in range(high - 1, low - 1, -1):
+                _inside(tree, node, prior, state, work, matches, weights, walk)
         new_count = _propose(tree, prior, state, work, matches, weights, rng)
 
         log_ratio = _log_excess(label, work.new, new_count, prior.alpha, state)

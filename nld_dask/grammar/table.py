@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from nld_dask.arrays import Ints, Strings, as_column, interned
+from nld_dask.arrays import Ints, Strings, as_column, interned, numbers_in
 
 GRAMMAR = pa.schema({"fragment": pa.large_string(), "count": pa.int64()})
 
@@ -20,4 +20,7 @@ def tallied(fragments: Strings, counts: Ints) -> pa.Table:
 
 def most_frequent(grammar: pa.Table, size: int | None = None) -> pa.Table:
     """The grammar by falling count, cut to a size. Ties go by the fragments' text."""
+    if size is not None and size < len(grammar):  # Sorting text is slow, so first drop the rare.
+        counts = numbers_in(grammar["count"])
+        grammar = grammar.filter(as_column(counts >= np.partition(counts, -size)[-size]))
     return grammar.sort_by([("count", "descending"), ("fragment", "ascending")])[:size]

@@ -1,4 +1,4 @@
-"""Fragments in a trie over their steps, matched by walking the trie and a tree together.
+"""Fragments in a trie over their steps.
 
 A step is a production, to expand the node under the cursor, or `CUT`. State `p` is the string that
 holds only production `p`; a complete string is a leaf, and stands for its fragment.
@@ -9,66 +9,63 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nld_dask.arrays import Floats, Ints
+from nld_dask.arrays import Ints
 from nld_dask.jit import helper
+from nld_dask.trees import CUT
 
-CUT = NO_STATE = -1
-GREATEST_WEIGHT = 1e250
+NO_PARENT = -1
+NO_CHILD = 0
+"""State 0 follows no other, so memory that is still zero needs no filling."""
 
 _STATE = np.dtype(
     [
-        ("parent", np.int32),
-        ("step", np.int32),
-        ("after_cut", np.int32),
-        # How many live fragments lie at or below the state.
-        ("live", np.int32),
         # A bit for each production that may follow, modulo 64: most look-ups fail, and fail here.
         ("followers", np.int64),
+        ("after_cut", np.uint32),
+        # How many fragments at or below the state are in use.
+        ("live", np.int32),
+        ("uses", np.int32),
+        # For whoever counts fragments; zero between such counts.
+        ("tally", np.int32),
+        ("parent", np.int32),
+        ("step", np.int32),
     ],
     align=True,
 )
+_SLOT = np.dtype([("parent", np.uint32), ("step", np.uint32), ("child", np.uint32)], align=True)
 
 
 class Trie(NamedTuple):
     states: NDArray[Any]
-    slots: Ints
+    slots: NDArray[Any]
     """An open-addressed table of the states that an expand leads to."""
     size: Ints
     """The number of states in use, in an array so that kernels can change it."""
 
 
-class Walk(NamedTuple):
-    """The branches that a walk has yet to follow; at most one for each node of the tree."""
-
-    state: Ints
-    cursor: Ints
-    weight: Floats
-
-
 def empty_trie(productions: int, room: int) -> Trie:
     states = np.zeros(productions + room, _STATE)
-    states["parent"] = states["after_cut"] = NO_STATE
-    states["step"][:productions] = np.arange(productions)
-    slots = np.full(1 << int(2 * room).bit_length(), NO_STATE, np.int32)
-    return Trie(states, slots, np.array([productions]))
-
-
-def empty_walk(largest_tree: int) -> Walk:
-    room = largest_tree + 1
-    return Walk(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
+    states["parent"][:productions] = NO_PARENT
+    return Trie(states, np.zeros(room * 3 // 2 + 1, _SLOT), np.array([productions]))
 
 
 @helper
-def _slot(trie: Trie, state: int, production: int) -> int:
-    """Where the state after this expand is, or would go."""
-    last = len(trie.slots) - 1
-    slot = ((state * 0x3D4D51CB + production * 0x2545F491) >> 12) & last
-    while trie.slots[slot] != NO_STATE:
-        found = trie.states[trie.slots[slot]]
-        if found["parent"] == state and found["step"] == production:
-            break
-        slot = (slot + 1) & last
-    return slot
+def home_slot(trie: Trie, state: int, production: int) -> Any:
+    """Where the search for an expand starts."""
+    mixed = np.uint32(state * 0x9E3779B1 + production * 0x85EBCA6B)
+    return (np.uint64(mixed) * np.uint64(len(trie.slots))) >> np.uint64(32)
+
+
+@helper
+def slot_of(trie: Trie, state: int, production: int) -> Any:
+    """The slot that holds the state after this expand, or that would."""
+    index = home_slot(trie, state, production)
+    while True:
+        slot = trie.slots[index]
+        is_own = (slot["parent"] == state) & (slot["step"] == production)
+        if is_own | (slot["child"] == NO_CHILD):
+            return slot
+        index = index + np.uint64(1) if index + np.uint64(1) < len(trie.slots) else np.uint64(0)
 
 
 @helper
@@ -76,14 +73,14 @@ def extend(trie: Trie, state: int, step: int) -> int:
     """The state after a step, which is made if it is new. The caller has made sure of room."""
     new = trie.size[0]
     if step == CUT:
-        if trie.states[state]["after_cut"] != NO_STATE:
+        if trie.states[state]["after_cut"] != NO_CHILD:
             return int(trie.states[state]["after_cut"])
         trie.states[state]["after_cut"] = new
     else:
-        slot = _slot(trie, state, step)
-        if trie.slots[slot] != NO_STATE:
-            return int(trie.slots[slot])
-        trie.slots[slot] = new
+        slot = slot_of(trie, state, step)
+        if slot["child"] != NO_CHILD:
+            return int(slot["child"])
+        slot["parent"], slot["step"], slot["child"] = state, step, new
         trie.states[state]["followers"] |= 1 << (step & 63)
     trie.states[new]["parent"], trie.states[new]["step"] = state, step
     trie.size[0] += 1
@@ -91,54 +88,11 @@ def extend(trie: Trie, state: int, step: int) -> int:
 
 
 @helper
-def change_life(trie: Trie, fragment: int, change: int) -> None:
-    """Make a fragment live (+1) or dead (-1). Walks skip branches where all are dead."""
-    state = fragment
-    while state != NO_STATE:
+def change_uses(trie: Trie, fragment: int, change: int) -> None:
+    """Add one use of a fragment, or take one away. Only fragments in use are matched."""
+    before = trie.states[fragment]["uses"]
+    trie.states[fragment]["uses"] = before + change
+    state = fragment if before == 0 or before + change == 0 else NO_PARENT
+    while state != NO_PARENT:
         trie.states[state]["live"] += change
         state = trie.states[state]["parent"]
-
-
-@helper
-def match(
-    trie: Trie,
-    production: Ints,
-    end: Ints,
-    root: int,
-    factors: Floats,
-    walk: Walk,
-    fragments: Ints,
-    weights: Floats,
-    found: int,
-) -> int:
-    """Append the live fragments that match at a node, and return the new length.
-
-    Each comes with the product of `factors` over its inner nodes. Their order does not depend on
-    how the trie was built.
-    """
-    state, cursor, weight, pending = np.int64(production[root]), root + 1, 1.0, 0
-    if trie.states[state]["live"] == 0:
-        return found
-    while True:
-        if cursor == end[root]:
-            fragments[found], weights[found] = state, weight
-            found += 1
-        else:
-            step, cut = production[cursor], trie.states[state]["after_cut"]
-            can_cut = cut != NO_STATE and trie.states[cut]["live"] > 0
-            if (trie.states[state]["followers"] >> (step & 63)) & 1:
-                expanded = trie.slots[_slot(trie, int(state), step)]
-                if expanded != NO_STATE and trie.states[expanded]["live"] > 0:
-                    walk.state[pending], walk.cursor[pending] = cut, end[cursor]
-                    walk.weight[pending] = weight
-                    pending += can_cut
-                    weight = min(weight * factors[cursor], GREATEST_WEIGHT)
-                    state, cursor = expanded, cursor + 1
-                    continue
-            if can_cut:
-                state, cursor = cut, end[cursor]
-                continue
-        if pending == 0:
-            return found
-        pending -= 1
-        state, cursor, weight = walk.state[pending], walk.cursor[pending], walk.weight[pending]

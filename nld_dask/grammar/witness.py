@@ -5,7 +5,10 @@ differ at every cut so far. Each of those conditions is a *constraint*: it gives
 value, and the two must differ in it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from nld_dask.arrays import Ints
 from nld_dask.jit import helper
@@ -17,11 +20,10 @@ _MARKED_CONSTRAINTS = 62
 _TREE, _CONTEXT = -2, -1
 
 
-class Nodes(NamedTuple):
-    production: Ints
-    end: Ints
-    tree: Ints
-    context: Ints
+# One record a node, since the search's time goes in fetching nodes from memory. Two nodes share a
+# context where they are the same child of the same production.
+NODE = np.dtype([(name, np.int32) for name in ("production", "end", "tree", "context")], align=True)
+Nodes: TypeAlias = NDArray[Any]
 
 
 class Members(NamedTuple):
@@ -52,15 +54,15 @@ def swap(members: Members, one: int, other: int) -> None:
 
 @helper
 def _is_witness(nodes: Nodes, one: int, other: int, cuts: Cuts) -> bool:
-    if nodes.context[one] == nodes.context[other]:
+    if nodes[one]["context"] == nodes[other]["context"]:
         return False
     left, right = one, other
     for cut in range(cuts.taken):
         left, right = left + cuts.gaps[cut], right + cuts.gaps[cut]
-        if nodes.production[left] == nodes.production[right]:
+        if nodes[left]["production"] == nodes[right]["production"]:
             return False
-        left, right = nodes.end[left], nodes.end[right]
-    return bool(nodes.tree[one] != nodes.tree[other])
+        left, right = nodes[left]["end"], nodes[right]["end"]
+    return bool(nodes[one]["tree"] != nodes[other]["tree"])
 
 
 @helper
@@ -76,12 +78,12 @@ def _mark_majorities(nodes: Nodes, roots: Ints, cuts: Cuts, scratch: Scratch) ->
         majority = lead = 0
         for member in range(len(roots)):
             if constraint == _TREE:
-                value = nodes.tree[roots[member]]
+                value = nodes[roots[member]]["tree"]
             elif constraint == _CONTEXT:
-                value = nodes.context[roots[member]]
+                value = nodes[roots[member]]["context"]
             else:
                 cursor = scratch.cursor[member] + cuts.gaps[constraint]
-                value, scratch.cursor[member] = nodes.production[cursor], nodes.end[cursor]
+                value, scratch.cursor[member] = nodes[cursor]["production"], nodes[cursor]["end"]
             scratch.value[member] = value
             # Boyer and Moore's vote. Where no value has a majority, any will do.
             majority = value if lead == 0 else majority

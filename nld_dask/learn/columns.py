@@ -12,21 +12,12 @@ from nld_dask.arrays import Ints, Strings, as_column, as_strings
 
 def table_of(columns: Mapping[str, NDArray[Any] | Sequence[str] | pa.Array]) -> pa.Table:
     """A table from columns of numbers, flags or strings."""
-    return pa.table({name: _column(values) for name, values in columns.items()})
-
-
-def _column(values: NDArray[Any] | Sequence[str] | pa.Array) -> pa.Array:
-    if not isinstance(values, np.ndarray):
-        return as_strings(values)
-    if values.dtype == bool:
-        return as_column(values.view(np.uint8)).cast(pa.bool_())
-    return as_column(values)
-
-
-def numbers_in(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
-    """A copy of a column of numbers that has no nulls."""
-    whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-    return np.from_dlpack(whole).copy()
+    return pa.table(
+        {
+            name: as_column(values) if isinstance(values, np.ndarray) else as_strings(values)
+            for name, values in columns.items()
+        }
+    )
 
 
 def taken(names: Strings, positions: Ints) -> Strings:

@@ -17,10 +17,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nld_dask import __version__, files
-from nld_dask.arrays import as_strings
+from nld_dask.arrays import as_strings, numbers_in
 from nld_dask.errors import NldError
 from nld_dask.learn.calibration import Calibration
-from nld_dask.learn.columns import numbers_in, table_of
+from nld_dask.learn.columns import table_of
 from nld_dask.learn.fitted import Fitted
 from nld_dask.learn.system import System
 from nld_dask.learn.verdicts import DEFAULT_PRECISION

@@ -19,11 +19,11 @@ import numpy as np
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from nld_dask.arrays import Floats, Ints, Strings, indices_in, offsets_of
+from nld_dask.arrays import Floats, Ints, Strings, indices_in, numbers_in, offsets_of
 from nld_dask.errors import NldError
 from nld_dask.features.family import Counts
 from nld_dask.jit import kernel
-from nld_dask.learn.columns import numbers_in, table_of, taken
+from nld_dask.learn.columns import table_of, taken
 from nld_dask.learn.system import System
 
 Blocks = Mapping[str, Counts]

@@ -1,5 +1,6 @@
 """Text to trees: sentence splitting, tokenising and constituency parsing."""
 
+import os
 from typing import TYPE_CHECKING
 
 from nld_dask.parser.folder import BUNDLED, parser_identity
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
     from nld_dask.parser.runtime import Parser
 
 __all__ = ["Parser", "load_parser", "parser_identity", "split_sentences", "tokenise"]
+
+# Unless this is set before it is imported, onnxruntime makes a device id and reports to its makers.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def load_parser(url: str | None = None) -> "Parser":

@@ -1,14 +1,15 @@
 """Trees as flat arrays: reading, writing, masking and binarising."""
 
 from nld_dask.trees.brackets import escape_token, from_brackets, to_brackets, unescape_token
-from nld_dask.trees.forest import NO_NODE, NO_WORD, ROOT, Forest
+from nld_dask.trees.forest import NO_NODE, NO_WORD, ROOT, Forest, concatenate
 from nld_dask.trees.nltk_trees import from_nltk, to_nltk
-from nld_dask.trees.productions import Productions, productions_of
+from nld_dask.trees.productions import CUT, Productions, derived, productions_of
 from nld_dask.trees.transforms import BINARISED, MASK, binarise, function_words, mask, word_list
-from nld_dask.trees.treebank import Treebank, TreeProblem, read_treebank
+from nld_dask.trees.treebank import Treebank, TreeProblem, in_stretches, read_treebank
 
 __all__ = [
     "BINARISED",
+    "CUT",
     "MASK",
     "NO_NODE",
     "NO_WORD",
@@ -18,10 +19,13 @@ __all__ = [
     "TreeProblem",
     "Treebank",
     "binarise",
+    "concatenate",
+    "derived",
     "escape_token",
     "from_brackets",
     "from_nltk",
     "function_words",
+    "in_stretches",
     "mask",
     "productions_of",
     "read_treebank",

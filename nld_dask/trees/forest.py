@@ -85,17 +85,6 @@ class Forest:
             starts=np.append(index[roots[~dropped[roots]]], index[-1]),
         )
 
-    def fragments(self, steps: Ints, starts: Ints) -> Self:
-        """Fragments cut out of these trees.
-
-        Each is a run of `steps` in preorder: `v` for a node that keeps its production, and `~v`
-        for a frontier node.
-        """
-        nodes = np.maximum(steps, ~steps).astype(np.int32, copy=False)
-        word = np.where(steps < 0, np.int32(NO_WORD), self.word[nodes])
-        end = _ends_in_fragments(nodes, starts, self.end)
-        return replace(self, label=self.label[nodes], word=word, end=end, starts=starts)
-
     def is_frontier(self) -> Flags:
         childless = self.end == np.arange(1, len(self.end) + 1, dtype=np.int32)
         frontier: Flags = childless & (self.word == NO_WORD)
@@ -108,13 +97,17 @@ def renamed(symbols: Ints, names: Sequence[str]) -> tuple[Ints, list[str]]:
     return _entered(symbols, names, distinct), list(distinct)
 
 
+def require_room(nodes: int) -> None:
+    if nodes > MAX_NODES:
+        raise NldError(f"more than {MAX_NODES:,} nodes in one forest: use fewer trees at a time")
+
+
 def concatenate(forests: Sequence[Forest]) -> Forest:
     """The trees of one or more forests, in order."""
     if len(forests) == 1:
         return forests[0]
     bounds = offsets_of([len(forest.end) for forest in forests]).tolist()
-    if bounds[-1] > MAX_NODES:
-        raise NldError(f"more than {MAX_NODES:,} nodes in one forest: use fewer trees at a time")
+    require_room(bounds[-1])
     label, word, end = (np.empty(bounds[-1], np.int32) for _ in range(3))
     labels: dict[str, int] = {}
     words: dict[str, int] = {}
@@ -130,19 +123,6 @@ def concatenate(forests: Sequence[Forest]) -> Forest:
 def _entered(symbols: Ints, names: Sequence[str], distinct: dict[str, int]) -> Ints:
     index = [distinct.setdefault(name, len(distinct)) for name in names]
     return np.array([*index, NO_WORD], np.int32)[symbols]
-
-
-@kernel
-def _ends_in_fragments(nodes: Ints, starts: Ints, source_end: Ints) -> Ints:
-    end = np.empty(len(nodes), np.int32)
-    for fragment in range(len(starts) - 1):
-        stop = starts[fragment + 1]
-        for position in range(stop - 1, starts[fragment] - 1, -1):
-            past = position + 1
-            while past < stop and nodes[past] < source_end[nodes[position]]:
-                past = end[past]
-            end[position] = past
-    return end
 
 
 @kernel

@@ -1,24 +1,47 @@
-"""Each node's production: its label with its children's labels, or with its word."""
+"""Trees as their productions in preorder: the form in which grammars are induced and matched.
 
-from typing import NamedTuple
+A production is a node's label with its children's labels, or with its word. A string of *steps*,
+each a production or `CUT`, spells out a fragment, and with no cut, a whole tree.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from nld_dask.arrays import Ints, Strings, interned
+from nld_dask.arrays import Ints, Strings, interned, offsets_of
 from nld_dask.jit import kernel
 from nld_dask.trees.brackets import to_brackets
 from nld_dask.trees.forest import NO_WORD, Forest
 
+CUT = -1
+"""The step that leaves a node on the frontier."""
 
-class Productions(NamedTuple):
+
+@dataclass(frozen=True, eq=False)
+class Productions:
     """A forest's productions, numbered in order of first appearance."""
 
     of_node: Ints
-    examples: Ints
-    """The first node that has each production."""
-    names: Strings
-    """Each production as a fragment of depth one, such as `(NP (DT ) (NN ))`."""
+    end: Ints
+    starts: Ints
+    """These two are as in the forest."""
+    rules: Forest
+    """Each production as a fragment of depth one."""
+
+    @cached_property
+    def names(self) -> Strings:
+        """Such as `(NP (DT ) (NN ))`."""
+        return to_brackets(self.rules)
+
+    @cached_property
+    def counts(self) -> Ints:
+        return _counts(self.of_node, len(self.rules))
+
+    @cached_property
+    def largest_tree(self) -> int:
+        return int(np.diff(self.starts).max(initial=0))
 
 
 def productions_of(forest: Forest) -> Productions:
@@ -27,11 +50,28 @@ def productions_of(forest: Forest) -> Productions:
     of_node, distinct = interned(
         pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
     )
-    steps = keys  # No longer needed, and large enough.
-    examples, starts = _examples(of_node, len(distinct), forest.end, steps)
-    return Productions(
-        of_node, examples, to_brackets(forest.fragments(steps[: starts[-1]], starts))
-    )
+    return Productions(of_node, forest.end, forest.starts, _rules(distinct, forest))
+
+
+def derived(rules: Forest, steps: Ints, starts: Ints) -> Forest:
+    """The trees or fragments that some strings of steps spell out."""
+    label, word, end = (np.empty(len(steps), np.int32) for _ in range(3))
+    _derive(rules.label, rules.word, rules.starts, steps, label, word, end)
+    return replace(rules, label=label, word=word, end=end, starts=starts)
+
+
+def _rules(keys: pa.Array, forest: Forest) -> Forest:
+    _, offsets, data = keys.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(keys) + 1) // 4
+    symbols = np.frombuffer(data or b"", np.int32, bounds[-1])
+    is_label = symbols >= 0
+    labels_before = offsets_of(is_label.view(np.int8))
+    label, starts = symbols[is_label], labels_before[bounds]
+    word = np.full(len(label), NO_WORD, np.int32)
+    word[labels_before[:-1][~is_label] - 1] = ~symbols[~is_label]
+    end = np.arange(1, len(label) + 1, dtype=np.int32)
+    end[starts[:-1]] = starts[1:]
+    return replace(forest, label=label, word=word, end=end, starts=starts)
 
 
 @kernel
@@ -55,18 +95,31 @@ def _keys(label: Ints, word: Ints, end: Ints) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _examples(of_node: Ints, count: int, end: Ints, steps: Ints) -> tuple[Ints, Ints]:
-    examples, starts = np.empty(count, np.int32), np.empty(count + 1, np.int64)
-    found = filled = starts[0] = 0
-    for node in range(len(of_node)):
-        if of_node[node] == found:
-            examples[found] = steps[filled] = node
-            filled += 1
-            child = node + 1
-            while child < end[node]:
-                steps[filled] = ~child
-                filled += 1
-                child = end[child]
-            found += 1
-            starts[found] = filled
-    return examples, starts
+def _counts(of_node: Ints, productions: int) -> Ints:
+    """As `np.bincount`, which would first copy every node to 64 bits."""
+    counts = np.zeros(productions, np.int64)
+    for production in of_node:
+        counts[production] += 1
+    return counts
+
+
+@kernel
+def _derive(
+    rule_label: Ints,
+    rule_word: Ints,
+    rule_starts: Ints,
+    steps: Ints,
+    label: Ints,
+    word: Ints,
+    end: Ints,
+) -> None:
+    """Right to left, so that a node's children are done before it."""
+    for node in range(len(steps) - 1, -1, -1):
+        past, word[node] = node + 1, NO_WORD
+        if steps[node] != CUT:
+            rule = rule_starts[steps[node]]
+            label[node], word[node] = rule_label[rule], rule_word[rule]
+            for child in range(rule + 1, rule_starts[steps[node] + 1]):
+                label[past] = rule_label[child]
+                past = end[past]
+        end[node] = past

@@ -1,6 +1,7 @@
 """Files of bracketed trees as users have them: find each tree, and bring it to one form."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ from nld_dask.trees.forest import NO_WORD, ROOT, Forest, concatenate, renamed
 
 _WRAPPERS = ("", ROOT, "TOP", "S1")
 _WRAPPER_CODES = tuple(int.from_bytes(label.encode()) for label in _WRAPPERS)
+_WRAPPER_AT_MARGIN = re.compile(rf"\n(?=\((?:{'|'.join(_WRAPPERS)})\s*\()")
 _TRACE = "-NONE-"
 # Neither -LRB- nor a binarised label such as NP|<DT-NN> has a function tag.
 _FUNCTION_TAGS = re.compile(r"^([^-=|<]+)[-=].*")
@@ -86,6 +88,18 @@ def read_treebank(text: str) -> Treebank:
     return Treebank(
         concatenate(forests), numbers[faults == SOUND], lines[faults == SOUND], problems
     )
+
+
+def in_stretches(text: str, size: int) -> Iterator[slice]:
+    """Parts of a file, of about this length, that can be read apart.
+
+    A wrapper at the margin starts a tree, whatever came before. A file with none is one stretch.
+    """
+    first = 0
+    while found := _WRAPPER_AT_MARGIN.search(text, first + size):
+        yield slice(first, found.end())
+        first = found.end()
+    yield slice(first, len(text))
 
 
 def _as_indent(space: re.Match[str]) -> str:

@@ -10,7 +10,7 @@ from nltk import Tree
 
 from nld_dask.grammar import sampler
 from nld_dask.grammar.bayesian import BayesianTsg
-from nld_dask.trees import from_brackets, from_nltk
+from nld_dask.trees import from_brackets, from_nltk, productions_of
 from tests.grammar import oracles
 from tests.random_trees import random_tree
 
@@ -27,7 +27,7 @@ def distance_from_posterior(sweeps=10_000):
         flags: oracles.derivations_probability(TINY, flags, ALPHA, STOP)[0]
         for flags in itertools.product(*choices)
     }
-    model, seen = BayesianTsg(forest, ALPHA, STOP), Counter()
+    model, seen = BayesianTsg(productions_of(forest), ALPHA, STOP), Counter()
     sample = model.first_sample(0)
     for sweep in range(sweeps):
         sample, _ = model.advance(sample, range(sweep, sweep + 1), seed=0)
@@ -49,7 +49,7 @@ def test_without_the_acceptance_step_it_does_not(monkeypatch):
 def test_likelihood_and_grammar_agree_with_the_definition():
     rng = random.Random(0)
     trees = [random_tree(rng) for _ in range(15)]
-    model = BayesianTsg(from_nltk(trees), 3, 0.6)
+    model = BayesianTsg(productions_of(from_nltk(trees)), 3, 0.6)
     sample, trace = model.advance(model.first_sample(0), range(20), seed=1)
     probability, grammar = oracles.derivations_probability(trees, sample, 3, 0.6)
     assert trace[-1] == pytest.approx(math.log(probability))
@@ -59,7 +59,9 @@ def test_likelihood_and_grammar_agree_with_the_definition():
 def test_a_chain_depends_on_its_seed_and_not_on_where_it_pauses():
     rng = random.Random(1)
     # Enough novel fragments for the trie to fill up and be rebuilt.
-    model = BayesianTsg(from_nltk([random_tree(rng, 6, "ABCD") for _ in range(400)]), 100, 0.3)
+    model = BayesianTsg(
+        productions_of(from_nltk([random_tree(rng, 6, "ABCD") for _ in range(400)])), 100, 0.3
+    )
     first = model.first_sample(0)
     whole, trace = model.advance(first, range(30), seed=5)
     paused, early = model.advance(first, range(11), seed=5)
@@ -77,7 +79,7 @@ def test_a_planted_phrase_is_learnt():
         f"(PP (IN i{rng.randrange(9)}) (NP (DT d{rng.randrange(9)}) (JJ j{n}) (NN n{n})))"
         for n in range(100)
     ]
-    model = BayesianTsg(from_brackets([idiom] * 40 + others), 30, 0.5)
+    model = BayesianTsg(productions_of(from_brackets([idiom] * 40 + others)), 30, 0.5)
     sample, _ = model.advance(model.first_sample(0), range(300), seed=0)
     assert oracles.as_dict(model.grammar(sample))[idiom] > 25
 
@@ -87,7 +89,7 @@ def test_huge_repeated_trees_stay_in_range(start):
     wide = "(S " + " ".join(f"(W w{n})" for n in range(1500)) + ")"
     deep = "".join(f"(A (W w{n}) " for n in range(600)) + "(W w)" + ")" * 600
     forest = from_brackets([wide, deep] * 3)
-    model = BayesianTsg(forest, 100, 0.5)
+    model = BayesianTsg(productions_of(forest), 100, 0.5)
     sample, trace = model.advance((forest.parents() < 0) | start, range(10), seed=0)
     assert np.isfinite(trace).all()
     assert sample[forest.starts[:-1]].all()

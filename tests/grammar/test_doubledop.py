@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from nltk import Tree
 
 from nld_dask.grammar.doubledop import DoubleDop
-from nld_dask.trees import from_brackets, from_nltk, read_treebank
+from nld_dask.trees import from_brackets, from_nltk, productions_of, read_treebank
 from tests.grammar import oracles
 from tests.random_trees import random_tree, trees
 
 
 def grammar(forest, shares=1):
-    search = DoubleDop(forest)
+    search = DoubleDop(productions_of(forest))
     parts = [part for share in range(shares) for part in search.fragments(share, shares)]
     return oracles.as_dict(pa.concat_tables(parts))
 

@@ -8,7 +8,7 @@ from nltk import Tree
 from nld_dask.errors import NldError
 from nld_dask.grammar.cfg import cfg_rules
 from nld_dask.grammar.matcher import Matcher
-from nld_dask.trees import from_brackets, from_nltk
+from nld_dask.trees import from_brackets, from_nltk, productions_of
 from tests.grammar import oracles
 from tests.random_trees import random_tree
 
@@ -29,7 +29,7 @@ def test_counts_on_new_trees_agree_with_brute_force(seed):
 
 
 def test_cfg_rules_and_their_counts():
-    rules = cfg_rules(from_brackets(["(S (A a) (A b))", "(S (A a) (A a))"]))
+    rules = cfg_rules(productions_of(from_brackets(["(S (A a) (A b))", "(S (A a) (A a))"])))
     assert oracles.as_dict(rules) == {"(S (A ) (A ))": 2, "(A a)": 3, "(A b)": 1}
 
 

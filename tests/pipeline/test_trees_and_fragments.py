@@ -1,6 +1,7 @@
 import errno
 import gzip
 import random
+import re
 
 import pyarrow.parquet as pq
 import pytest
@@ -120,3 +121,21 @@ def test_a_failing_disk_stops_the_command_and_is_not_remembered(nld, corpus, mon
         patch.setattr(LocalFileSystem, "open", failing)
         assert "Input/output error" in nld(*arguments, status=UnreachableError.exit_code).err
     assert "from 324 trees" in nld(*arguments).out
+
+
+def test_a_treebank_read_in_stretches_gives_the_same_grammar_and_lines(nld, tmp_path, monkeypatch):
+    rng = random.Random(3)
+    trees = [f"(ROOT\n  {flat(random_tree(rng))})" for _ in range(40)]
+    trees[7], trees[21], trees[33] = "(())", trees[21][:-2], "some words"
+    (tmp_path / "trees").mkdir()
+    for name, text in {"a": "\n".join(trees), "b": " ", "c": "\n".join(trees[30:])}.items():
+        (tmp_path / f"trees/{name}.mrg").write_text(text)
+
+    def result():
+        said = nld("fragments", "trees", "--method", "2dop", "--out", "out.tsv").err
+        return (tmp_path / "out.tsv").read_text(), re.findall(r"not read: (\S+): ", said)
+
+    whole = result()
+    assert whole[1] == ["a.mrg:15", "a.mrg:42", "a.mrg:66", "c.mrg:7", "b.mrg"]
+    monkeypatch.setattr("nld_dask.pipeline.stages.treebanks._BYTES_A_TASK", 100)
+    assert result() == whole

@@ -10,7 +10,7 @@ from nld_dask.grammar.doubledop import DoubleDop
 from nld_dask.report import fragment as module
 from nld_dask.report.drawing import lay_out
 from nld_dask.report.matches import FragmentMatches
-from nld_dask.trees import binarise, from_brackets
+from nld_dask.trees import binarise, from_brackets, productions_of
 from tests.corpora import sentence
 from tests.report.samples import MARKUP_WORD, one_document
 
@@ -24,7 +24,9 @@ def trees():
 
 
 def grammar(forest):
-    return [row for table in DoubleDop(forest).fragments() for row in table.to_pylist()]
+    return [
+        row for table in DoubleDop(productions_of(forest)).fragments() for row in table.to_pylist()
+    ]
 
 
 def test_the_examples_in_the_documentation_run():

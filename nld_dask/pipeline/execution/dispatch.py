@@ -5,7 +5,7 @@ import pkgutil
 import queue
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import accumulate
 from typing import Any
@@ -22,6 +22,8 @@ from nld_dask.pipeline.settings.cluster import ClusterSettings
 from nld_dask.pipeline.storage.record import versions
 
 _SECONDS_BETWEEN_LOOKS = 0.5
+_A_MOMENT = 1e-9
+"""Starts series of equal length in the order in which they were given."""
 _RESUME = "finished tasks are kept, so run it again"
 
 
@@ -51,33 +53,32 @@ class Dispatcher:
             log.info("using the scheduler at %s; workers so far: %d", self._address, workers)
             _warn_of_differences([answer for answer in theirs if isinstance(answer, dict)])
 
-    def run(
-        self, stage: str, series: Sequence[Sequence[Task]], advance: Callable[[], None]
-    ) -> None:
+    def run(self, stage: str, series: Sequence[Sequence[Task]]) -> Generator[str, None, None]:
+        """Gives each task's table as it is written."""
         ended: queue.SimpleQueue[Future[None]] = queue.SimpleQueue()
-        futures: dict[Any, Future[None]] = {}
+        futures: dict[Future[None], str] = {}
         try:
-            for tasks in series:
+            for place, tasks in enumerate(series):
                 previous = None
                 # The longest series go first, so that no worker is left alone with one at the end.
                 left = list(accumulate(task.seconds for task in reversed(tasks)))
                 for task, priority in zip(tasks, reversed(left), strict=True):
-                    previous = self._submit(stage, task, previous, priority)
-                    futures[previous.key] = previous
+                    previous = self._submit(stage, task, previous, priority - place * _A_MOMENT)
+                    futures[previous] = task.output
                     previous.add_done_callback(ended.put)
             next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
             while futures:
                 with suppress(queue.Empty):
                     future = ended.get(timeout=_SECONDS_BETWEEN_LOOKS)
                     self._raise_if_failed(stage, future)
-                    futures.pop(future.key).release()
-                    advance()
+                    future.release()
+                    yield futures.pop(future)
                 if time.monotonic() > next_look:
                     self._look()
                     next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
         finally:
             # Unlike cancelling, this waits for no answer. The scheduler drops what no one wants.
-            for future in futures.values():
+            for future in futures:
                 future.release()
 
     def _submit(self, stage: str, task: Task, previous: Any, priority: float) -> "Future[None]":
@@ -182,6 +183,6 @@ def _warn_of_differences(theirs: Sequence[dict[str, str]]) -> None:
     }
     if differences:
         log.warning(
-            "warning: workers have %s, so last digits may differ from a run here",
+            "warning: workers have %s, so some trees and scores may differ from a run here",
             ", ".join(sorted(differences)),
         )

@@ -1,7 +1,8 @@
 """Running a stage's tasks, here or on a cluster, less those whose tables already exist."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,19 +64,28 @@ class Runner:
         self, stage: str, series: Iterable[Sequence[Task]], *, here: bool = False
     ) -> None:
         """Run each series in order, from after the last of its tasks that is done."""
-        distinct = {tasks[-1].output: tasks for tasks in series}.values()
-        done = self.store.existing(task.output for tasks in distinct for task in tasks)
-        pending = [rest for tasks in distinct if (rest := _unfinished(tasks, done))]
+        for _ in self.in_order(stage, series, here=here):
+            pass
+
+    def in_order(
+        self, stage: str, series: Iterable[Sequence[Task]], *, here: bool = False
+    ) -> Generator[str, None, None]:
+        """Run some series, and give each one's last table once it and those before it exist."""
+        distinct = {tasks[-1].output: tasks for tasks in series}
+        done = self.store.existing(task.output for tasks in distinct.values() for task in tasks)
+        pending = [rest for tasks in distinct.values() if (rest := _unfinished(tasks, done))]
         if not pending:
+            yield from distinct
             return
         dispatcher = None if here else self._dispatcher_for(pending)
-        with stage_progress(stage, sum(map(len, pending))) as advance:
-            if dispatcher is not None:
-                dispatcher.run(stage, pending, advance)
-                return
-            for task in (task for tasks in pending for task in tasks):
-                _perform(stage, task)
+        written = dispatcher.run(stage, pending) if dispatcher else _run_here(stage, pending)
+        waiting = deque(distinct)
+        with stage_progress(stage, sum(map(len, pending))) as advance, closing(written):
+            for output in written:
                 advance()
+                done.add(output)
+                while waiting and waiting[0] in done:
+                    yield waiting.popleft()
 
     def _dispatcher_for(self, pending: list[Sequence[Task]]) -> "Dispatcher | None":
         if self._in_memory and not self._cluster.is_remote:
@@ -126,10 +136,12 @@ def _bundle(_: str, tasks: Sequence[Task]) -> None:
         task.function(task.output, *task.arguments)
 
 
-def _perform(stage: str, task: Task) -> None:
-    try:
-        with one_thread():
-            task.function(task.output, *task.arguments)
-    except Exception as error:
-        error.add_note(f"in the {stage} stage")
-        raise
+def _run_here(stage: str, series: Sequence[Sequence[Task]]) -> Generator[str, None, None]:
+    for task in (task for tasks in series for task in tasks):
+        try:
+            with one_thread():
+                task.function(task.output, *task.arguments)
+        except Exception as error:
+            error.add_note(f"in the {stage} stage")
+            raise
+        yield task.output

@@ -5,18 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from nld_dask import files
 from nld_dask.arrays import Ints, positions_in
-from nld_dask.features.fragments import InducedGrammar, View
+from nld_dask.features.fragments import InducedGrammar
 from nld_dask.pipeline.execution.runner import Runner
 from nld_dask.pipeline.execution.task import Task
 from nld_dask.pipeline.settings.recipe import Recipe
-from nld_dask.pipeline.stages.induction import TrainingTrees, gathering, induce, plan_induction
+from nld_dask.pipeline.stages.induction import gathering, plan_induction
 from nld_dask.pipeline.stages.partitions import ParsedCorpus
+from nld_dask.pipeline.stages.training_trees import TrainingTrees, write_selection
 from nld_dask.pipeline.storage.store import Store
-from nld_dask.trees import from_brackets, to_brackets
 
 _TREES_A_SECOND = 50_000
 
@@ -51,7 +50,7 @@ def induce_grammars(
             selections.append(task)
             inductions[index, name] = plan_induction(store, induced[name], trees, seed)
     runner.run("select", selections)
-    induce(runner, list(inductions.values()))
+    runner.run_series("induce", (tasks for it in inductions.values() for tasks in it.series))
 
     grammars: list[dict[str, Grammar]] = [{} for _ in sides]
     for by_yardstick in (False, True):
@@ -64,18 +63,6 @@ def induce_grammars(
                 grammars[index][name] = Grammar(tasks[-1].output, induction.checkpoints)
         runner.run("gather", tasks)
     return grammars
-
-
-def write_viewed(
-    output: str, parts: Sequence[tuple[str, Ints | None]], view: View, kept: Sequence[str]
-) -> None:
-    """Write some rows, or all, of each table of trees as one table, masked and binarised."""
-    trees = []
-    for table, rows in parts:
-        chosen = files.read_table(table, ["tree"])["tree"]
-        chosen = chosen if rows is None else chosen.take(rows)
-        trees.append(to_brackets(view.of(from_brackets(chosen), frozenset(kept))))
-    files.write_table(output, pa.table({"tree": pa.chunked_array(trees)}))
 
 
 def _with_yardsticks(names: Sequence[str], sizes: Mapping[str, int | str | None]) -> Iterator[str]:
@@ -106,5 +93,7 @@ def _selection(
     kept = recipe.function_words if family.mask else ()
     key = [(store.name(table), rows_digest(chosen)) for table, chosen in parts]
     output = store.table("training", key, family.view, kept)
-    task = Task(write_viewed, output, (parts, family.view, kept), len(sentences) / _TREES_A_SECOND)
-    return task, TrainingTrees(output, len(sentences))
+    task = Task(
+        write_selection, output, (parts, family.view, kept), len(sentences) / _TREES_A_SECOND
+    )
+    return task, TrainingTrees((output,), len(sentences))

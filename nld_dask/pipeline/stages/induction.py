@@ -20,20 +20,12 @@ from nld_dask.grammar.bayesian import BayesianTsg
 from nld_dask.grammar.cfg import cfg_rules
 from nld_dask.grammar.doubledop import DoubleDop
 from nld_dask.grammar.table import most_frequent
-from nld_dask.pipeline.execution.runner import Runner
 from nld_dask.pipeline.execution.task import Task
+from nld_dask.pipeline.stages.training_trees import TrainingTrees, load
 from nld_dask.pipeline.storage.store import Store
-from nld_dask.trees import Forest, from_brackets
 
 _TREES_A_SHARE, _SEARCHED_TREES_A_SECOND = 40_000, 15_000
 _SAMPLED_TREES_A_TASK, _SAMPLED_TREES_A_SECOND = 1_000_000, 150_000
-
-
-class TrainingTrees(NamedTuple):
-    """A table whose `tree` column is masked and binarised already, as far as is wanted."""
-
-    table: str
-    trees: int
 
 
 class Induction(NamedTuple):
@@ -51,7 +43,7 @@ class Induction(NamedTuple):
 def plan_induction(
     store: Store, family: FragmentFamily, trees: TrainingTrees, seed: int
 ) -> Induction:
-    source = store.name(trees.table)
+    source = [store.name(table) for table in trees.tables]
     if isinstance(family, BayesianGrammar):
         chains = [_chain(store, family, trees, seed, chain) for chain in range(family.chains)]
         return Induction(chains, [tasks[-2].output for tasks in chains])
@@ -59,17 +51,9 @@ def plan_induction(
         shares = math.ceil(trees.trees / _TREES_A_SHARE)
         seconds = trees.trees / shares / _SEARCHED_TREES_A_SECOND
         outputs = (store.table("fragments", "2dop", source, at, shares) for at in range(shares))
-        tasks = (
-            Task(_search, out, (trees.table, at, shares), seconds) for at, out in enumerate(outputs)
-        )
+        tasks = (Task(_search, out, (trees, at, shares), seconds) for at, out in enumerate(outputs))
         return Induction([[task] for task in tasks], [])
-    return Induction(
-        [[Task(_rules, store.table("fragments", "cfg", source), (trees.table,), 1)]], []
-    )
-
-
-def induce(runner: Runner, inductions: Sequence[Induction]) -> None:
-    runner.run_series("induce", (tasks for induction in inductions for tasks in induction.series))
+    return Induction([[Task(_rules, store.table("fragments", "cfg", source), (trees,), 1)]], [])
 
 
 def gathering(store: Store, induction: Induction, size: int | None = None) -> Task:
@@ -96,8 +80,14 @@ def _read_trace(checkpoint: str) -> list[float]:
 def _chain(
     store: Store, family: BayesianGrammar, trees: TrainingTrees, seed: int, chain: int
 ) -> list[Task]:
-    model = trees.table, family.alpha, family.stop
-    key = store.name(trees.table), float(family.alpha), family.stop, seed, chain
+    model = trees, family.alpha, family.stop
+    key = (
+        [store.name(table) for table in trees.tables],
+        float(family.alpha),
+        family.stop,
+        seed,
+        chain,
+    )
     step, tasks, previous = max(1, _SAMPLED_TREES_A_TASK // trees.trees), [], None
     for first in range(0, family.sweeps, step):
         sweeps = range(first, min(first + step, family.sweeps))
@@ -109,28 +99,25 @@ def _chain(
     return [*tasks, Task(_last_sample, output, (model, previous), 0.1)]
 
 
-def _forest(table: str) -> Forest:
-    return from_brackets(files.read_table(table, ["tree"])["tree"])
-
-
 # Each worker loads these once. A table's name stands for its content, so they never go stale.
 @lru_cache(maxsize=1)
-def _double_dop(table: str) -> DoubleDop:
-    return DoubleDop(_forest(table))
+def _double_dop(trees: TrainingTrees) -> DoubleDop:
+    return DoubleDop(load(trees))
 
 
 @lru_cache(maxsize=6)
-def _bayesian(table: str, alpha: float, stop: float) -> BayesianTsg:
-    return BayesianTsg(_forest(table), alpha, stop)
+def _bayesian(trees: TrainingTrees, alpha: float, stop: float) -> BayesianTsg:
+    return BayesianTsg(load(trees), alpha, stop)
 
 
-def _rules(output: str, table: str) -> None:
-    files.write_table(output, most_frequent(cfg_rules(_forest(table))))
+def _rules(output: str, trees: TrainingTrees) -> None:
+    files.write_table(output, most_frequent(cfg_rules(load(trees))))
 
 
-def _search(output: str, table: str, share: int, shares: int) -> None:
-    fragments = pa.concat_tables(_double_dop(table).fragments(share, shares))
-    files.write_table(output, most_frequent(fragments))
+def _search(output: str, trees: TrainingTrees, share: int, shares: int) -> None:
+    fragments = pa.concat_tables(_double_dop(trees).fragments(share, shares))
+    # Ordering ties by their text would take half as long as the search.
+    files.write_table(output, fragments.sort_by([("count", "descending")]))
 
 
 def _read_sample(checkpoint: str) -> Flags:
@@ -140,7 +127,7 @@ def _read_sample(checkpoint: str) -> Flags:
 
 def _advance(
     output: str,
-    model: tuple[str, float, float],
+    model: tuple[TrainingTrees, float, float],
     previous: str | None,
     sweeps: range,
     seed: int,
@@ -157,10 +144,11 @@ def _advance(
     files.write_table(output, pa.Table.from_pylist([row]))
 
 
-def _last_sample(output: str, model: tuple[str, float, float], checkpoint: str) -> None:
+def _last_sample(output: str, model: tuple[TrainingTrees, float, float], checkpoint: str) -> None:
     files.write_table(output, most_frequent(_bayesian(*model).grammar(_read_sample(checkpoint))))
 
 
 def _gather(output: str, parts: Sequence[str], size: int | None) -> None:
-    # Each part is sorted, and only the parts of DoubleDOP, which are disjoint, are cut to a size.
-    files.write_table(output, pooled([files.read_table(part)[:size] for part in parts])[:size])
+    # Only the parts of DoubleDOP, which are disjoint, are cut to a size.
+    grammars = [most_frequent(files.read_table(part), size) for part in parts]
+    files.write_table(output, pooled(grammars)[:size])

@@ -1,0 +1,116 @@
+"""Treebanks straight to training trees, where no tree needs to be a sentence of a document."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from nld_dask import files
+from nld_dask.arrays import as_strings
+from nld_dask.corpus import Rejection, Source
+from nld_dask.corpus.findings import of_rejections
+from nld_dask.corpus.storage import READ_ERRORS, Opener, UnreachableError, plain_text, reason_of
+from nld_dask.errors import NldError
+from nld_dask.features.fragments import View
+from nld_dask.pipeline.execution.runner import Runner
+from nld_dask.pipeline.execution.task import Task
+from nld_dask.pipeline.stages.partitions import warn_of_compiling
+from nld_dask.pipeline.stages.reading import Listing, batches, log_rejections, require_corpus
+from nld_dask.pipeline.stages.training_trees import TrainingTrees, write_forests
+from nld_dask.trees import concatenate, in_stretches, read_treebank
+
+_BYTES_A_TASK, _BYTES_A_SECOND = 16 << 20, 50e6
+
+
+def is_plain_treebank(listing: Listing) -> bool:
+    """Whether the corpus is files of trees, and every tree is wanted."""
+    chooses = listing.options.labels or listing.options.where
+    return not chooses and all(source.file.format.kind == "trees" for source in listing.sources)
+
+
+def treebank_trees(
+    runner: Runner, listing: Listing, view: View, kept: Sequence[str]
+) -> TrainingTrees:
+    """One task decodes a file and cuts it into stretches, so that many can read its trees."""
+    warn_of_compiling()
+    require_corpus(runner, listing)
+    store, cuts = runner.store, []
+    for sources in batches(listing.sources, [it.size for it in listing.sources], _BYTES_A_TASK):
+        output = store.table("stretches", [it.stamp for it in sources], suffix=".json")
+        cuts.append(Task(_cut, output, (sources,), sum(it.size for it in sources) / 4e8))
+    runner.run("read", cuts)
+
+    lost, reads = [], []
+    for cut in cuts:
+        tables, unread = files.read_json(cut.output)
+        lost += [Rejection(*rejection) for rejection in unread]
+        for index, size in enumerate(tables):
+            stretches = _beside(cut.output, index)
+            key = store.name(stretches), view, kept
+            arguments = store.table("training", key), stretches, view, kept
+            output = store.table("training", key, suffix=".json")
+            reads.append(Task(_read, output, arguments, size / _BYTES_A_SECOND))
+    runner.run("select", reads)
+
+    trees = _checked(listing, [row for it in reads for row in files.read_json(it.output)], lost)
+    return TrainingTrees(tuple(task.arguments[0] for task in reads), trees)
+
+
+def _checked(
+    listing: Listing,
+    stretches: Sequence[tuple[str, int, int, Sequence[tuple[int, str]]]],
+    lost: list[Rejection],
+) -> int:
+    """Report what could not be read, and give the number of trees that could."""
+    ids = {source.name: source.id for source in listing.sources}
+    lines_before, found, good = Counter[str](), Counter[str](), 0
+    for name, lines, trees, problems in stretches:
+        for line, reason in problems:
+            lost.append(Rejection(name, lines_before[name] + line, ids[name], reason, "sentence"))
+        lines_before[name] += lines
+        found[name] += trees + len(problems)
+        good += trees
+    empty = (name for name, count in found.items() if not count)
+    lost += [Rejection(name, None, ids[name], "empty: it has no trees") for name in empty]
+    read = {"id": [""] * (len(ids) if good else 0), "trees": [good]}
+    for finding in of_rejections(read, lost, listing.options.max_rejected):
+        if finding.severity == "error":
+            raise NldError(finding.message)
+    log_rejections(lost)
+    return good
+
+
+def _beside(summary: str, index: int) -> str:
+    return summary.removesuffix(".json") + f"-{index}.parquet"
+
+
+def _cut(output: str, sources: Sequence[Source]) -> None:
+    stretches, lost, sizes = [], [], []
+    with Opener() as opener:
+        for source in sources:
+            try:
+                text = plain_text(opener.read(source.file))
+            except UnreachableError:
+                raise
+            except (NldError, *READ_ERRORS) as error:
+                lost.append(Rejection(source.name, None, source.id, reason_of(error)))
+            else:
+                stretches += [(source.name, text, it) for it in in_stretches(text, _BYTES_A_TASK)]
+    lengths = [span.stop - span.start for _, _, span in stretches]
+    for index, batch in enumerate(batches(stretches, lengths, _BYTES_A_TASK)):
+        names, texts = [it[0] for it in batch], [text[span] for _, text, span in batch]
+        table = pa.Table.from_arrays([as_strings(names), as_strings(texts)], ["source", "text"])
+        files.write_table(_beside(output, index), table)
+        sizes.append(sum(map(len, texts)))
+    files.write_json(output, [sizes, lost])
+
+
+def _read(output: str, table: str, stretches: str, view: View, kept: Sequence[str]) -> None:
+    forests, summary = [], []
+    for row in files.read_table(stretches).to_pylist():
+        treebank = read_treebank(row["text"])
+        forests.append(treebank.forest)
+        problems = [(problem.line, problem.reason) for problem in treebank.problems]
+        summary.append((row["source"], row["text"].count("\n"), len(treebank.forest), problems))
+    write_forests(table, [concatenate(forests)], view, kept)
+    files.write_json(output, summary)
