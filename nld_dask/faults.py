@@ -1,5 +1,7 @@
 """Any failure as one line, with an exit code that a scheduler can act on."""
 
+import errno
+
 from nld_dask.errors import NldError, Unavailable
 
 _STORAGE_LIBRARIES = ("aiobotocore", "aiohttp", "azure", "botocore", "gcsfs", "google", "paramiko")
@@ -22,6 +24,10 @@ def root_cause(error: BaseException) -> str:
     """On one line, the reason that others wrap in "failed to start" and the like."""
     while error.__cause__ is not None:
         error = error.__cause__
+    return _one_line(error)
+
+
+def _one_line(error: BaseException) -> str:
     return " ".join(str(error).split()) or type(error).__name__
 
 
@@ -30,13 +36,19 @@ def explained(error: Exception) -> NldError:
         return error
     if isinstance(error, MemoryError):
         return NldError("out of memory; use fewer workers, or a lower `max_trees`")
-    text, name = " ".join(str(error).split()), type(error).__name__
+    text, name = _one_line(error), type(error).__name__
     if isinstance(error, OSError) or type(error).__module__.split(".")[0] in _STORAGE_LIBRARIES:
-        # These libraries share no base class for the faults that pass.
-        if any(word in kind.__name__ for kind in type(error).__mro__ for word in _TRANSIENT):
-            return Unavailable(f"the storage cannot be reached: {text or name}")
+        if _may_pass(error):
+            return Unavailable(f"the storage cannot be reached: {text}")
         if isinstance(error, OSError) and error.filename:
             return StorageFault(f"{error.strerror}: {error.filename}")
-        return StorageFault(text or name)
+        return StorageFault(text)
     where = "".join(f" {note}" for note in getattr(error, "__notes__", ())[-1:])
     return Bug(f"unexpected {name}{where}: {text}; `--log FILE` records the traceback")
+
+
+def _may_pass(error: Exception) -> bool:
+    if isinstance(error, OSError) and error.errno == errno.EBUSY and not error.filename:
+        return True  # How s3fs tells of a server that is overloaded or asks to slow down.
+    # The storage libraries share no base class for the faults that pass.
+    return any(word in kind.__name__ for kind in type(error).__mro__ for word in _TRANSIENT)

@@ -43,7 +43,9 @@ def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
     except ValueError as error:
         raise NldError(f"cannot use {url}: {error}") from None
     # Workers write all the time, and a remembered listing would deny that their files exist.
+    # The constructor's option would not do, since some file systems hand it on to their client.
     filesystem.dircache.use_listings_cache = False
+    filesystem.dircache.clear()  # Other code in this process may have filled it.
     return filesystem, path
 
 
@@ -79,7 +81,9 @@ def names_in(url: str) -> list[str]:
     if not exists(url):
         return []
     filesystem, path = locate(url)
-    return sorted(name.rstrip("/").rpartition("/")[2] for name in filesystem.ls(path, detail=False))
+    # An object store's console makes a folder as an empty object, which is then listed within it.
+    found = {name.rstrip("/") for name in filesystem.ls(path, detail=False)} - {path.rstrip("/")}
+    return sorted(name.rpartition("/")[2] for name in found)
 
 
 def remove(url: str) -> None:
@@ -205,7 +209,7 @@ def write_json(url: str, value: Any) -> None:
 def read_table(url: str, columns: Sequence[str] | None = None) -> pa.Table:
     filesystem, path = locate(url)
     with filesystem.open(path, "rb") as file:
-        return pq.ParquetFile(file).read(columns, use_threads=False)
+        return pq.ParquetFile(file, pre_buffer=False).read(columns, use_threads=False)
 
 
 def parquet_bytes(table: pa.Table) -> bytes:

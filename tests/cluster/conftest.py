@@ -116,3 +116,13 @@ def bucket():
         fsspec.filesystem("s3").mkdir(name)
         yield f"s3://{name}"
     server.stop()
+
+
+@pytest.fixture
+def on_s3(bucket, tmp_path):
+    return f"{bucket}/{tmp_path.name}"
+
+
+@pytest.fixture(params=["disk", "s3"])
+def folder(request, tmp_path):
+    return str(tmp_path) if request.param == "disk" else request.getfixturevalue("on_s3")

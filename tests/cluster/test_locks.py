@@ -11,12 +11,9 @@ from nld_dask.pipeline.storage.locks import holding
 from nld_dask.pipeline.storage.store import held_store
 
 
-@pytest.fixture(params=["disk", "s3"])
-def folder(request, tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def quick_renewals(monkeypatch):
     monkeypatch.setattr(locks, "RENEWAL_SECONDS", 0.1)
-    if request.param == "disk":
-        return str(tmp_path)
-    return f"{request.getfixturevalue('bucket')}/{tmp_path.name}"
 
 
 def hold(folder, sole):

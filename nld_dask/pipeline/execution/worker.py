@@ -59,7 +59,7 @@ def signature(root: str, path: str) -> str:
     """Enough to tell a file from a namesake on another disk."""
     filesystem = files.locate(root)[0]
     size = filesystem.size(path)
-    head = filesystem.cat_file(path, 0, min(size, _BYTES_COMPARED)) if size else b""
+    head = filesystem.cat_file(path, start=0, end=min(size, _BYTES_COMPARED)) if size else b""
     written = int(Path(path).stat().st_mtime) if files.is_local(root) else None
     return files.digest(size, head[:_BYTES_COMPARED].hex(), written)
 
