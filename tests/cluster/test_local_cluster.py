@@ -44,19 +44,28 @@ def are_gone(processes):
     return wait_until(lambda: all(map(is_gone, processes)), 30)
 
 
+def last_words(client, *statuses):
+    said = client.communicate(timeout=600)[1]
+    assert client.returncode in statuses, said
+    return said.strip()
+
+
+def assert_as_if_undisturbed(out, tiny):
+    assert results(out) == results(tiny.reference)
+    assert contents(out / "tables") == contents(Path(tiny.reference, "tables"))
+    assert not litter(out)
+
+
 def test_two_workers_killed_in_every_stage_give_the_same_tables(sabotaged, tiny, tmp_path):
     client = sabotaged("kill", "--workers", 2, "--log", tmp_path / "log")
-    said = client.communicate(timeout=600)[1]
-    assert client.returncode == 0, said
+    said = last_words(client, 0)
     assert "Traceback" not in said
     assert "distributed" not in said
 
     stages = set(re.findall(r"(\w+): starting", (tmp_path / "log").read_text()))
     assert stages >= {"read", "parse", "trees", "select", "induce", "gather", "count", "learn"}
     assert {path.name for path in (tmp_path / "strikes").iterdir()} == stages
-    assert results(tmp_path / "run") == results(tiny.reference)
-    assert contents(tmp_path / "run/tables") == contents(Path(tiny.reference, "tables"))
-    assert not litter(tmp_path / "run")
+    assert_as_if_undisturbed(tmp_path / "run", tiny)
 
 
 def test_a_killed_client_leaves_no_workers_and_four_take_up_its_work(
@@ -77,22 +86,16 @@ def test_a_killed_client_leaves_no_workers_and_four_take_up_its_work(
     assert litter(out)
     finished = {path: path.stat().st_mtime_ns for path in out.glob("tables/*/*.parquet")}
 
-    again = start(*NLD, *tiny.arguments(out), "--workers", 4)
-    said = again.communicate(timeout=600)[1]
-    assert again.returncode == 0, said
+    last_words(start(*NLD, *tiny.arguments(out), "--workers", 4), 0)
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
-    assert results(out) == results(tiny.reference)
-    assert contents(out / "tables") == contents(Path(tiny.reference, "tables"))
-    assert not litter(out)
+    assert_as_if_undisturbed(out, tiny)
 
 
 def test_ctrl_c_is_one_line_and_shuts_the_cluster_down(sabotaged, tmp_path):
     client = sabotaged("read", "--workers", 2, "--quiet")
     family = family_once(client, tmp_path / "strikes/read")
     os.killpg(client.pid, signal.SIGINT)
-    said = client.communicate(timeout=120)[1]
-    assert client.returncode == 130
-    assert re.fullmatch(r"nld: error: interrupted.*", said.strip())
+    assert re.fullmatch(r"nld: error: interrupted.*", last_words(client, 130))
     assert are_gone(family)
     assert not litter(tmp_path / "run")
 
@@ -118,7 +121,5 @@ def test_a_named_class_is_closed_even_if_the_job_is_ended_as_it_starts(start, ti
     client.send_signal(signal.SIGINT)
     client.terminate()
     (tmp_path / "signalled").touch()
-    said = client.communicate(timeout=120)[1]
-    assert client.returncode in (130, 143)
-    assert re.fullmatch(r"nld: error: interrupted.*", said.strip())
+    assert re.fullmatch(r"nld: error: interrupted.*", last_words(client, 130, 143))
     assert (tmp_path / "closed").exists()

@@ -1,10 +1,12 @@
 """A scheduler and workers that others started, over TLS, with the data on an S3 server."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from pathlib import Path
 from typing import NamedTuple
@@ -15,8 +17,10 @@ from distributed import Client, Security
 from nld_dask import __version__, files
 from nld_dask.errors import Unavailable
 from nld_dask.faults import Bug
-from nld_dask.pipeline.execution.runner import Task, open_runner
+from nld_dask.pipeline.execution.runner import open_runner
+from nld_dask.pipeline.execution.task import Task
 from nld_dask.pipeline.settings.cluster import ClusterSettings
+from tests.cluster import file_watch
 from tests.cluster.helpers import REPOSITORY, contents, results, wait_until
 from tests.cluster.small_tasks import leave_out_the_report
 
@@ -34,7 +38,6 @@ class Cluster(NamedTuple):
     watcher: Client
     worker_folders: list[Path]
     scheduler: subprocess.Popen
-    workers: list[subprocess.Popen]
 
     @property
     def arguments(self):
@@ -63,12 +66,11 @@ def cluster(bucket, start_for_module, tmp_path_factory):
     note = home / "address.json"
     wait_until(lambda: note.exists() and note.read_text().endswith("}"))
     address = json.loads(note.read_text())["address"]
-    workers = [start("worker", address, "--nthreads", 2, "--no-nanny") for _ in range(2)]
+    folders = [start("worker", address, "--nthreads", 2, "--no-nanny")[1] for _ in range(2)]
     security = Security(tls_ca_file=tls[1], tls_client_cert=tls[3], tls_client_key=tls[5])
     with Client(address, security=security, set_as_default=False, timeout=5) as watcher:
         watcher.wait_for_workers(2, timeout=240)
-        processes, folders = map(list, zip(*workers, strict=True))
-        yield Cluster(address, tls, watcher, folders, scheduler, processes)
+        yield Cluster(address, tls, watcher, folders, scheduler)
 
 
 def one_line(result):
@@ -82,7 +84,37 @@ def tasks_held(cluster):
     return cluster.watcher.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
 
 
-def test_a_run_over_tls_and_s3_equals_the_laptop_run(cluster, bucket, tiny, nld, monkeypatch):
+@pytest.fixture
+def shared_files(cluster, tmp_path, tmp_path_factory, monkeypatch):
+    """Gives the local paths by which the cluster may have exchanged data since the test began.
+
+    That is whatever it changed outside its own folders, and whatever it read in another's: the
+    client's home, temporary and working folders, the corpus and the job are all the suite's.
+    """
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    suite, certificates = tmp_path_factory.getbasetemp(), Path(cluster.tls[1]).parent
+    compiled = os.environ.get("NUMBA_CACHE_DIR")
+
+    def everywhere(function):
+        return [cluster.watcher.run_on_scheduler(function), *cluster.watcher.run(function).values()]
+
+    def is_code(path):
+        return "__pycache__" in path.parts or (compiled and path.is_relative_to(compiled))
+
+    everywhere(file_watch.start)
+    return lambda: {
+        path
+        for home, used in everywhere(file_watch.used)
+        for path, is_changed in used
+        if (is_changed or path.is_relative_to(suite))
+        and not (path.is_relative_to(home) or path.parent == certificates or is_code(path))
+    }
+
+
+def test_a_run_over_tls_and_s3_shares_no_folder_and_equals_the_laptop_run(
+    cluster, bucket, tiny, nld, shared_files, monkeypatch
+):
     leave_out_the_report(monkeypatch)
     assert cluster.address.startswith("tls://")
     for name, content in contents(tiny.corpus).items():
@@ -108,6 +140,10 @@ def test_a_run_over_tls_and_s3_equals_the_laptop_run(cluster, bucket, tiny, nld,
     assert "Deleted 0 files" in nld("clean", f"{bucket}/run").out
     nld("clean", f"{bucket}/run", "--all")
     assert files.names_in(f"{bucket}/run/tables") == [".nld"]
+
+    assert not shared_files()
+    nld("check", tiny.corpus, *cluster.tls)  # A corpus on disk, which the watch must notice.
+    assert shared_files() >= set(Path(tiny.corpus).glob("*/*.txt"))
 
 
 @needs_proc
@@ -185,7 +221,7 @@ def test_losing_the_workers_and_then_the_scheduler(cluster, tiny, nld, tmp_path)
     """This ends the module's cluster."""
 
     def die(output):
-        __import__("os")._exit(1)
+        os._exit(1)
 
     with open_runner(cluster.settings(worker_timeout=1), str(tmp_path / "store"), None) as runner:
         doomed = [Task(die, runner.store.table("test", 0), (), 1)]
