@@ -26,5 +26,5 @@ def _note(event, arguments):
     if event in _EVENTS:
         is_changed = bool(arguments[2] & _WRITING) if event == "open" else event in _CHANGES
         for path in arguments[: 2 if event in _CHANGES else 1]:
-            if isinstance(path, str | bytes | os.PathLike):
+            if isinstance(path, str | bytes | os.PathLike) and path != os.devnull:
                 _notes.add((os.fsdecode(path), is_changed))
