@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,10 +25,38 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def none_compiled_yet() -> bool:
-    """Whether this is a first run, in which kernels must compile before they can start."""
+def _cache_folders() -> set[str]:
     folders = {compiled.stats.cache_path for compiled in _kernels if hasattr(compiled, "stats")}
-    return not any(any(Path(folder).glob("*.nbi")) for folder in folders if folder)
+    return folders - {None}
+
+
+def can_cache() -> bool:
+    return bool(_cache_folders())
+
+
+class _Compiling(event.Listener):  # type: ignore[misc]
+    def __init__(self, tell: Callable[[], None]) -> None:
+        self._tell = tell
+
+    def on_start(self, _: event.Event) -> None:
+        self._tell()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def when_compiling(tell: Callable[[], None]) -> None:
+    """Have `tell` called whenever this process compiles a kernel that the cache lacks.
+
+    With an empty cache it is called at once, since it may be the workers that compile.
+    """
+    event.register("numba:compile", _Compiling(tell))
+    if _cache_is_empty():
+        tell()
+
+
+def _cache_is_empty() -> bool:
+    return not any(any(Path(folder).glob("*.nbi")) for folder in _cache_folders())
 
 
 def helper(function: Function) -> Function:

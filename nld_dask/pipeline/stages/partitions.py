@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from nld_dask.arrays import Ints, offsets_of
 from nld_dask.corpus.findings import not_english
 from nld_dask.corpus.records import Rejection
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.jit import none_compiled_yet
+from nld_dask.jit import can_cache, when_compiling
 from nld_dask.parser import parser_identity
 from nld_dask.pipeline.execution.runner import Runner
 from nld_dask.pipeline.execution.task import Task
@@ -98,9 +99,21 @@ def parse_corpus(
     return ParsedCorpus(documents, partitions, _notes(documents, len(texts), pieces), foreign)
 
 
+@cache
 def warn_of_compiling() -> None:
-    if none_compiled_yet():
+    """Explain the wait, once a process, if there is one."""
+    when_compiling(_say_compiling)
+
+
+@cache
+def _say_compiling() -> None:
+    if can_cache():
         log.info("kernels are compiling as they are first used; later runs start faster")
+    else:
+        log.warning(
+            "warning: kernels are compiling, and will at every start, since neither the package's "
+            "folder nor the home folder is writable; set NUMBA_CACHE_DIR to a folder that is"
+        )
 
 
 def load_documents(partition: Partition, function_words: Sequence[str]) -> ParsedDocuments:
