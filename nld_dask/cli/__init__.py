@@ -24,6 +24,7 @@ from nld_dask.cli.style import style
 from nld_dask.cli.terminal import printable
 from nld_dask.cli.train import train
 from nld_dask.cli.train_parser import train_parser
+from nld_dask.errors import NldError
 from nld_dask.faults import explained
 
 
@@ -61,7 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         exit_code = error.exit_code
     except (Exception, KeyboardInterrupt) as error:
         message, exit_code = _failure(error, stop)
-        log.debug("error: %s", message, exc_info=stop.signal is None)
+        is_mistake = exit_code in (NldError.exit_code, click.UsageError.exit_code)
+        log.debug("error: %s", message, exc_info=not (is_mistake or stop.signal))
         click.echo(f"nld: error: {printable(message)}", err=True)
     log.debug("exit status %d", exit_code)
     sys.exit(exit_code)

@@ -11,7 +11,7 @@ from nld_dask.cli import options
 @options.compute_options
 @options.corpus_options
 def check(corpus: str, store: str | None, **shared: Any) -> None:
-    """Show what would be read from a corpus, and what is wrong with it.
+    """Show what a corpus holds, and what is wrong with it.
 
     The exit status is 1 if it finds an error. A corpus with no labels at all passes, since only
     `nld run` and `nld train` need them.

@@ -39,7 +39,7 @@ def search(
     store: str | None,
     **shared: Any,
 ) -> None:
-    """Show the sentences that hold a fragment, and its rate by label.
+    """Show a fragment's sentences, and its rate by label.
 
     FRAGMENT is in brackets, as in '(PP (IN of) (NP ))', or is any feature of the run's model. Paste
     it from the report or a table. RUN is a run's folder, or a corpus.

@@ -16,7 +16,7 @@ def stage_progress(stage: str, tasks: int) -> Iterator[Callable[[], None]]:
     """Gives the function to call when a task is done."""
     # A log file lowers the level further, and needs lines.
     wants_bar = sys.stderr.isatty() and log.getEffectiveLevel() == logging.INFO
-    log.debug("%s: starting %d tasks", stage, tasks)
+    log.debug("%s: starting", stage)
     with (_bar if wants_bar else _lines)(stage, tasks) as advance:
         yield advance
 
@@ -40,9 +40,11 @@ def _lines(stage: str, tasks: int) -> Iterator[Callable[[], None]]:
     def advance() -> None:
         nonlocal done, last_line
         done, now = done + 1, time.monotonic()
-        # A corpus that is refused as soon as it is read gets its error as the only line.
-        if (done == tasks and stage != "read") or now - last_line > _SECONDS_BETWEEN_LINES:
-            log.info("%s: %d of %d tasks in %.1f s", stage, done, tasks, now - start)
+        is_slow = now - last_line > _SECONDS_BETWEEN_LINES
+        if is_slow or done == tasks:
+            # One quick task is no news, except in a log file.
+            level = logging.INFO if is_slow or tasks > 1 else logging.DEBUG
+            log.log(level, "%s: %d of %d tasks in %.1f s", stage, done, tasks, now - start)
             last_line = now
 
     yield advance

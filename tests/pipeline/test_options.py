@@ -79,3 +79,15 @@ def test_a_log_on_standard_error_overwrites_nothing(tmp_path):
     first, *rest = (tmp_path / "errors").read_text().splitlines()
     assert first.endswith("check nowhere --log /dev/stderr")
     assert "nld: error: no such file or folder: " in rest[-2]
+
+
+def test_a_log_has_every_stage_and_no_traceback_for_a_mistake(nld, corpus, tmp_path):
+    said = nld("check", corpus, "--labels", "Absent", "--log", "nld.log", status=1).err
+    assert len(said.splitlines()) == 1
+    logged = (tmp_path / "nld.log").read_text()
+    assert "read: 1 of 1 tasks" in logged
+    assert "Traceback" not in logged
+
+
+def test_the_help_cuts_no_command_short(nld):
+    assert "..." not in nld("--help").out.partition("Commands:")[2]

@@ -113,7 +113,7 @@ def _results(
     splits, notes = _splits(corpus.documents, job)
     notes += caps_reached(job, job.systems, corpus.documents)
     for note in notes:
-        log.warning("%s", note)
+        log.warning("warning: %s", note)
     outcome = experiment(runner, corpus, job, recipe, splits)
     model = open_model(outcome.model)
     verdicts = predict_corpus(runner, model, corpus, only_unlabelled=True)

@@ -62,7 +62,7 @@ def train(job: Job, out: str, store: str | None = None) -> Model:
         texts = review.table.filter(review.table["label"].is_valid())
         corpus = parse_corpus(runner, texts, job.parser, job.pieces)
         for note in caps_reached(job, [job.final_system], corpus.documents):
-            log.warning("%s", note)
+            log.warning("warning: %s", note)
         model = load_model(experiment(runner, corpus, job, recipe, {}).model)
     folder.claim(out, "model")
     with folder.locked(out):

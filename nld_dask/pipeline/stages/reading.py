@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from nld_dask import corpus, files
 from nld_dask.corpus import CorpusOptions, Review, Source
+from nld_dask.corpus.findings import place_of
 from nld_dask.pipeline.execution.runner import Runner
 from nld_dask.pipeline.execution.task import Task
 from nld_dask.pipeline.progress import log
@@ -103,9 +104,7 @@ def announce(review: Review, *, labels: bool) -> list[str]:
 def log_rejections(rejections: Sequence[corpus.Rejection]) -> None:
     """For the commands that have no folder to list them in."""
     for item in rejections:
-        log.warning(
-            "not read: %s%s: %s", item.source, f":{item.line}" * bool(item.line), item.reason
-        )
+        log.warning("not read: %s: %s", place_of(item), item.reason)
 
 
 def _beside(profiles: str, part: str) -> str:
