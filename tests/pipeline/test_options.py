@@ -91,3 +91,9 @@ def test_a_log_has_every_stage_and_no_traceback_for_a_mistake(nld, corpus, tmp_p
 
 def test_the_help_cuts_no_command_short(nld):
     assert "..." not in nld("--help").out.partition("Commands:")[2]
+
+
+def test_blank_lines_of_tokens_keep_their_place_to_the_end(nld, tmp_path):
+    (tmp_path / "in.txt").write_text("\nHe left .\n\n\n")
+    trees = nld("parse", "in.txt", "--tokenized", "--out", "-").out.splitlines()
+    assert [tree == "(ROOT)" for tree in trees] == [True, False, True, True]

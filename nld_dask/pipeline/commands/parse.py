@@ -76,7 +76,7 @@ def _sentences(corpus: ParsedCorpus) -> Iterator[pa.Table]:
 
 
 def _parse_lines(runner: Runner, url: str, parser: str | None) -> Iterator[pa.Table]:
-    lines = read_text(url).rstrip("\n").split("\n")
+    lines = read_text(url).removesuffix("\n").split("\n")
     if not any(line.strip() for line in lines):
         raise NldError(f"{url} is empty")
     warn_of_compiling()
