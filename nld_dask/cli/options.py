@@ -15,12 +15,6 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _COLUMNS = ("id", "text", "tree", "label", "group", "topic", "level")
-_TABLE_OF = {
-    "max_sentences": "pieces",
-    **dict.fromkeys(("workers", "scheduler", "tls_ca_file", "tls_cert", "tls_key"), "cluster"),
-    **dict.fromkeys(("layout", "pattern", "metadata", "sheet", "labels", "where"), "corpus"),
-    **{f"{column}_column": "corpus" for column in _COLUMNS},
-}
 
 
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -150,28 +144,24 @@ function_words_option = click.option(
 )
 
 
-def job_from(options: dict[str, Any], **more: Any) -> "Job":
-    """The job that a command's shared options describe, with more settings laid over it."""
-    from nld_dask.pipeline.settings.job_file import load_job
+def job_from(options: dict[str, Any], **tables: Any) -> "Job":
+    """The job that a command's shared options describe, with some tables laid over it."""
+    from nld_dask.pipeline.settings.job_file import in_tables, load_job
 
     options = {name: value for name, value in options.items() if value not in (None, [], {})}
     start_logging(quiet=options.pop("quiet", False), file=options.pop("log", None))
     if {"workers", "scheduler"} <= options.keys():
         raise click.UsageError("give --workers or --scheduler, not both")
-    if "workers" in options:
-        options |= {"scheduler": None, "cluster": {"class": None}}
-    elif address := os.environ.get("DASK_SCHEDULER_ADDRESS"):
+    if "workers" not in options and (address := os.environ.get("DASK_SCHEDULER_ADDRESS")):
         options.setdefault("scheduler", address)
     job, settings = options.pop("job", "default"), options.pop("settings", [])
     if options.pop("no_quotes", False):
         settings.append({"report": {"quotes": False}})
-    for name, value in options.items():
-        settings.append({_TABLE_OF[name]: {name: value}} if name in _TABLE_OF else {name: value})
-    return load_job(job, *settings, {name: value for name, value in more.items() if value})
+    return load_job(job, *settings, in_tables(options), tables)
 
 
-def uncapped_job_from(options: dict[str, Any], **more: Any) -> "Job":
+def uncapped_job_from(options: dict[str, Any], **tables: Any) -> "Job":
     """The default job's cap on a text suits a classifier, and would cut other commands short."""
     if options["job"] == "default":
         options["settings"].insert(0, {"pieces": {"max_sentences": 0}})
-    return job_from(options, **more)
+    return job_from(options, **tables)

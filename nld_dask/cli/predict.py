@@ -41,23 +41,12 @@ def predict(
     MODEL is a model's folder or a run's. TEXTS is a file, a folder or a table.
     """
     job = options.job_from(shared)
-    from nld_dask import files
-    from nld_dask.pipeline.execution.runner import open_runner
-    from nld_dask.pipeline.stages.prediction import open_model, parse_for, predict_corpus
-    from nld_dask.pipeline.storage.exports import STANDARD_OUTPUT, check_output, export_table
+    from nld_dask.pipeline.commands.predict import predict as predict_texts
+    from nld_dask.pipeline.storage.exports import export_table
 
-    if out not in STANDARD_OUTPUT:
-        check_output(out, texts)
-    stored = open_model(model)
-    if explain is not None:
-        from nld_dask.pipeline.commands.explain import check_page, write_explanation
-
-        check_page(explain, stored, texts, out, files.join(model, "report.html"))
-    with open_runner(job.cluster, store, out) as runner:
-        corpus = parse_for(runner, stored, texts, job, [out, explain or out])
-        verdicts = predict_corpus(runner, stored, corpus, precision=precision, pieces=pieces)
-        if explain is not None:
-            write_explanation(explain, stored, corpus, verdicts, quotes=job.report.quotes)
+    verdicts = predict_texts(
+        model, texts, job, store, pieces=pieces, precision=precision, explain=explain, out=out
+    )
     export_table(out, verdicts)
     decided, unread = sum(verdicts["decided"].to_pylist()), verdicts["label"].null_count
     summary = f"{len(verdicts) - unread:,} labelled, of which {decided:,} decided"

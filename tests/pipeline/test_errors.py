@@ -1,5 +1,8 @@
 """Each mistake gets one line that names its cause, and leaves nothing behind."""
 
+import os
+import shlex
+
 import pytest
 
 from tests.corpora import write_folders
@@ -45,6 +48,10 @@ JOBS = {
         ("run corpus --out out --set seed", "KEY=VALUE"),
         ("run corpus --out out --function-words nowhere.txt", "nowhere.txt"),
         ("run corpus --out out --wokers 2", "--workers"),
+        ("run '' --out out", "path is empty"),
+        ("train '' --out out", "path is empty"),
+        ("check ''", "path is empty"),
+        ("run corpus --test '' --out out", "path is empty"),
         ("run nowhere://corpus --out out", "nowhere"),
     ],
 )
@@ -53,8 +60,17 @@ def test_a_mistake(nld, corpus, tmp_path, command, cause):
     for name, text in (JOBS | {"cut.mrg": "(ROOT (S (NP (DT the)"}).items():
         (tmp_path / name).write_text(text + "\n")
     before = set(tmp_path.rglob("*"))
-    result = nld(*command.split(), status=2 if cause.startswith(("only for", "KEY", "--")) else 1)
+    status = 2 if cause.startswith(("only for", "KEY", "--")) else 1
+    result = nld(*shlex.split(command), status=status)
     [line] = result.err.splitlines()
     assert line.startswith("nld: error: ")
     assert cause in line
     assert set(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize("command", ["train", "parse", "predict model"])
+def test_a_place_that_cannot_be_written_is_found_before_any_work(nld, corpus, monkeypatch, command):
+    monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions do not bind root.
+    monkeypatch.setattr("nld_dask.corpus.read_sources", None)
+    said = nld(*command.split(), corpus, "--out", "new/out", status=74).err
+    assert said == "nld: error: Permission denied: new/out\n"

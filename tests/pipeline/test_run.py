@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pyarrow.parquet as pq
@@ -29,6 +30,7 @@ def test_a_run_scores_trains_and_predicts(nld, corpus, quick, tmp_path):
     assert verdict["label"] == "Wordy"
     assert [row["source"] for row in rows(tmp_path / "run/rejected.csv")] == ["Plain/empty.mrg"]
     assert "1 rejected" in result.out
+    assert re.search(r"^unknown/who +Wordy +(yes|no: )", result.out, re.MULTILINE)
     assert {row["chain"] for row in rows(tmp_path / "run/chains.csv")} == {"1", "2"}
 
     nld("train", corpus, *quick, "--out", "model")
@@ -99,6 +101,21 @@ def test_a_second_corpus_is_only_tested_on(nld, corpus, quick, tmp_path):
     score = rows(tmp_path / "run/scores.csv")[0]
     assert (score["split"], score["documents"]) == ("test", "6")
     assert nld("predict", "run", other).out == nld("predict", "model", other).out
+
+
+def test_a_test_set_that_gives_no_score_is_refused(nld, corpus, quick, tmp_path):
+    other = write_folders(tmp_path / "other", labels=["PL", "TE"], each=2, seed=1)
+    said = nld("run", corpus, *quick, "--test", other, "--out", "run", status=1).err
+    assert "training has nothing of their label: PL, TE" in said.splitlines()[-1]
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_sample_replaces_no_other_results(nld, corpus, quick, tmp_path):
+    nld("run", corpus, *quick, "--out", "run", "--log", "nld.log")
+    assert "27 texts" in (tmp_path / "nld.log").read_text()
+    before = (tmp_path / "run/run.json").read_bytes()
+    assert "no corpus is named" in nld("run", *quick, "--out", "run", status=1).err
+    assert (tmp_path / "run/run.json").read_bytes() == before
 
 
 def test_one_document_a_label_trains_but_is_not_evaluated(nld, quick, tmp_path):

@@ -47,6 +47,11 @@ def run(job: Job, out: str, store: str | None = None) -> dict[str, Any]:
     folder.claim(out, "run")
     with _removed_if_refused(out, is_new) as accepted, folder.locked(out) as lock:
         earlier = read_record(out)
+        if earlier and job.corpus.path is None and not earlier["sample"]:
+            raise NldError(
+                f"no corpus is named, and the sample's results would replace those in {out}; "
+                "name the corpus, or choose another folder"
+            )
         if earlier and earlier["key"] == key and is_intact(out, earlier, store):
             log.info("nothing has changed since the last run")
             return earlier
@@ -97,6 +102,9 @@ def _splits(documents: pa.Table, job: Job) -> tuple[dict[str, list[Fold]], list[
 def _refuse_if_unevaluable(texts: pa.Table, job: Job) -> None:
     """Cutting texts into pieces makes no new units, so this can be known before parsing."""
     splits, notes = _splits(texts, job)
+    if job.test is not None and "test" not in splits:
+        why = "; ".join(note.partition(": ")[2] for note in notes if note.startswith("test: "))
+        raise NldError(f"the test set cannot be scored ({why})")
     if not splits:
         reasons = dict.fromkeys(note.partition(": ")[2] for note in notes)  # Splits repeat them.
         raise NldError(

@@ -1,5 +1,6 @@
 """Job files: finding one by name, extending another, and overriding settings."""
 
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from nld_dask import files
-from nld_dask.corpus import read_text
+from nld_dask.corpus import CorpusOptions, read_text
 from nld_dask.errors import NldError
 from nld_dask.pipeline.settings.job import Job
 from nld_dask.settings import first_problem, unknown
@@ -16,8 +17,20 @@ from nld_dask.settings import first_problem, unknown
 _PACKAGE = Path(__file__).parents[2]
 SAMPLE = str(_PACKAGE / "sample" / "essays.csv")
 
-_PATHS = (("corpus", "path"), ("test", "path"), ("function_words",), ("parser",))
-_TLS_FILES = tuple(("cluster", f"tls_{name}") for name in ("ca_file", "cert", "key"))
+_TLS_FILES = ("tls_ca_file", "tls_cert", "tls_key")
+_PATHS: dict[str, Any] = {
+    "corpus": {"path": None},
+    "test": {"path": None},
+    "function_words": None,
+    "parser": None,
+    "cluster": dict.fromkeys(_TLS_FILES),
+}
+"""The settings that are paths, laid out as in a job."""
+_TABLE_OF = {
+    "max_sentences": "pieces",
+    **dict.fromkeys(("workers", "scheduler", *_TLS_FILES), "cluster"),
+    **dict.fromkeys(CorpusOptions.model_fields, "corpus"),
+}
 
 
 def bundled_jobs() -> dict[str, Path]:
@@ -30,11 +43,21 @@ def load_job(job: str = "default", *overrides: Mapping[str, Any]) -> Job:
     """A bundled job or a TOML file, with any tables of settings laid over it."""
     settings = _read(job, ())
     for override in overrides:
-        settings = merged(settings, _with_full_paths(dict(override), "."))
+        settings = merged(settings, _with_full_paths(override, "."))
     try:
         return Job.model_validate(settings)
     except ValidationError as error:
         raise NldError(f"job {job}: {first_problem(error)}") from None
+
+
+def in_tables(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options such as `label_column` and `workers`, each in the table of a job that holds it."""
+    # A job's own cluster would otherwise go before the workers.
+    settings = {"cluster": {"scheduler": None, "class": None}} if "workers" in options else {}
+    for name, value in options.items():
+        setting = {_TABLE_OF[name]: {name: value}} if name in _TABLE_OF else {name: value}
+        settings = merged(settings, setting)
+    return settings
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,14 +86,25 @@ def _read(job: str, extending: tuple[str, ...], folder: str = ".") -> dict[str, 
     return merged(_read(str(base), (*extending, url), folder), settings) if base else settings
 
 
-def _with_full_paths(settings: dict[str, Any], folder: str) -> dict[str, Any]:
-    for *tables, key in _PATHS + _TLS_FILES:
-        table = settings.get(tables[0]) if tables else settings
-        if isinstance(table, dict) and isinstance(table.get(key), str):
-            table[key] = _full_path(table[key], folder)
-    return settings
+def refuse_empty(path: str) -> None:
+    """An unset shell variable would otherwise stand for the working folder, or for the default."""
+    if not path.strip():
+        raise NldError("a path is empty; name a file or a folder, or . for this one")
+
+
+def _with_full_paths(
+    settings: Mapping[str, Any], folder: str, paths: Mapping[str, Any] = _PATHS
+) -> dict[str, Any]:
+    result = dict(settings)
+    for key in paths.keys() & settings.keys():
+        if paths[key] and isinstance(settings[key], dict):
+            result[key] = _with_full_paths(settings[key], folder, paths[key])
+        elif not paths[key] and isinstance(settings[key], str | os.PathLike):
+            result[key] = _full_path(os.fspath(settings[key]), folder)
+    return result
 
 
 def _full_path(path: str, folder: str) -> str:
+    refuse_empty(path)
     is_full = "://" in path or Path(path).expanduser().is_absolute()
     return files.absolute(path if is_full else files.join(folder, path))

@@ -58,9 +58,12 @@ class StoredModel(NamedTuple):
 def open_model(url: str) -> StoredModel:
     """The model in a model's folder or a run's."""
     url = files.absolute(url)
-    manifests = (files.join(url, *folder, MANIFEST) for folder in ((), ("model",)))
-    found = next((files.read_bytes(it) for it in manifests if files.exists(it)), b"")
+    found = next((files.read_bytes(it) for it in _manifests(url) if files.exists(it)), b"")
     return _open_model(url, files.digest(found.hex()))
+
+
+def _manifests(url: str) -> list[str]:
+    return [files.join(url, MANIFEST), files.join(url, "model", MANIFEST)]
 
 
 @lru_cache(maxsize=1)
@@ -76,8 +79,8 @@ def parse_for(
     runner: Runner, stored: StoredModel, texts: str, job: Job, outputs: Sequence[str] = ()
 ) -> ParsedCorpus:
     """Read and parse new texts as the model's training texts were. Their labels play no part."""
-    for folder in ((), ("model",)):
-        runner.require("model", files.join(stored.url, *folder, MANIFEST))
+    for manifest in _manifests(stored.url):
+        runner.require("model", manifest)
     # An empty or foreign text gets a row that says so, whatever the rest of the batch is like.
     review = read(runner, [list_corpus(texts, job.corpus, outputs)], english=False)
     if {item.reason for item in review.rejections} == {EMPTY}:

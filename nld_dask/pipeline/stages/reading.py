@@ -11,7 +11,7 @@ from nld_dask.corpus.findings import place_of
 from nld_dask.pipeline.execution.runner import Runner
 from nld_dask.pipeline.execution.task import Task
 from nld_dask.pipeline.progress import log
-from nld_dask.pipeline.settings.job_file import SAMPLE
+from nld_dask.pipeline.settings.job_file import SAMPLE, refuse_empty
 
 Item = TypeVar("Item")
 
@@ -37,6 +37,7 @@ class Listing(NamedTuple):
 def list_corpus(
     url: str, options: CorpusOptions, outputs: Sequence[str] = (), *, is_test: bool = False
 ) -> Listing:
+    refuse_empty(url)
     plain = CorpusOptions.model_validate(
         options.model_dump(include=set(CorpusOptions.model_fields))
     )

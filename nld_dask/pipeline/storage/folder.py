@@ -1,7 +1,10 @@
 """Output folders: only our own are written to, and by one command at a time."""
 
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from nld_dask import files
 from nld_dask.corpus import OUTPUT_MARKER
@@ -19,6 +22,15 @@ def kind_of(url: str) -> str | None:
     return files.read_bytes(marker).decode(errors="replace").strip()
 
 
+def check_writable(url: str) -> None:
+    """Find out now, and not after hours of work, that the result has nowhere to go."""
+    if files.is_local(url):
+        path = Path(files.absolute(url))
+        nearest = next(place for place in (path, *path.parents) if place.exists())
+        if not os.access(nearest, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), url)
+
+
 def check_ours(url: str, kind: str) -> bool:
     """Refuse a folder that holds anything but our output of this kind. True if it is unused."""
     if not url.strip():
@@ -26,6 +38,7 @@ def check_ours(url: str, kind: str) -> bool:
     filesystem, path = files.locate(url)
     if filesystem.isfile(path):
         raise NldError(f"{url} is a file, and the {kind} needs a folder")
+    check_writable(url)
     names = files.names_in(url)
     if OUTPUT_MARKER not in names:
         if not all(map(_is_harmless, names)):
