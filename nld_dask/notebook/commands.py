@@ -1,35 +1,43 @@
-"""The commands as functions. Keywords are a job's settings, such as `cluster={"workers": 4}`."""
+"""The commands as functions.
+
+Keywords are the commands' options, such as `label_column="L1"` and `workers=4`, or a job's own
+keys, such as `evaluation={"folds": 3}`.
+"""
 
 import os
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from nld_dask import corpus as corpora
-from nld_dask.notebook.documents import parsed_text
+from nld_dask import files
+from nld_dask.errors import NldError
+from nld_dask.notebook.documents import Path, listed, optional_path, parsed_text
 from nld_dask.notebook.runs import Run
-from nld_dask.pipeline.commands import train as training
+from nld_dask.pipeline.commands.predict import predict as predict_texts
 from nld_dask.pipeline.commands.run import run as run_job
-from nld_dask.pipeline.execution.runner import open_runner
+from nld_dask.pipeline.commands.train import train as train_job
 from nld_dask.pipeline.settings.job import Job
-from nld_dask.pipeline.settings.job_file import load_job
-from nld_dask.pipeline.stages.prediction import open_model, parse_for, predict_corpus
+from nld_dask.pipeline.settings.job_file import in_tables, load_job
 from nld_dask.pipeline.stages.reading import announce, log_rejections
+from nld_dask.pipeline.storage.exports import in_counting_order
 from nld_dask.trees import from_brackets, to_nltk
 
 if TYPE_CHECKING:
-    import pandas as pd
     from nltk import Tree
 
-Path = str | os.PathLike[str]
 
-
-def read_corpus(path: Path, **options: Any) -> "pd.DataFrame":
+def read_corpus(corpus: "Path | pd.DataFrame", **options: Any) -> pd.DataFrame:
     """A row for each document. Keep each `unit` on one side of a split, as `GroupKFold` does.
 
     The options are those of a job's `[corpus]` table. For a parsed corpus, `text` holds the trees.
     """
-    job = _job("default", path, {"corpus": options})
-    reading = corpora.read_corpus(os.fspath(path), job.corpus)
+    with _as_path(corpus) as path:
+        job = _job("default", path, {"corpus": options})
+        reading = corpora.read_corpus(path, job.corpus)
     review = corpora.review(
         corpora.profile(reading.documents),
         reading.rejections,
@@ -43,19 +51,27 @@ def read_corpus(path: Path, **options: Any) -> "pd.DataFrame":
         it.id: "\n".join(sentence.tree for sentence in it.trees) if it.trees else it.text
         for it in reading.documents
     }
-    table = review.table.select(["id", "label", "group", "unit", "topic", "level"]).to_pandas()
-    return table.assign(text=table["id"].map(texts))
+    table = review.table.select(["id", "label", "group", "unit", "topic", "level"])
+    frame = in_counting_order(table).to_pandas()
+    return frame.assign(text=frame["id"].map(texts))
 
 
-def parse(texts: str | Iterable[str], parser: str | None = None) -> "list[Tree] | list[list[Tree]]":
+def parse(
+    texts: str | Iterable[str], parser: Path | None = None
+) -> "list[Tree] | list[list[Tree]]":
     """The NLTK trees of a text, or of each of some texts."""
     if isinstance(texts, str):
-        return to_nltk(from_brackets([tree for _, tree in parsed_text(texts, parser)]))
+        sentences = parsed_text(texts, optional_path(parser))
+        return to_nltk(from_brackets([tree for _, tree in sentences]))
+    texts = listed(texts)
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise NldError(f"document {index} is {text!r:.60}, which is not a text")
     return [parse(text, parser) for text in texts]
 
 
 def run(
-    corpus: Path | None = None,
+    corpus: "Path | pd.DataFrame | None" = None,
     *,
     out: Path,
     job: Path = "default",
@@ -63,38 +79,67 @@ def run(
     **settings: Any,
 ) -> Run:
     """`nld run`."""
-    run_job(_job(job, corpus, settings), os.fspath(out), _optional(store))
-    return Run(out, _optional(store))
+    with nullcontext() if corpus is None else _as_path(corpus) as path:
+        run_job(_job(job, path, settings), os.fspath(out), optional_path(store))
+    return Run(out, optional_path(store))
 
 
 def train(
-    corpus: Path, *, out: Path, job: Path = "default", store: Path | None = None, **settings: Any
+    corpus: "Path | pd.DataFrame",
+    *,
+    out: Path,
+    job: Path = "default",
+    store: Path | None = None,
+    **settings: Any,
 ) -> None:
     """`nld train`."""
-    training.train(_job(job, corpus, settings), os.fspath(out), _optional(store))
+    with _as_path(corpus) as path:
+        train_job(_job(job, path, settings), os.fspath(out), optional_path(store))
 
 
 def predict(
     model: Path,
-    texts: Path,
+    texts: "Path | pd.DataFrame",
     *,
     pieces: bool = False,
     precision: float | None = None,
+    explain: Path | None = None,
     store: Path | None = None,
     **settings: Any,
-) -> "pd.DataFrame":
-    """`nld predict`, on a file, a folder or a table."""
-    job, stored = _job("default", None, settings), open_model(os.fspath(model))
-    with open_runner(job.cluster, _optional(store), None) as runner:
-        corpus = parse_for(runner, stored, os.fspath(texts), job)
-        verdicts = predict_corpus(runner, stored, corpus, precision=precision, pieces=pieces)
-    return verdicts.to_pandas()
+) -> pd.DataFrame:
+    """`nld predict`. The model may also be a `Run`."""
+    job = _job("default", None, settings)
+    with _as_path(texts) as path:
+        return predict_texts(
+            os.fspath(model),
+            path,
+            job,
+            optional_path(store),
+            pieces=pieces,
+            precision=precision,
+            explain=optional_path(explain),
+        ).to_pandas()
 
 
-def _job(job: Path, corpus: Path | None, settings: dict[str, Any]) -> Job:
-    given = {} if corpus is None else {"corpus": {"path": os.fspath(corpus)}}
-    return load_job(os.fspath(job), settings, given)
+@contextmanager
+def _as_path(corpus: "Path | pd.DataFrame") -> Iterator[str]:
+    """A DataFrame becomes a file, so that it is read and checked as any other table is."""
+    if isinstance(corpus, str | os.PathLike):
+        yield os.fspath(corpus)
+    elif isinstance(corpus, pd.DataFrame):
+        with tempfile.TemporaryDirectory(prefix="nld-") as folder:
+            path = files.join(folder, "DataFrame.parquet")
+            # A gap makes floats of a column of whole numbers, and the id 7 must not become 7.0.
+            cells = corpus.rename(columns=str).convert_dtypes().astype("string")
+            cells.to_parquet(path, index=False)
+            yield path
+    else:
+        raise NldError(
+            f"a corpus is a path or a DataFrame, not a {type(corpus).__name__}; "
+            "give texts as pandas.DataFrame({'text': texts})"
+        )
 
 
-def _optional(path: Path | None) -> str | None:
-    return None if path is None else os.fspath(path)
+def _job(job: Path, corpus: str | None, settings: dict[str, Any]) -> Job:
+    given = {} if corpus is None else {"corpus": {"path": corpus}}
+    return load_job(os.fspath(job), in_tables(settings), given)

@@ -1,5 +1,6 @@
 """Documents as a notebook has them: raw texts, bracketed trees or NLTK trees."""
 
+import os
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
@@ -13,16 +14,28 @@ from nld_dask.pipeline.stages.parsing import parse_text
 from nld_dask.trees import from_brackets
 from nld_dask.trees.nltk_trees import nltk_brackets
 
+Path = str | os.PathLike[str]
+
 _TEXTS_REMEMBERED = 20_000
+
+
+def optional_path(path: Path | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
+def listed(documents: Iterable[Any]) -> list[Any]:
+    """A string and a DataFrame would pass for lists, of letters and of column names."""
+    is_list = isinstance(documents, Iterable) and not isinstance(documents, str)
+    if not is_list or getattr(documents, "ndim", 1) != 1:
+        raise NldError("give a list or a column of documents, such as [text] or table['text']")
+    return list(documents)
 
 
 def parsed_documents(
     documents: Iterable[Any], function_words: frozenset[str], parser: str | None
 ) -> ParsedDocuments:
     """Each document is a raw text, a string of bracketed trees, a tree, or a list of trees."""
-    if isinstance(documents, str) or hasattr(documents, "columns"):
-        raise NldError("give a list or a column of documents, such as [text] or table['text']")
-    sentences = [_sentences(document, at, parser) for at, document in enumerate(documents)]
+    sentences = [_sentences(it, at, parser) for at, it in enumerate(listed(documents))]
     forest = from_brackets([tree for own in sentences for _, tree in own])
     texts = [text for own in sentences for text, _ in own]
     return ParsedDocuments(forest, offsets_of(list(map(len, sentences))), texts, function_words)
@@ -31,8 +44,8 @@ def parsed_documents(
 def _sentences(document: Any, index: int, parser: str | None) -> list[tuple[str, str]]:
     if isinstance(document, str) and not looks_like_trees(document):
         return parsed_text(document, parser)
-    if not isinstance(document, Iterable):
-        raise NldError(f"document {index} is {document!r}, which is neither a text nor trees")
+    if isinstance(document, bytes) or not isinstance(document, Iterable):
+        raise NldError(f"document {index} is {document!r:.60}, which is neither a text nor trees")
     trees = [document] if isinstance(document, str) or hasattr(document, "label") else document
     brackets = "\n".join(tree if isinstance(tree, str) else nltk_brackets(tree) for tree in trees)
     sentences, problems = read_trees([brackets])[0]

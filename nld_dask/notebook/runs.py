@@ -61,6 +61,9 @@ class Run:
             raise NldError(f"{folder} holds no finished run; give the folder that `nld run` wrote")
         self.record: dict[str, Any] = record
 
+    def __fspath__(self) -> str:
+        return self.folder
+
     def __repr__(self) -> str:
         sizes = f"{self.record['texts']:,} texts under {len(self.record['labels'])} labels"
         return f"<Run of {self.record['system']} on {sizes}>"

@@ -4,7 +4,9 @@ Each takes a list of documents (raw texts, bracketed trees or NLTK trees) and gi
 of counts, whose columns `get_feature_names_out` names.
 """
 
+import os
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -18,12 +20,12 @@ from nld_dask.corpus import read_text
 from nld_dask.errors import NldError
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.registry import make_family
-from nld_dask.notebook.documents import parsed_documents
+from nld_dask.notebook.documents import Path, optional_path, parsed_documents
 from nld_dask.settings import first_problem
 from nld_dask.trees import function_words as bundled_words
 from nld_dask.trees import word_list
 
-Words = str | Iterable[str] | None
+Words = Path | Iterable[str] | None
 _NOT_OF_THE_FAMILY = ("binary", "function_words", "parser", "random_state")
 
 
@@ -35,7 +37,7 @@ class _Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     _family_name: str
     binary: bool
     function_words: Words
-    parser: str | None
+    parser: Path | None
 
     def fit(self, X: Iterable[Any], y: Any = None) -> Self:
         self._fit(X)
@@ -46,7 +48,7 @@ class _Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Iterable[Any]) -> csr_matrix:
         check_is_fitted(self)
-        return self._matrix(parsed_documents(X, self.function_words_, self.parser))
+        return self._matrix(parsed_documents(X, self.function_words_, optional_path(self.parser)))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         check_is_fitted(self)
@@ -66,11 +68,14 @@ class _Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             family = make_family("", self._settings())
         except ValidationError as error:
             raise NldError(first_problem(error)) from None
+        seed = getattr(self, "random_state", 0) or 0
+        if not isinstance(seed, Integral) or int(seed) < 0:
+            raise NldError(f"random_state must be a whole number, 0 or more, not {seed!r}")
         kept = _word_set(self.function_words)
-        documents = parsed_documents(X, kept, self.parser)
+        documents = parsed_documents(X, kept, optional_path(self.parser))
         if not len(documents.forest):
             raise NldError("the documents have no sentence to learn from")
-        self.features_ = family.fit(documents, getattr(self, "random_state", 0) or 0)
+        self.features_ = family.fit(documents, int(seed))
         self.family_, self.function_words_ = family, kept
         return documents
 
@@ -84,7 +89,9 @@ class _Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 def _word_set(words: Words) -> frozenset[str]:
     if words is None:
         return bundled_words()
-    return word_list(read_text(words) if isinstance(words, str) else "\n".join(words))
+    if isinstance(words, str | os.PathLike):
+        return word_list(read_text(os.fspath(words)))
+    return word_list("\n".join(words))
 
 
 class CfgFeatures(_Transformer):
@@ -99,7 +106,7 @@ class CfgFeatures(_Transformer):
         binarise: bool = True,
         binary: bool = False,
         function_words: Words = None,
-        parser: str | None = None,
+        parser: Path | None = None,
     ) -> None:
         self.mask, self.binarise = mask, binarise
         self.binary, self.function_words, self.parser = binary, function_words, parser
@@ -119,7 +126,7 @@ class DoubleDopFeatures(_Transformer):
         binarise: bool = True,
         binary: bool = False,
         function_words: Words = None,
-        parser: str | None = None,
+        parser: Path | None = None,
         random_state: int = 0,
     ) -> None:
         self.size, self.random_state = size, random_state
@@ -144,7 +151,7 @@ class BayesianTsgFeatures(_Transformer):
         binarise: bool = True,
         binary: bool = False,
         function_words: Words = None,
-        parser: str | None = None,
+        parser: Path | None = None,
         random_state: int = 0,
     ) -> None:
         self.alpha, self.stop, self.sweeps, self.chains = alpha, stop, sweeps, chains
@@ -163,7 +170,7 @@ class Features(_Transformer):
         settings: Mapping[str, Any] | None = None,
         binary: bool = False,
         function_words: Words = None,
-        parser: str | None = None,
+        parser: Path | None = None,
         random_state: int = 0,
     ) -> None:
         self.family, self.settings, self.random_state = family, settings, random_state

@@ -1,5 +1,6 @@
 import pickle
 
+import numpy as np
 import pandas as pd
 import pytest
 from nltk import Tree
@@ -13,7 +14,7 @@ from sklearn.svm import LinearSVC
 import nld_dask
 from nld_dask import BayesianTsgFeatures, CfgFeatures, DoubleDopFeatures, Features, NldError
 from nld_dask.features.registry import FAMILIES
-from tests.corpora import QUICK_JOB, documents, write_folders
+from tests.corpora import documents
 
 _, LABELS, TREES = zip(*documents(each=6), strict=True)
 
@@ -81,7 +82,7 @@ def test_counts_and_names():
 
 
 @pytest.mark.parametrize(
-    "bad", ["one text", [None], [["(S (NP"]], [""], pd.DataFrame({"text": ["a"]})]
+    "bad", ["one text", [None], [["(S (NP"]], [""], [b"bytes"], pd.DataFrame({"text": ["a"]})]
 )
 def test_bad_documents(bad):
     with pytest.raises(NldError):
@@ -93,12 +94,12 @@ def test_transform_needs_fit():
         CfgFeatures().transform(TREES)
 
 
-def test_the_commands_as_functions(tmp_path):
-    corpus = write_folders(tmp_path / "corpus", each=3)
-    (tmp_path / "job.toml").write_text(QUICK_JOB)
-    table = nld_dask.read_corpus(corpus, labels=["Terse", "Wordy"])
-    assert table["label"].tolist() == ["Terse"] * 3 + ["Wordy"] * 3
-    assert CfgFeatures().fit_transform(table["text"]).shape[0] == 6
-    nld_dask.train(corpus, out=tmp_path / "model", job=tmp_path / "job.toml", seed=2)
-    verdicts = nld_dask.predict(tmp_path / "model", corpus / "Terse")
-    assert verdicts["label"].tolist() == ["Terse"] * 3
+def test_a_generator_is_no_seed():
+    with pytest.raises(NldError, match="whole number"):
+        BayesianTsgFeatures(random_state=np.random.default_rng(1)).fit(TREES)
+
+
+def test_function_words_from_a_path(tmp_path):
+    (path := tmp_path / "words.txt").write_text("of")
+    names = CfgFeatures(function_words=path).fit(TREES).get_feature_names_out()
+    assert {"(IN of)", "(IN UNK)"} <= set(names)

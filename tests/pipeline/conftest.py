@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 from typing import NamedTuple
 
@@ -24,7 +25,10 @@ def nld(capsys, monkeypatch, tmp_path, plain_figures):
     def call(*arguments, status=0):
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
-        result = Result(stop.value.code or 0, *capsys.readouterr())
+        out, err = capsys.readouterr()
+        # Whichever test is the first to need a kernel gets this line.
+        err = re.sub(r".*kernels are compiling.*\n", "", err)
+        result = Result(stop.value.code or 0, out, err)
         assert result.status == status, result.err
         return result
 
