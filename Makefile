@@ -23,6 +23,8 @@ SUBMIT = $(RUN) $${NLD_SCHEDULER:+--scheduler "$$NLD_SCHEDULER"} --log "$$NLD_LO
 WITH_EXTRAS = $(VENV)/installed$(if $(EXTRAS),-$(EXTRAS))
 
 .PHONY: run submit scheduled test lint bench parser
+# Without ensurepip, as on Debian, `venv` fails and leaves a Python that would pass for a whole one.
+.DELETE_ON_ERROR:
 
 run: $(VENV)/installed
 	$(RUN) --workers $(WORKERS) $(ARGS)
@@ -61,6 +63,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: pyproject.toml | $(BIN)/python
+	@echo "Installing into $(VENV), which takes a minute or two."
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 

@@ -44,7 +44,7 @@ def test_the_python_examples(tmp_path, monkeypatch, plain_figures):
     names = {}
     exec("".join(blocks("docs/python.md", "python")), names)
     assert all(fragment.startswith("(") for fragment in names["fragments"])
-    assert len(names["verdicts"]) == len(names["essays"])
+    assert len(names["verdicts"]) == len(names["new"])
     assert len(names["trees"]) == 2
 
 
