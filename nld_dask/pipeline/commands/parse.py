@@ -11,7 +11,7 @@ from nld_dask.corpus import Review, read_text
 from nld_dask.corpus.formats import DOCUMENTS, format_of
 from nld_dask.errors import NldError
 from nld_dask.parser import load_parser, parser_identity
-from nld_dask.pipeline.commands.train import require_parsable
+from nld_dask.pipeline.commands.intake import require_parsable
 from nld_dask.pipeline.execution.runner import Runner, open_runner
 from nld_dask.pipeline.execution.task import Task
 from nld_dask.pipeline.progress import log

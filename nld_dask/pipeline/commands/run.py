@@ -11,8 +11,8 @@ from nld_dask.corpus import Review
 from nld_dask.errors import NldError, Unavailable
 from nld_dask.learn import Evaluation, Fold, make_folds
 from nld_dask.parser import parser_identity
+from nld_dask.pipeline.commands.intake import accepted_corpus, is_sample, listings_of
 from nld_dask.pipeline.commands.run_outputs import result_files
-from nld_dask.pipeline.commands.train import accepted_corpus, is_sample, listings_of
 from nld_dask.pipeline.execution.runner import Runner, open_runner
 from nld_dask.pipeline.progress import log
 from nld_dask.pipeline.settings.job import Job
