@@ -11,7 +11,7 @@ from nld_dask.corpus import Review, read_text
 from nld_dask.corpus.formats import DOCUMENTS, format_of
 from nld_dask.errors import NldError
 from nld_dask.parser import load_parser, parser_identity
-from nld_dask.pipeline.commands.train import require_parsable
+from nld_dask.pipeline.commands.intake import require_parsable
 from nld_dask.pipeline.execution.runner import Runner, open_runner
 from nld_dask.pipeline.execution.task import Task
 from nld_dask.pipeline.progress import log
@@ -26,7 +26,13 @@ from nld_dask.pipeline.stages.reading import (
     log_rejections,
     read,
 )
-from nld_dask.pipeline.storage.exports import check_output, export, in_counting_order
+from nld_dask.pipeline.storage.exports import (
+    STANDARD_OUTPUT,
+    check_output,
+    export,
+    in_counting_order,
+)
+from nld_dask.pipeline.storage.folder import check_writable
 
 _CHARACTERS_A_TASK, _CHARACTERS_A_SECOND = 100_000, 45_000
 _FAILED_PARSE = "(ROOT)"
@@ -35,6 +41,8 @@ _FAILED_PARSE = "(ROOT)"
 def parse_texts(texts: str, out: str, job: Job, store: str | None, *, tokenized: bool) -> int:
     """Returns the number of trees."""
     check_output(out, texts)
+    if out not in STANDARD_OUTPUT:
+        check_writable(out)
     with open_runner(job.cluster, store, out) as runner:
         if tokenized:
             return export(out, _parse_lines(runner, texts, job.parser), ["tree"])
@@ -76,7 +84,7 @@ def _sentences(corpus: ParsedCorpus) -> Iterator[pa.Table]:
 
 
 def _parse_lines(runner: Runner, url: str, parser: str | None) -> Iterator[pa.Table]:
-    lines = read_text(url).rstrip("\n").split("\n")
+    lines = read_text(url).removesuffix("\n").split("\n")
     if not any(line.strip() for line in lines):
         raise NldError(f"{url} is empty")
     warn_of_compiling()

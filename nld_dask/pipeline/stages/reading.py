@@ -7,10 +7,11 @@ import pyarrow as pa
 
 from nld_dask import corpus, files
 from nld_dask.corpus import CorpusOptions, Review, Source
+from nld_dask.corpus.findings import place_of
 from nld_dask.pipeline.execution.runner import Runner
 from nld_dask.pipeline.execution.task import Task
 from nld_dask.pipeline.progress import log
-from nld_dask.pipeline.settings.job_file import SAMPLE
+from nld_dask.pipeline.settings.job_file import SAMPLE, refuse_empty
 
 Item = TypeVar("Item")
 
@@ -36,6 +37,7 @@ class Listing(NamedTuple):
 def list_corpus(
     url: str, options: CorpusOptions, outputs: Sequence[str] = (), *, is_test: bool = False
 ) -> Listing:
+    refuse_empty(url)
     plain = CorpusOptions.model_validate(
         options.model_dump(include=set(CorpusOptions.model_fields))
     )
@@ -103,9 +105,7 @@ def announce(review: Review, *, labels: bool) -> list[str]:
 def log_rejections(rejections: Sequence[corpus.Rejection]) -> None:
     """For the commands that have no folder to list them in."""
     for item in rejections:
-        log.warning(
-            "not read: %s%s: %s", item.source, f":{item.line}" * bool(item.line), item.reason
-        )
+        log.warning("not read: %s: %s", place_of(item), item.reason)
 
 
 def _beside(profiles: str, part: str) -> str:
