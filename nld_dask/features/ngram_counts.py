@@ -6,10 +6,20 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csc_array, hstack
 
-from nld_dask.arrays import Ints, Strings, as_column, as_strings, interned, offsets_of
-from nld_dask.features.family import Counts
+from nld_dask.arrays import (
+    Floats,
+    Ints,
+    Strings,
+    as_column,
+    as_strings,
+    interned,
+    positions_in,
+    run_of_each,
+)
+from nld_dask.features.family import Counts, ParsedDocuments
+from nld_dask.jit import kernel
 
 
 class Sequences(NamedTuple):
@@ -34,43 +44,107 @@ class Sequences(NamedTuple):
     def pairs(self, gap: int) -> "Sequences":
         """As sequences of two: each pair that has from one to `gap` symbols between."""
         room = np.repeat(self.bounds[1:], np.diff(self.bounds)) - np.arange(len(self.symbols))
-        first, between = np.nonzero(room[:, None] > np.arange(2, gap + 2))
-        symbols = self.symbols[np.column_stack([first, first + between + 2]).ravel()]
+        partners = np.clip(room - 2, 0, gap)
+        first = np.repeat(np.arange(len(room)), partners)
+        second = positions_in(np.arange(len(room)) + 2, partners)
+        symbols = self.symbols[np.column_stack([first, second]).ravel()]
         starts = np.searchsorted(first, self.bounds[self.starts])
         return Sequences(symbols, self.names, 2 * np.arange(len(first) + 1), starts)
 
 
+def by_sentence(documents: ParsedDocuments, symbols: Ints, names: Sequence[str]) -> Sequences:
+    """A sequence for each sentence, given a symbol for each token."""
+    bounds = documents.forest.word_offsets()[documents.forest.starts]
+    return Sequences(symbols, names, bounds, documents.starts)
+
+
+class _Concordance(NamedTuple):
+    """Where each n-gram of one length occurs. An n-gram is a symbol before a shorter n-gram."""
+
+    head: Ints
+    """Each n-gram's first symbol."""
+    tail: Ints
+    """The rest of it, as an index into the concordance of the shorter n-grams."""
+    places: Ints
+    """N-gram `g` starts at `places[starts[g]:starts[g + 1]]`, which are in rising order."""
+    starts: Ints
+
+
 def count_ngrams(sequences: Sequences, shortest: int, longest: int, separator: str) -> Counts:
-    """An n-gram is an (n - 1)-gram and one symbol more, so each order numbers pairs of numbers."""
-    same, symbol_names = interned(as_strings(sequences.names))
-    symbols, width = same[sequences.symbols], max(len(symbol_names), 1)
-    lengths = np.diff(sequences.bounds)
-    places = np.arange(len(symbols))
-    room = np.repeat(sequences.bounds[1:], lengths) - places
-    grams, names = symbols, symbol_names
-    parts = []
-    for order in range(1, longest + 1):
-        if order > 1:
-            fits = room >= order
-            places, room = places[fits], room[fits]
-            pairs = grams[fits].astype(np.int64) * width + symbols[places + order - 1]
-            grams, distinct = interned(as_column(pairs))
-            first, last = np.divmod(np.from_dlpack(distinct).astype(np.int64), width)
-            halves = names.take(as_column(first)), symbol_names.take(as_column(last))
-            names = pc.binary_join_element_wise(*halves, as_strings([separator])[0])
-        if order >= shortest:
-            offsets = offsets_of(np.maximum(lengths - order + 1, 0))[sequences.starts]
-            parts.append(_tallied(grams, names, offsets))
-    matrix = hstack([part.matrix for part in parts], "csc").tocsr()
-    return Counts(pa.concat_arrays([part.features for part in parts]), matrix)
+    """By a radix sort of the places, which gives each n-gram's documents together."""
+    symbols, symbol_names = _alphabetical(sequences)
+    edge = len(symbol_names)
+    symbols = np.insert(symbols, sequences.bounds[:-1], edge)
+    document = run_of_each(sequences.bounds[sequences.starts] + sequences.starts)
+    # The one n-gram of no symbols occurs after every symbol.
+    places, starts = np.arange(1, len(symbols) + 1, dtype=np.int32), np.array([0, len(symbols)])
+    features, columns = [], []
+    for length in range(1, longest + 1):
+        head, tail, places, starts = _lengthened(symbols, edge, places, starts)
+        heads = symbol_names.take(as_column(head))
+        if length == 1:
+            names = heads
+        else:
+            tails = names.take(as_column(tail))
+            names = pc.binary_join_element_wise(heads, tails, as_strings([separator])[0])
+        if length >= shortest:
+            shape = len(sequences.starts) - 1, len(names)
+            columns.append(csc_array(_tallied(document, places, starts), shape=shape))
+            features.append(names)
+    return Counts(pa.concat_arrays(features), hstack(columns, "csc").tocsr())
 
 
-def _tallied(grams: Ints, names: Strings, offsets: Ints) -> Counts:
-    ones, shape = np.ones(len(grams), np.float32), (len(offsets) - 1, len(names))
-    # Turning the matrix round brings repeats together in linear time, with no sort.
-    columns = csr_array((ones, grams, offsets.astype(np.int32)), shape=shape).tocsc()
-    columns.sum_duplicates()
-    used = np.flatnonzero(np.diff(columns.indptr))
-    if len(used) == len(names):
-        return Counts(names, columns)
-    return Counts(names.take(as_column(used)), columns[:, used])
+def _alphabetical(sequences: Sequences) -> tuple[Ints, Strings]:
+    """Symbols numbered in order of name, so that the features need little sorting later."""
+    same, names = interned(as_strings(sequences.names))
+    order = pc.sort_indices(names)
+    rank = np.argsort(np.from_dlpack(order)).astype(np.int32)
+    return rank[same].take(sequences.symbols), names.take(order)
+
+
+@kernel
+def _lengthened(symbols: Ints, edge: int, places: Ints, starts: Ints) -> _Concordance:
+    """A stable counting sort of some n-grams' places by the symbol before, unless that is the edge.
+
+    The places of each longer n-gram then lie together, and are still in rising order.
+    """
+    before, cursor = np.empty(len(places), np.int32), np.zeros(edge + 2, np.int64)
+    for at in range(len(places)):
+        before[at] = symbols[places[at] - 1]
+        cursor[before[at] + 1] += 1
+    for symbol in range(edge):
+        cursor[symbol + 1] += cursor[symbol]
+    moved, rest = np.empty(len(places), np.int32), np.empty(len(places), np.int32)
+    for gram in range(len(starts) - 1):
+        for at in range(starts[gram], starts[gram + 1]):
+            slot = cursor[before[at]]
+            cursor[before[at]] += 1
+            moved[slot], rest[slot] = places[at] - 1, gram
+    head, tail = np.empty(len(places), np.int32), np.empty(len(places), np.int32)
+    firsts = np.empty(len(places) + 1, np.int64)
+    found = slot = 0
+    for symbol in range(edge):
+        while slot < cursor[symbol]:
+            head[found], tail[found], firsts[found] = symbol, rest[slot], slot
+            while slot < cursor[symbol] and rest[slot] == tail[found]:
+                slot += 1
+            found += 1
+    firsts[found] = slot
+    return _Concordance(head[:found], tail[:found], moved[:slot], firsts[: found + 1])
+
+
+@kernel
+def _tallied(document: Ints, places: Ints, starts: Ints) -> tuple[Floats, Ints, Ints]:
+    """The arrays of a sparse matrix that has a column for each n-gram."""
+    counts, rows = np.zeros(len(places), np.float32), np.empty(len(places), np.int32)
+    columns = np.zeros(len(starts), np.int32)
+    entry = -1
+    for gram in range(len(starts) - 1):
+        previous = -1
+        for at in range(starts[gram], starts[gram + 1]):
+            row = document[places[at]]
+            entry += row != previous
+            rows[entry] = previous = row
+            counts[entry] += 1
+        columns[gram + 1] = entry + 1
+    return counts[: entry + 1], rows[: entry + 1], columns

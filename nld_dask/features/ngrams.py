@@ -1,19 +1,18 @@
 """N-grams of characters, of words, and of function words among tags."""
 
-import re
 from itertools import pairwise
 from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from nld_dask.arrays import Ints, as_strings, interned, offsets_of
+from nld_dask.arrays import Ints, Strings, as_column, from_bytes, interned, offsets_of
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.ngram_counts import Sequences, count_ngrams
+from nld_dask.features.ngram_counts import Sequences, by_sentence, count_ngrams
 from nld_dask.features.word_classes import word_classes
 from nld_dask.trees import NO_WORD
 
-VISIBLE_SPACE = "␣"
+_VISIBLE_SPACE = "␣"
 OPENING, CLOSING = "<s>", "</s>"
 
 
@@ -48,7 +47,7 @@ class CharacterNgrams(Ngrams):
         return False
 
     def sequences(self, documents: ParsedDocuments) -> Sequences:
-        return characters_of([VISIBLE_SPACE.join(text.split()) for text in texts_of(documents)])
+        return _characters([_VISIBLE_SPACE.join(text.split()) for text in _texts(documents)])
 
 
 class WordNgrams(Ngrams):
@@ -62,11 +61,15 @@ class WordNgrams(Ngrams):
         return False
 
     def sequences(self, documents: ParsedDocuments) -> Sequences:
-        word = re.compile(rf"\w{{{self.min_letters},}}")
-        texts = [word.findall(t.lower() if self.lower_case else t) for t in texts_of(documents)]
-        symbols, names = interned(as_strings([word for words in texts for word in words]))
-        bounds = offsets_of([len(words) for words in texts])
-        return Sequences(symbols, names, bounds, np.arange(len(bounds)))
+        # The spaces end each document's last word.
+        texts = [f" {text.lower() if self.lower_case else text} " for text in _texts(documents)]
+        characters = _characters(texts)
+        is_letter = np.array([name.isalnum() or name == "_" for name in characters.names], bool)
+        cuts = np.flatnonzero(np.diff(is_letter.take(characters.symbols))) + 1
+        words = 2 * np.flatnonzero(cuts[1::2] - cuts[::2] >= self.min_letters)
+        symbols, names = interned(_cut("".join(texts), cuts).take(as_column(words)))
+        bounds = np.searchsorted(cuts[words], characters.bounds)
+        return Sequences(symbols, names, bounds, characters.starts)
 
 
 class TokenNgrams(Ngrams):
@@ -79,7 +82,8 @@ class TokenNgrams(Ngrams):
     def sequences(self, documents: ParsedDocuments) -> Sequences:
         forest = documents.forest
         names = [word.lower() for word in forest.words]
-        return _sentences(documents, forest.word[forest.word != NO_WORD], names)
+        tokens = by_sentence(documents, forest.word[forest.word != NO_WORD], names)
+        return tokens.between(OPENING, CLOSING)
 
 
 class FunctionNgrams(Ngrams):
@@ -88,7 +92,7 @@ class FunctionNgrams(Ngrams):
     endings: bool = Field(default=True, description="Add a common ending to the tag: `NN-tion`.")
 
     def sequences(self, documents: ParsedDocuments) -> Sequences:
-        return _sentences(documents, *word_classes(documents, self.endings))
+        return word_classes(documents, self.endings).between(OPENING, CLOSING)
 
 
 class FunctionPairs(Family):
@@ -98,28 +102,30 @@ class FunctionPairs(Family):
     gap: int = Field(default=2, ge=1, le=10, description="The most tokens between the two.")
 
     def count(self, documents: ParsedDocuments) -> Counts:
-        bounds = documents.forest.word_offsets()[documents.forest.starts]
-        sentences = Sequences(*word_classes(documents, self.endings), bounds, documents.starts)
-        return count_ngrams(sentences.pairs(self.gap), 2, 2, " … ")
+        pairs = word_classes(documents, self.endings).pairs(self.gap)
+        return count_ngrams(pairs, 2, 2, " … ")
 
 
-def _sentences(documents: ParsedDocuments, symbols: Ints, names: list[str]) -> Sequences:
-    bounds = documents.forest.word_offsets()[documents.forest.starts]
-    return Sequences(symbols, names, bounds, documents.starts).between(OPENING, CLOSING)
-
-
-def texts_of(documents: ParsedDocuments) -> list[str]:
+def _texts(documents: ParsedDocuments) -> list[str]:
     bounds = pairwise(documents.starts.tolist())
     return ["".join(documents.texts[start:stop]) for start, stop in bounds]
 
 
-def characters_of(texts: list[str]) -> Sequences:
+def _characters(texts: list[str]) -> Sequences:
     """Each text as a document of one sequence."""
     codes = np.frombuffer("".join(texts).encode("utf-32-le"), np.int32)
     used = np.bincount(codes) > 0
     names = [chr(code) for code in np.flatnonzero(used).tolist()]
     bounds = offsets_of([len(text) for text in texts])
-    return Sequences(offsets_of(used.view(np.int8))[codes], names, bounds, np.arange(len(bounds)))
+    symbols = (np.cumsum(used, dtype=np.int32) - 1).take(codes)
+    return Sequences(symbols, names, bounds, np.arange(len(bounds)))
+
+
+def _cut(text: str, cuts: Ints) -> Strings:
+    """The text from each of these characters on, up to the next of them."""
+    data = np.frombuffer(text.encode(), np.uint8)
+    first_bytes = np.flatnonzero(data & 0b11000000 != 0b10000000)
+    return from_bytes(data, np.append(first_bytes[cuts], len(data)))
 
 
 NGRAM_FAMILIES: dict[str, Family] = {

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import count
 from string import ascii_lowercase
 
 import numpy as np
@@ -14,6 +15,8 @@ from nld_dask.trees import NO_WORD
 
 _SHORTEST, _LONGEST = 3, 25
 _EDGE, _NOTHING = "#", "∅"
+_LETTERS = tuple(ascii_lowercase)
+_LETTERS_OR_NONE = ("", *_LETTERS)
 
 
 class SpellingSlips(Family):
@@ -30,7 +33,7 @@ class SpellingSlips(Family):
     def count(self, documents: ParsedDocuments) -> Counts:
         forest = documents.forest
         words = forest.word[forest.word != NO_WORD]
-        slips = [slips_in(word) for word in forest.words]
+        slips = [_slips_in(word) for word in forest.words]
         kinds, names = interned(as_strings([slip for some in slips for slip in some]))
         lengths = np.array([len(some) for some in slips], np.int64)
         symbols = kinds[positions_in(offsets_of(lengths)[words], lengths[words])]
@@ -42,10 +45,10 @@ class SpellingSlips(Family):
 def _dictionary() -> dict[str, int]:
     """SymSpell's English words, each with its rank by frequency."""
     text = (files("symspellpy") / "frequency_dictionary_en_82_765.txt").read_text("utf-8-sig")
-    return {word: rank for rank, word in enumerate(text.split()[::2])}
+    return dict(zip(text.split()[::2], count()))
 
 
-def slips_in(word: str) -> tuple[str, ...]:
+def _slips_in(word: str) -> tuple[str, ...]:
     plain = word.isascii() and word.isalpha() and (word.islower() or word.isupper())
     if not plain or not _SHORTEST <= len(word) <= _LONGEST or word.lower() in _dictionary():
         return ()
@@ -57,8 +60,10 @@ def _slips(word: str) -> tuple[str, ...]:
     ranks = _dictionary()
     nearby = [
         (ranks[intended], start, stop, meant)
-        for start, stop, meant in _corrections(word)
-        if (intended := word[:start] + meant + word[stop:]) in ranks
+        for start, stop, options in _corrections(word)
+        for head, tail in [(word[:start], word[stop:])]
+        for meant in options
+        if (intended := f"{head}{meant}{tail}") in ranks
     ]
     if not nearby:
         return ()
@@ -75,16 +80,14 @@ def _slips(word: str) -> tuple[str, ...]:
     return edit, f"{edit} / {before}_", f"{edit} / _{after}", kind
 
 
-def _corrections(word: str) -> Iterator[tuple[int, int, str]]:
-    """Each span of the word that one slip could have made, with what was meant there."""
+def _corrections(word: str) -> Iterator[tuple[int, int, tuple[str, ...]]]:
+    """Each span of the word that one slip could have made, with what may have been meant there."""
     for start in range(len(word) + 1):
-        for letter in ascii_lowercase:
-            yield start, start, letter
+        yield start, start, _LETTERS
         if start < len(word):
-            for letter in ("", *ascii_lowercase):
-                yield start, start + 1, letter
+            yield start, start + 1, _LETTERS_OR_NONE
         if start + 1 < len(word):
-            yield start, start + 2, word[start + 1] + word[start]
+            yield start, start + 2, (word[start + 1] + word[start],)
 
 
 def _kind_of(letter: str) -> str:
