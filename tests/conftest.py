@@ -21,7 +21,6 @@ def shared():
 @pytest.fixture
 def plain_figures(monkeypatch):
     """Skips the drawing of figures in this process, which is most of a small run's time."""
-    from nld_dask.report import figures, run_page, style_page
+    from nld_dask.report import figures
 
-    for page in (run_page, style_page):
-        monkeypatch.setattr(page, "picture", lambda *_: figures.Picture(b"<svg/>", b"%PDF", 1))
+    monkeypatch.setattr(figures, "picture", lambda _: figures.Picture(b"<svg/>", b"%PDF", 1))

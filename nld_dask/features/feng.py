@@ -5,11 +5,11 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from nld_dask.arrays import as_strings, run_of_each
+from nld_dask.arrays import as_strings, interned, run_of_each
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.style.sentences import SHARES, sentence_types
+from nld_dask.style.sentences import SHARES, outlines, sentence_types
 from nld_dask.style.topology import TOPOLOGY, topology
-from nld_dask.style.traversal import CHILD_LIST, CHILD_SET, RULES, Traversal, traverse
+from nld_dask.style.traversal import CHILD_LIST, CHILD_SET, RULES, Occurrences, Traversal, traverse
 from nld_dask.trees import mask
 
 Shape = Literal["pr", "pr^", "syn_v", "syn_h", "syn_v+h", "syn_0", "syn_down", "syn_updown"]
@@ -75,6 +75,15 @@ class StyleMeasures(Family):
         sums = np.column_stack([np.bincount(document, row, len(documents)) for row in rows])
         means = sums / np.maximum(np.diff(documents.starts), 1)[:, None]
         return Counts(as_strings(names), csr_array(means.astype(np.float32)))
+
+
+class Outlines(Family):
+    """Each sentence's outline, so that it can be searched for like any feature."""
+
+    def count(self, documents: ParsedDocuments) -> Counts:
+        outline, names = interned(outlines(documents.forest))
+        each = Occurrences(names, outline, np.arange(len(outline) + 1))
+        return Counts(names, each.counts(documents.starts))
 
 
 FENG_FAMILIES: dict[str, Family] = {

@@ -1,6 +1,5 @@
 """Counting the n-grams of any sequences of named symbols."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,56 +14,21 @@ from nld_dask.arrays import (
     as_column,
     as_strings,
     interned,
-    positions_in,
     run_of_each,
 )
-from nld_dask.features.family import Counts, ParsedDocuments
+from nld_dask.features.family import Counts
+from nld_dask.features.sequences import Sequences
 from nld_dask.jit import kernel
+from nld_dask.style.joining import joined
 
 
-class Sequences(NamedTuple):
-    symbols: Ints
-    """Indices into `names`, one sequence after another."""
-    names: Sequence[str] | Strings
-    """Symbols with the same name are the same symbol."""
-    bounds: Ints
-    """Where each sequence starts, then the end. No n-gram crosses a bound."""
-    starts: Ints
-    """Each document's first sequence, then the number of sequences."""
-
-    def between(self, opening: str, closing: str) -> "Sequences":
-        """With a symbol before and after each sequence."""
-        count = len(self.bounds) - 1
-        places = np.column_stack([self.bounds[:-1], self.bounds[1:]]).ravel()
-        marks = np.tile([len(self.names), len(self.names) + 1], count)
-        names = pa.concat_arrays([as_strings(self.names), as_strings([opening, closing])])
-        bounds = self.bounds + 2 * np.arange(count + 1)
-        return Sequences(np.insert(self.symbols, places, marks), names, bounds, self.starts)
-
-    def pairs(self, gap: int) -> "Sequences":
-        """As sequences of two: each pair that has from one to `gap` symbols between."""
-        room = np.repeat(self.bounds[1:], np.diff(self.bounds)) - np.arange(len(self.symbols))
-        partners = np.clip(room - 2, 0, gap)
-        first = np.repeat(np.arange(len(room)), partners)
-        second = positions_in(np.arange(len(room)) + 2, partners)
-        symbols = self.symbols[np.column_stack([first, second]).ravel()]
-        starts = np.searchsorted(first, self.bounds[self.starts])
-        return Sequences(symbols, self.names, 2 * np.arange(len(first) + 1), starts)
-
-
-def by_sentence(documents: ParsedDocuments, symbols: Ints, names: Sequence[str]) -> Sequences:
-    """A sequence for each sentence, given a symbol for each token."""
-    bounds = documents.forest.word_offsets()[documents.forest.starts]
-    return Sequences(symbols, names, bounds, documents.starts)
-
-
-class _Concordance(NamedTuple):
+class _Index(NamedTuple):
     """Where each n-gram of one length occurs. An n-gram is a symbol before a shorter n-gram."""
 
     head: Ints
     """Each n-gram's first symbol."""
     tail: Ints
-    """The rest of it, as an index into the concordance of the shorter n-grams."""
+    """The rest of it, as an index into the index of the shorter n-grams."""
     places: Ints
     """N-gram `g` starts at `places[starts[g]:starts[g + 1]]`, which are in rising order."""
     starts: Ints
@@ -78,15 +42,11 @@ def count_ngrams(sequences: Sequences, shortest: int, longest: int, separator: s
     document = run_of_each(sequences.bounds[sequences.starts] + sequences.starts)
     # The one n-gram of no symbols occurs after every symbol.
     places, starts = np.arange(1, len(symbols) + 1, dtype=np.int32), np.array([0, len(symbols)])
-    features, columns = [], []
+    names, features, columns = as_strings([]), [], []
     for length in range(1, longest + 1):
         head, tail, places, starts = _lengthened(symbols, edge, places, starts)
         heads = symbol_names.take(as_column(head))
-        if length == 1:
-            names = heads
-        else:
-            tails = names.take(as_column(tail))
-            names = pc.binary_join_element_wise(heads, tails, as_strings([separator])[0])
+        names = joined(heads, separator, names.take(as_column(tail))) if length > 1 else heads
         if length >= shortest:
             shape = len(sequences.starts) - 1, len(names)
             columns.append(csc_array(_tallied(document, places, starts), shape=shape))
@@ -103,7 +63,7 @@ def _alphabetical(sequences: Sequences) -> tuple[Ints, Strings]:
 
 
 @kernel
-def _lengthened(symbols: Ints, edge: int, places: Ints, starts: Ints) -> _Concordance:
+def _lengthened(symbols: Ints, edge: int, places: Ints, starts: Ints) -> _Index:
     """A stable counting sort of some n-grams' places by the symbol before, unless that is the edge.
 
     The places of each longer n-gram then lie together, and are still in rising order.
@@ -130,7 +90,7 @@ def _lengthened(symbols: Ints, edge: int, places: Ints, starts: Ints) -> _Concor
                 slot += 1
             found += 1
     firsts[found] = slot
-    return _Concordance(head[:found], tail[:found], moved[:slot], firsts[: found + 1])
+    return _Index(head[:found], tail[:found], moved[:slot], firsts[: found + 1])
 
 
 @kernel

@@ -1,5 +1,7 @@
 """N-grams of characters, of words, and of function words among tags."""
 
+import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import ClassVar, Self
 
@@ -8,12 +10,12 @@ from pydantic import Field, model_validator
 
 from nld_dask.arrays import Ints, Strings, as_column, from_bytes, interned, offsets_of
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.ngram_counts import Sequences, by_sentence, count_ngrams
+from nld_dask.features.ngram_counts import count_ngrams
+from nld_dask.features.sequences import Sequences, words_of
 from nld_dask.features.word_classes import word_classes
-from nld_dask.trees import NO_WORD
 
 _VISIBLE_SPACE = "␣"
-OPENING, CLOSING = "<s>", "</s>"
+_OPENING, _CLOSING, _GAP = "<s>", "</s>", " … "
 
 
 class Ngrams(Family):
@@ -49,6 +51,9 @@ class CharacterNgrams(Ngrams):
     def sequences(self, documents: ParsedDocuments) -> Sequences:
         return _characters([_VISIBLE_SPACE.join(text.split()) for text in _texts(documents)])
 
+    def pattern(self, name: str) -> str:
+        return re.escape(name).replace(_VISIBLE_SPACE, f"[ {_VISIBLE_SPACE}]")
+
 
 class WordNgrams(Ngrams):
     """Runs of letters and digits, as a scikit-learn vectoriser finds them."""
@@ -69,30 +74,51 @@ class WordNgrams(Ngrams):
         words = 2 * np.flatnonzero(cuts[1::2] - cuts[::2] >= self.min_letters)
         symbols, names = interned(_cut("".join(texts), cuts).take(as_column(words)))
         bounds = np.searchsorted(cuts[words], characters.bounds)
-        return Sequences(symbols, names, bounds, characters.starts)
+        return Sequences(symbols, names.to_pylist(), bounds, characters.starts)
+
+    def pattern(self, name: str) -> str:
+        left_out = rf"\W(?:\w{{0,{self.min_letters - 1}}}\W)*"
+        words = left_out.join(map(re.escape, name.split(self.separator)))
+        return rf"\b(?{'i' * self.lower_case}:{words})\b"
 
 
-class TokenNgrams(Ngrams):
-    """Within a sentence: the trees' words and punctuation, in lower case."""
+class SentenceNgrams(Ngrams):
+    """Within a sentence, whose ends are symbols too. A subclass gives each token its symbol."""
+
+    def tokens(self, documents: ParsedDocuments) -> Sequences:
+        raise NotImplementedError
+
+    def sequences(self, documents: ParsedDocuments) -> Sequences:
+        return self.tokens(documents).between(_OPENING, _CLOSING)
+
+    def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
+        symbols, wanted = [_OPENING, *tokens, _CLOSING], name.split(self.separator)
+        return [
+            list(range(len(tokens))[max(first - 1, 0) : first - 1 + len(wanted)])
+            for first in range(len(symbols))
+            if symbols[first : first + len(wanted)] == wanted
+        ]
+
+
+class TokenNgrams(SentenceNgrams):
+    """The trees' words and punctuation, in lower case."""
 
     @property
     def topic_blind(self) -> bool:
         return False
 
-    def sequences(self, documents: ParsedDocuments) -> Sequences:
-        forest = documents.forest
-        names = [word.lower() for word in forest.words]
-        tokens = by_sentence(documents, forest.word[forest.word != NO_WORD], names)
-        return tokens.between(OPENING, CLOSING)
+    def tokens(self, documents: ParsedDocuments) -> Sequences:
+        words = words_of(documents)
+        return words._replace(names=[word.lower() for word in words.names])
 
 
-class FunctionNgrams(Ngrams):
-    """Within a sentence: function words and punctuation, and the tags of all other words."""
+class FunctionNgrams(SentenceNgrams):
+    """Function words and punctuation, and the tags of all other words."""
 
     endings: bool = Field(default=True, description="Add a common ending to the tag: `NN-tion`.")
 
-    def sequences(self, documents: ParsedDocuments) -> Sequences:
-        return word_classes(documents, self.endings).between(OPENING, CLOSING)
+    def tokens(self, documents: ParsedDocuments) -> Sequences:
+        return word_classes(documents, self.endings)
 
 
 class FunctionPairs(Family):
@@ -101,9 +127,19 @@ class FunctionPairs(Family):
     endings: bool = Field(default=True, description="Add a common ending to the tag: `NN-tion`.")
     gap: int = Field(default=2, ge=1, le=10, description="The most tokens between the two.")
 
+    def tokens(self, documents: ParsedDocuments) -> Sequences:
+        return word_classes(documents, self.endings)
+
     def count(self, documents: ParsedDocuments) -> Counts:
-        pairs = word_classes(documents, self.endings).pairs(self.gap)
-        return count_ngrams(pairs, 2, 2, " … ")
+        return count_ngrams(self.tokens(documents).pairs(self.gap), 2, 2, _GAP)
+
+    def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
+        return [
+            [first, second]
+            for first in range(len(tokens))
+            for second in range(first + 2, min(first + self.gap + 2, len(tokens)))
+            if tokens[first] + _GAP + tokens[second] == name
+        ]
 
 
 def _texts(documents: ParsedDocuments) -> list[str]:

@@ -1,6 +1,6 @@
 """Kinds of spelling slip, which tell of a writer's ear and first alphabet, but of no topic."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import count
@@ -8,10 +8,10 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from nld_dask.arrays import as_strings, interned, offsets_of, positions_in
+from nld_dask.arrays import offsets_of, positions_in
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.ngram_counts import Sequences, count_ngrams
-from nld_dask.trees import NO_WORD
+from nld_dask.features.ngram_counts import count_ngrams
+from nld_dask.features.sequences import Sequences, words_of
 
 _SHORTEST, _LONGEST = 3, 25
 _EDGE, _NOTHING = "#", "∅"
@@ -30,15 +30,20 @@ class SpellingSlips(Family):
     def needs_function_words(self) -> bool:
         return False
 
+    def tokens(self, documents: ParsedDocuments) -> Sequences:
+        return words_of(documents)
+
     def count(self, documents: ParsedDocuments) -> Counts:
-        forest = documents.forest
-        words = forest.word[forest.word != NO_WORD]
-        slips = [_slips_in(word) for word in forest.words]
-        kinds, names = interned(as_strings([slip for some in slips for slip in some]))
-        lengths = np.array([len(some) for some in slips], np.int64)
-        symbols = kinds[positions_in(offsets_of(lengths)[words], lengths[words])]
-        bounds = offsets_of(lengths[words])[forest.word_offsets()[forest.starts]]
-        return count_ngrams(Sequences(symbols, names, bounds, documents.starts), 1, 1, "")
+        words = self.tokens(documents)
+        slips = [_slips_in(word) for word in words.names]
+        sizes = np.array([len(some) for some in slips], np.int64)
+        symbols = positions_in(offsets_of(sizes)[words.symbols], sizes[words.symbols])
+        bounds = offsets_of(sizes[words.symbols])[words.bounds]
+        names = [slip for some in slips for slip in some]
+        return count_ngrams(Sequences(symbols, names, bounds, words.starts), 1, 1, "")
+
+    def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
+        return [[at] for at, word in enumerate(tokens) for slip in _slips_in(word) if slip == name]
 
 
 @cache

@@ -6,9 +6,10 @@ from functools import lru_cache
 import numpy as np
 
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.features.ngram_counts import Sequences, by_sentence
-from nld_dask.trees import MASK, NO_WORD, mask
+from nld_dask.features.sequences import Sequences, words_of
+from nld_dask.trees import MASK, NO_WORD
 from nld_dask.trees.forest import renamed
+from nld_dask.trees.transforms import masked_word
 
 # A closed list, each shared by hundreds of words. A word's last letters as such could name it.
 _ENDING = re.compile(
@@ -34,14 +35,12 @@ def _ending(word: str) -> str:
 @lru_cache(maxsize=1)
 def word_classes(documents: ParsedDocuments, endings: bool) -> Sequences:
     """Each token as a function word, a mark or a tag. Cached, since two families count them."""
-    forest = documents.forest
-    leaves = np.flatnonzero(forest.word != NO_WORD)
-    masked = mask(forest, documents.function_words)
-    kept = masked.word[leaves]
-    hidden = np.array([name == MASK for name in masked.words], bool)[kept]
-    of_words = [_ending(word) if endings else "" for word in forest.words]
-    tail, tails = renamed(forest.word[leaves], of_words)
-    classes = forest.label[leaves].astype(np.int64) * len(tails) + tail
-    names = [label + ending for label in forest.labels for ending in tails]
-    symbols = np.where(hidden, classes, len(names) + kept)
-    return by_sentence(documents, symbols, [*names, *masked.words])
+    forest, words = documents.forest, words_of(documents)
+    kept = [masked_word(word, documents.function_words) for word in words.names]
+    is_masked = np.array([word == MASK for word in kept], bool)[words.symbols]
+    word, shown = renamed(words.symbols, kept)
+    tail, tails = renamed(words.symbols, [_ending(it) if endings else "" for it in words.names])
+    tag = forest.label[forest.word != NO_WORD].astype(np.int64)
+    classes = [label + ending for label in forest.labels for ending in tails]
+    symbols = np.where(is_masked, tag * len(tails) + tail, len(classes) + word)
+    return words._replace(symbols=symbols, names=[*classes, *shown])

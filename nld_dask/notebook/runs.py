@@ -12,9 +12,10 @@ from nld_dask import files
 from nld_dask.errors import NldError
 from nld_dask.pipeline.commands.search import search_run
 from nld_dask.pipeline.storage.record import read_record
-from nld_dask.report.concordance import APOSTROPHE, Concordance, FragmentQuery
+from nld_dask.report.concordance import Concordance
 from nld_dask.report.fragment import Fragment
 from nld_dask.report.page import render
+from nld_dask.report.queries import APOSTROPHE, FragmentQuery
 
 _NAMES = (
     "id",

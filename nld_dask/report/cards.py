@@ -7,26 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nld_dask.arrays import Flags, Floats, Ints, run_of_each
-from nld_dask.features.family import Family, ParsedDocuments
+from nld_dask.arrays import Floats
+from nld_dask.features.family import Family
 from nld_dask.features.ngrams import CharacterNgrams
+from nld_dask.report.examples import Example, Examples
 from nld_dask.report.fragment import Fragment
-from nld_dask.report.matches import Excerpt, Matches, matches_of
+from nld_dask.report.sample import Sample
 
 _MOST_CARDS, _MOST_NODES, _MOST_CHARACTERS = 200, 60, 600
 _MOST_BARS, _HIGHEST_BARS, _LOWEST_BARS = 16, 7, 3
-_EXAMPLES, _EXAMPLE_TOKENS, EXAMPLE_CHARACTERS = 3, 16, 110
-
-
-class Sample(NamedTuple):
-    """The sentences that a page is drawn from: the whole corpus, if it is small."""
-
-    documents: ParsedDocuments
-    about: pa.Table
-    """Each document's `id`, `text_id`, `label` and `unit`."""
-    numbers: Ints
-    """Each sentence's number in its text."""
-    is_whole: bool
+_EXAMPLES = 3
 
 
 class Telling(NamedTuple):
@@ -36,13 +26,6 @@ class Telling(NamedTuple):
     labels: Sequence[str]
     rates: Mapping[str, Floats]
     """For each feature, its rate in each of `labels`."""
-
-
-class Example(NamedTuple):
-    excerpt: Excerpt
-    label: str
-    document: str
-    sentence: int
 
 
 class Bar(NamedTuple):
@@ -86,26 +69,19 @@ def showable(family: Family, name: str, function_words: frozenset[str], quotes: 
 
 def cards_of(telling: Telling, sample: Sample, quotes: bool) -> dict[str, dict[str, list[Card]]]:
     """For each label, the cards of what it uses more (`over`) and less (`under`)."""
-    most = int(np.clip(_MOST_CARDS // len(telling.labels), 3, 8))
-    chosen: dict[tuple[str, str], list[dict[str, Any]]] = {}
-    for row in telling.transfer.to_pylist():
-        if row["label"] in telling.labels:
-            own = chosen.setdefault((row["label"], row["direction"]), [])
-            if len(own) < (
-                most if row["direction"] == "over" else math.ceil(most / 2)
-            ) and showable(telling.family, row["feature"], sample.documents.function_words, quotes):
-                own.append(row)
-    rows = [row for own in chosen.values() for row in own]
+    rows = _leading_rows(telling, sample.documents.function_words, quotes)
     names = list(dict.fromkeys(row["feature"] for row in rows))
     examples = Examples(sample, telling.family, names) if quotes and names else None
     cards: dict[str, dict[str, list[Card]]] = {}
     for row in rows:
         label, name = row["label"], row["feature"]
         # What a label lacks is shown in the texts that it is compared with.
-        others = (
-            [row["against"]] if row["against"] in telling.labels else set(telling.labels) - {label}
-        )
-        sources = [label] if row["direction"] == "over" else list(others)
+        if row["direction"] == "over":
+            sources = [label]
+        elif row["against"] in telling.labels:
+            sources = [row["against"]]
+        else:
+            sources = [other for other in telling.labels if other != label]
         cards.setdefault(label, {}).setdefault(row["direction"], []).append(
             Card(
                 row,
@@ -117,44 +93,20 @@ def cards_of(telling: Telling, sample: Sample, quotes: bool) -> dict[str, dict[s
     return cards
 
 
-class Examples:
-    """Chooses sentences of an easy length, by different writers where it can."""
-
-    def __init__(self, sample: Sample, family: Family, names: Sequence[str]) -> None:
-        self._sample, self._names = sample, list(names)
-        self._matches: Matches = matches_of(sample.documents, family, names)
-        self._document = run_of_each(sample.documents.starts)
-        self._about = sample.about.to_pylist()
-        forest = sample.documents.forest
-        lengths = np.diff(forest.word_offsets()[forest.starts])
-        # The golden ratio scatters equally easy sentences over the documents.
-        scatter = np.arange(len(forest)) * 0.618034 % 1
-        self._awkwardness = abs(lengths - _EXAMPLE_TOKENS) // 4 + scatter
-        self._used: Flags = np.zeros(len(forest), bool)
-
-    def of(self, name: str, labels: Sequence[str] | None, count: int) -> list[Example]:
-        wanted = np.array([labels is None or about["label"] in labels for about in self._about])
-        found = np.flatnonzero(self._matches.feature == self._names.index(name))
-        found = found[wanted[self._document[self._matches.sentence[found]]]]
-        sentences = self._matches.sentence[found]
-        order = np.lexsort((self._awkwardness[sentences], self._used[sentences]))
-        by_unit: dict[Any, int] = {}
-        by_sentence: dict[int, int] = {}
-        for match, sentence in zip(found[order].tolist(), sentences[order].tolist(), strict=True):
-            by_sentence.setdefault(sentence, match)
-            by_unit.setdefault(self._about[self._document[sentence]]["unit"], by_sentence[sentence])
-            if len(by_unit) == count:
-                break
-        matches = list(dict.fromkeys([*by_unit.values(), *by_sentence.values()]))[:count]
-        return [self._example(match) for match in matches]
-
-    def _example(self, match: int) -> Example:
-        sentence = self._matches.sentence[match]
-        self._used[sentence], about = True, self._about[self._document[sentence]]
-        excerpt = self._matches.excerpt(match).clipped(EXAMPLE_CHARACTERS)
-        return Example(
-            excerpt, about["label"], about["text_id"], int(self._sample.numbers[sentence])
-        )
+def _leading_rows(
+    telling: Telling, function_words: frozenset[str], quotes: bool
+) -> list[dict[str, Any]]:
+    """The first showable rows of each label and direction; the more labels, the fewer rows."""
+    over = int(np.clip(_MOST_CARDS // len(telling.labels), 3, 8))
+    most = {"over": over, "under": math.ceil(over / 2)}
+    chosen: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    for row in telling.transfer.to_pylist():
+        if row["label"] in telling.labels:
+            own = chosen.setdefault((row["label"], row["direction"]), [])
+            has_room = len(own) < most[row["direction"]]
+            if has_room and showable(telling.family, row["feature"], function_words, quotes):
+                own.append(row)
+    return [row for own in chosen.values() for row in own]
 
 
 def _bars(labels: Sequence[str], rates: Floats, compared: set[str]) -> list[Bar]:

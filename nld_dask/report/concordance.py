@@ -1,6 +1,5 @@
 """The sentences that hold a fragment or another feature, and its rate in each label."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise, zip_longest
@@ -9,12 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nld_dask.arrays import Ints, as_strings, run_of_each
-from nld_dask.features.family import Family, ParsedDocuments
-from nld_dask.report.fragment import Fragment
-from nld_dask.report.matches import Excerpt, FragmentMatches, Matches, matches_of
-from nld_dask.trees import MASK
-from nld_dask.trees.transforms import masked_word
+from nld_dask.arrays import Ints, run_of_each
+from nld_dask.report.excerpts import Excerpt
+from nld_dask.report.queries import Query
+from nld_dask.report.sample import Sample
 
 RATES = pa.schema(
     {
@@ -32,59 +29,6 @@ LINES = pa.schema(
         **dict.fromkeys(("before", "match", "after"), pa.string()),
     }
 )
-# Our CSV files put an apostrophe before a cell that a spreadsheet would run.
-APOSTROPHE = re.compile(r"^'(?=\s*[-=+@])")
-
-
-class FragmentQuery(NamedTuple):
-    fragment: Fragment
-    kept: frozenset[str] | None
-    """The words that masking keeps, or none to search the trees as they are."""
-
-    @classmethod
-    def of(cls, fragment: Fragment, function_words: frozenset[str], mask: bool) -> "FragmentQuery":
-        """`mask` settles it where the fragment could be from either kind of tree."""
-        if MASK in fragment.words:
-            named = {word.lower() for word in fragment.words if word != MASK}
-            unmasked = {word for word in named if masked_word(word, function_words) == MASK}
-            lowered = Fragment(_lowered(fragment.binarised))
-            return cls(lowered, function_words | unmasked)
-        is_masked = mask and fragment.words and fragment.survives_masking(function_words)
-        return cls(fragment, function_words if is_masked else None)
-
-    def __str__(self) -> str:
-        return str(self.fragment)
-
-    def find(self, documents: ParsedDocuments) -> tuple[Matches, Ints]:
-        matches = FragmentMatches(documents, [self.fragment], self.kept)
-        return matches, np.diff(np.searchsorted(matches.sentence, documents.starts))
-
-
-class FeatureQuery(NamedTuple):
-    name: str
-    family: Family
-
-    def __str__(self) -> str:
-        return self.name
-
-    def find(self, documents: ParsedDocuments) -> tuple[Matches, Ints]:
-        # An n-gram that straddles two sentences counts, though neither of them holds it.
-        counts = self.family.transform(documents, as_strings([self.name])).matrix
-        totals = counts.toarray()[:, 0].round().astype(np.int64)
-        return matches_of(documents, self.family, [self.name]), totals
-
-
-Query = FragmentQuery | FeatureQuery
-
-
-class Part(NamedTuple):
-    """Some documents of a corpus."""
-
-    documents: ParsedDocuments
-    about: pa.Table
-    """Each one's `id`, `text_id`, `label`, `unit`, `held_out` and `words`."""
-    numbers: Ints
-    """Each sentence's number in its text."""
 
 
 class Line(NamedTuple):
@@ -102,43 +46,54 @@ class Concordance(NamedTuple):
     lines: list[Line]
 
     def line_table(self) -> pa.Table:
-        rows = [
-            (*line[:4], it.before, it.matched, it.after) for line in self.lines for it in line[4:]
-        ]
-        return pa.Table.from_pylist(
-            [dict(zip(LINES.names, row, strict=True)) for row in rows], LINES
+        return _table(
+            LINES,
+            [(*where, it.before, it.matched, it.after) for *where, it in self.lines],
         )
 
 
-def as_pasted(text: str) -> str:
-    return APOSTROPHE.sub("", text.strip())
+class _Side(NamedTuple):
+    """The documents that have one row of the rates."""
+
+    label: str | None
+    held_out: bool
 
 
-def concordance(query: Query, parts: Iterable[Part], limit: int | None = None) -> Concordance:
+def concordance(query: Query, parts: Iterable[Sample], limit: int | None = None) -> Concordance:
     """All the matches in order, or at most `limit` of them, spread over labels and texts."""
-    totals: dict[tuple[str | None, bool], Counter[str]] = {}
-    words: Counter[tuple[str | None, bool]] = Counter()
+    uses: dict[_Side, Counter[str]] = {}
+    words: Counter[_Side] = Counter()
     ranked: list[tuple[int, Line]] = []
     for part in parts:
         matches, counts = query.find(part.documents)
         about = part.about.to_pylist()
         for row, count in zip(about, counts.tolist(), strict=True):
-            key = row["label"], row["held_out"]
-            totals.setdefault(key, Counter())[row["unit"]] += count
-            words[key] += max(row["words"], 1)
+            side = _Side(row["label"], row["held_out"])
+            uses.setdefault(side, Counter())[row["unit"]] += count
+            words[side] += max(row["words"], 1)
         document = run_of_each(part.documents.starts)[matches.sentence]
         for turn, match in _chosen(document, about, limit):
             row, number = about[document[match]], int(part.numbers[matches.sentence[match]])
             line = Line(row["label"], row["text_id"], row["id"], number, matches.excerpt(match))
             ranked.append((turn, line))
-    rows = [
-        (*key, it.total(), 1000 * it.total() / words[key], len(+it), len(it), words[key])
-        for key, it in totals.items()
-    ]
-    rows.sort(key=lambda row: (row[1], row[0] is None, -row[3], row[0] or ""))
-    rates = pa.Table.from_pylist([dict(zip(RATES.names, row, strict=True)) for row in rows], RATES)
+    rates = _rates(uses, words)
     lines = [line for _, line in ranked] if limit is None else _spread(ranked, rates, limit)
     return Concordance(query, rates, lines)
+
+
+def _rates(uses: Mapping[_Side, Counter[str]], words: Mapping[_Side, int]) -> pa.Table:
+    """From each side's count in each of its units."""
+    rate = {side: 1000 * by_unit.total() / words[side] for side, by_unit in uses.items()}
+    rows = []
+    for side in sorted(uses, key=lambda it: (it.held_out, it.label is None, -rate[it], it.label)):
+        counts = list(uses[side].values())
+        users = len(counts) - counts.count(0)
+        rows.append((*side, sum(counts), rate[side], users, len(counts), words[side]))
+    return _table(RATES, rows)
+
+
+def _table(schema: pa.Schema, rows: Sequence[tuple[Any, ...]]) -> pa.Table:
+    return pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
 
 
 def _chosen(
@@ -167,10 +122,3 @@ def _spread(ranked: Sequence[tuple[int, Line]], rates: pa.Table, limit: int) -> 
         by_label[line.label].append(line)
     dealt = [line for turn in zip_longest(*by_label.values()) for line in turn if line][:limit]
     return sorted(dealt, key=lambda line: order.index(line.label))
-
-
-def _lowered(brackets: str) -> str:
-    """Masking lower-cases the words that it keeps."""
-    return re.sub(
-        r" [^\s()]+\)", lambda it: it[0] if it[0] == f" {MASK})" else it[0].lower(), brackets
-    )

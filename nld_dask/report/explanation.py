@@ -1,26 +1,17 @@
 """Why a model gave its verdict: its score, taken apart by feature and by sentence."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csc_array, csr_array, hstack
+from scipy.sparse import csr_array, hstack
 
 from nld_dask.arrays import Floats, as_strings
 from nld_dask.features.family import Counts, Family
 from nld_dask.learn import Fitted
-from nld_dask.learn.verdicts import PROBABILITY_PREFIX
-from nld_dask.report.cards import Example, Examples, Sample, showable
-from nld_dask.report.fragment import Fragment
-from nld_dask.report.page import clip, glossary, render, signed
-
-MOST_TEXTS, MOST_SENTENCES = 40, 3000
-_MOST_CHARACTERS, _LONGEST_SENTENCE, _LONGEST_REASON = 400_000, 2000, 100
-_TREES_A_SIDE, _OTHERS_A_SIDE, _REASONS_A_SIDE, _MOST_CANDIDATES = 4, 8, 3, 200
-_MOST_PROBABILITIES, _FEW_TEXTS = 6, 15
-_DEEPEST_SHADE, _OVERLAP = 0.55, 0.6
+from nld_dask.report.sample import Sample
 
 
 class Explanation(NamedTuple):
@@ -53,15 +44,6 @@ class Explanation(NamedTuple):
         return self.score - self.constant - float(self.by_sentence.sum())
 
 
-class Reason(NamedTuple):
-    family: str
-    feature: str
-    times: int
-    contribution: float
-    fragment: Fragment | None
-    examples: list[Example]
-
-
 def explain(
     fitted: Fitted,
     families: Mapping[str, Family],
@@ -85,167 +67,3 @@ def explain(
     matrix.data *= (table["contribution"].to_numpy() / np.maximum(totals, 1))[matrix.indices]
     table = table.append_column("count", pa.array(totals.round().astype(np.int64)))
     return Explanation(verdict, text, table, matrix, constant)
-
-
-def explanation_page(
-    explanations: Sequence[Explanation],
-    fitted: Fitted,
-    families: Mapping[str, Family],
-    *,
-    total: int,
-    quotes: bool,
-) -> bytes:
-    """A page for these, the first of `total` verdicts."""
-    sections = [_section(it, fitted, families, len(explanations), quotes) for it in explanations]
-    trees = (it.fragment for own in sections for side in own["trees"].values() for it in side)
-    return render(
-        "explanation.html",
-        sections=sections,
-        total=total,
-        fitted=fitted,
-        topic_blind=all(family.topic_blind for family in families.values()),
-        quotes=quotes,
-        glossary=glossary(trees),
-    )
-
-
-def _section(
-    explanation: Explanation,
-    fitted: Fitted,
-    families: Mapping[str, Family],
-    texts: int,
-    quotes: bool,
-) -> dict[str, Any]:
-    verdict, features = explanation.verdict, explanation.features
-    chances = {label: verdict[PROBABILITY_PREFIX + label] for label in fitted.labels}
-    sums = features.group_by("family", use_threads=False).aggregate(
-        [("contribution", "sum"), ("contribution", "count")]
-    )
-    names = _Names(explanation, families, quotes)
-    trees = _TREES_A_SIDE if texts <= _FEW_TEXTS else _TREES_A_SIDE // 2
-    piece = f"#{verdict['piece']}" if "piece" in verdict else ""
-    return {
-        "name": verdict["id"] + piece,
-        "verdict": verdict,
-        "chances": sorted(chances.items(), key=lambda item: -item[1])[:_MOST_PROBABILITIES],
-        "explanation": explanation,
-        "sums": sums.sort_by([("contribution_sum", "descending")]).to_pylist(),
-        "sentences": _sentences(explanation, names, texts, quotes),
-        "trees": _reasons(explanation, names, families, True, trees, quotes),
-        "others": _reasons(explanation, names, families, False, _OTHERS_A_SIDE, quotes),
-    }
-
-
-class _Names:
-    """The features of an explanation as a page writes them."""
-
-    def __init__(
-        self, explanation: Explanation, families: Mapping[str, Family], quotes: bool
-    ) -> None:
-        self.rows = explanation.features.to_pylist()
-        self._families, self._quotes = families, quotes
-        self._kept = explanation.text.documents.function_words
-        self._written: dict[int, str | None] = {}
-
-    def of(self, column: int) -> str | None:
-        """None for a feature that may not be shown."""
-        if column not in self._written:
-            family, name = self._families[self.rows[column]["family"]], self.rows[column]["feature"]
-            self._written[column] = None
-            if showable(family, name, self._kept, self._quotes):
-                self._written[column] = str(Fragment(name)) if family.names_fragments else name
-        return self._written[column]
-
-
-def _sentences(
-    explanation: Explanation, names: _Names, texts: int, quotes: bool
-) -> list[dict[str, Any]]:
-    """The text's share of the page, from its start."""
-    values, shares, text = explanation.by_sentence, explanation.shares, explanation.text
-    written = [
-        it[:_LONGEST_SENTENCE] + "… " * (len(it) > _LONGEST_SENTENCE) for it in text.documents.texts
-    ]
-    fitting = np.searchsorted(np.cumsum([len(it) for it in written]), _MOST_CHARACTERS / texts)
-    deepest, verdict = np.quantile(abs(values), 0.95) or 1, explanation.verdict
-    shown = []
-    for row in range(min(len(values), MOST_SENTENCES // texts, int(fitting) + 1)):
-        own = slice(*shares.indptr[row : row + 2])
-        parts, columns = shares.data[own], shares.indices[own]
-        order = np.argsort(-parts, kind="stable")
-        ends = [
-            *order[parts[order] > 0][:_REASONS_A_SIDE],
-            *order[parts[order] < 0][-_REASONS_A_SIDE:],
-        ]
-        side = clip(verdict["label" if values[row] >= 0 else "runner_up"], 30)
-        why = [f"Sentence {text.numbers[row]}: {_small(values[row])}, for {side}"]
-        why += [
-            f"{_small(parts[at])}  {name}"
-            for at in ends
-            if (name := names.of(columns[at])) and len(name) <= _LONGEST_REASON
-        ]
-        sentence = written[row] if quotes else f"[{text.numbers[row]}] "
-        shown.append(
-            {
-                "text": sentence.rstrip(),
-                "ends_paragraph": "\n" in sentence[len(sentence.rstrip()) :],
-                "value": values[row],
-                "shade": _DEEPEST_SHADE * min(abs(values[row]) / deepest, 1),
-                "why": "\n".join(why),
-            }
-        )
-    return shown
-
-
-def _small(value: float) -> str:
-    """In a long text, each sentence has only a sliver of the score."""
-    return signed(value, 3 if abs(value) >= 0.005 else 5)
-
-
-def _reasons(
-    explanation: Explanation,
-    names: _Names,
-    families: Mapping[str, Family],
-    drawn: bool,
-    most: int,
-    quotes: bool,
-) -> dict[str, list[Reason]]:
-    """The strongest for and against the verdict, among the fragments or among the rest."""
-    rows = names.rows
-    own = [at for at, row in enumerate(rows) if families[row["family"]].names_fragments == drawn]
-    sides = {
-        "over": [at for at in own[:_MOST_CANDIDATES] if rows[at]["contribution"] > 0],
-        "under": [at for at in own[: -_MOST_CANDIDATES - 1 : -1] if rows[at]["contribution"] < 0],
-    }
-    by_feature = explanation.shares.tocsc()
-    chosen = {
-        side: [rows[at] for at in _distinct(filter(names.of, some), by_feature, most)]
-        for side, some in sides.items()
-    }
-    finders = {}
-    for name, family in families.items():
-        features = [
-            row["feature"] for some in chosen.values() for row in some if row["family"] == name
-        ]
-        if quotes and features and not family.measures:
-            finders[name] = Examples(explanation.text, family, features)
-
-    def reason(row: Mapping[str, Any]) -> Reason:
-        family, name = row["family"], row["feature"]
-        examples = finders[family].of(name, None, 2 if drawn else 1) if family in finders else []
-        fragment = Fragment(name) if drawn else None
-        return Reason(family, name, row["count"], row["contribution"], fragment, examples)
-
-    return {side: [reason(row) for row in some] for side, some in chosen.items() if some}
-
-
-def _distinct(columns: Iterable[int], shares: csc_array, most: int) -> list[int]:
-    """The first features, less any that lies in much the same sentences as an earlier one."""
-    kept: dict[int, set[int]] = {}
-    for column in columns:
-        own = set(shares.indices[slice(*shares.indptr[column : column + 2])].tolist())
-        # Two features that share a single sentence need have nothing else in common.
-        if len(own) < 2 or all(len(own & it) <= _OVERLAP * len(own | it) for it in kept.values()):
-            kept[column] = own
-        if len(kept) == most:
-            break
-    return list(kept)

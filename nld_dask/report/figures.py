@@ -4,7 +4,7 @@ import io
 import logging
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.style import context
 
 from nld_dask.report.drawing import GREY, INK, SANS, drawable
+from nld_dask.report.page import render
 
 FULL_WIDTH, ROW = 6.5, 0.19
 """A page's text width, and the height of a row with a name, in inches."""
@@ -60,15 +61,35 @@ class Picture(NamedTuple):
     """In inches."""
 
 
-def picture(draw: Callable[..., None], *arguments: Any) -> Picture:
-    """Call `draw(figure, *arguments)`, and crop the figure to what it drew."""
+Plot = Callable[[Figure], None]
+
+
+class Section(NamedTuple):
+    """Part of a page: what its template needs, and what draws each of its figures."""
+
+    values: Mapping[str, Any]
+    plots: Mapping[str, Plot]
+
+
+def page_files(template: str, *sections: Section) -> dict[str, bytes]:
+    """A page and its figures, by their paths in the folder."""
+    pictures = {name: picture(plot) for it in sections for name, plot in it.plots.items()}
+    values = {name: value for it in sections for name, value in it.values.items()}
+    files = {"report.html": render(template, pictures=pictures, **values)}
+    for name, (svg, pdf, _) in pictures.items():
+        files |= {f"figures/{name}.svg": svg, f"figures/{name}.pdf": pdf}
+    return files
+
+
+def picture(plot: Plot) -> Picture:
+    """A figure, cropped to what the plot drew."""
     # Subsetting a font is chatty, and the SVG shows any script that the PDF's font lacks.
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     with context("default"), matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure((1, 1), dpi=144)
         canvas = FigureCanvasAgg(figure)
-        draw(figure, *arguments)
+        plot(figure)
         box = figure.get_tightbbox(canvas.get_renderer()).padded(0.04)  # type: ignore[no-untyped-call]
         svg, pdf = io.BytesIO(), io.BytesIO()
         figure.savefig(svg, format="svg", bbox_inches=box, metadata={"Date": None})

@@ -2,27 +2,44 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from itertools import islice
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from nld_dask.arrays import Ints, as_strings, interned, run_of_each
-from nld_dask.features.family import Counts, Family, ParsedDocuments
+from nld_dask.arrays import Ints, as_strings, positions_in, run_of_each
+from nld_dask.features.family import Family, ParsedDocuments
+from nld_dask.features.feng import Outlines
 from nld_dask.features.fragments import View
-from nld_dask.features.ngrams import CLOSING, OPENING
+from nld_dask.features.sequences import Sequences
 from nld_dask.grammar.matcher import Matcher
-from nld_dask.report.fragment import MORE, Fragment
-from nld_dask.style.sentences import outlines, sentence_nodes
-from nld_dask.style.traversal import Occurrences
+from nld_dask.report.excerpts import Excerpt, Mark
+from nld_dask.report.fragment import Fragment
+from nld_dask.style.sentences import sentence_nodes
 from nld_dask.trees import BINARISED, MASK, NO_WORD, unescape_token
-
-Mark = Literal["", "word", "slot"]
-"""Outside the match, a word that the feature names, or words that fill one of its open places."""
+from nld_dask.trees.transforms import masked_word
 
 _QUOTES = {"``": "\"“‘'«", "''": "\"”’'»", "`": "'‘\"", "'": "'’\""}
 _BRACKETS = {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
-_NEVER_CUT = 24
-_SPACE = re.compile(r"\s+")
+
+
+@runtime_checkable
+class TokenFamily(Protocol):
+    """A family whose features lie in some tokens of one sentence."""
+
+    def tokens(self, documents: ParsedDocuments) -> Sequences:
+        """Each sentence, with the symbol that the family sees for each token."""
+
+    def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
+        """For each occurrence of a feature among those symbols, the tokens that it takes in."""
+
+
+@runtime_checkable
+class TextFamily(Protocol):
+    """A family whose features are stretches of the text as written."""
+
+    def pattern(self, name: str) -> str:
+        """A regular expression that finds a feature where white space is single spaces."""
 
 
 class Span(NamedTuple):
@@ -31,28 +48,6 @@ class Span(NamedTuple):
     first: int
     stop: int
     mark: Mark
-
-
-class Excerpt(NamedTuple):
-    """A sentence, cut where a match begins and ends. With nothing marked, it is all `before`."""
-
-    before: str
-    match: list[tuple[str, Mark]]
-    after: str
-
-    @property
-    def matched(self) -> str:
-        return "".join(text for text, _ in self.match)
-
-    def clipped(self, size: int) -> "Excerpt":
-        """With about this many characters at most in each of its three parts."""
-        if not self.match:
-            return self._replace(before=_start_of(self.before, 3 * size))
-        long = [len(text) for text, _ in self.match if len(text) > _NEVER_CUT]
-        room = max((size - len(self.matched) + sum(long)) // max(len(long), 1), _NEVER_CUT)
-        fits = len(self.matched) <= size
-        match = [(text if fits else _ends_of(text, room), mark) for text, mark in self.match]
-        return Excerpt(_end_of(self.before, size), match, _start_of(self.after, size))
 
 
 class Matches:
@@ -65,12 +60,16 @@ class Matches:
         self._documents = documents
 
     def spans(self, match: int) -> list[Span]:
-        raise NotImplementedError
+        """None, where it is only known which sentence has the feature."""
+        return []
+
+    def by_document(self) -> Ints:
+        """The number of matches in each document."""
+        return np.diff(np.searchsorted(self.sentence, self._documents.starts))
 
     def excerpt(self, match: int) -> Excerpt:
         sentence = int(self.sentence[match])
-        words = [word for word, _ in self._tagged(sentence)]
-        text, places = _aligned(_SPACE.sub(" ", self._documents.texts[sentence]).strip(), words)
+        text, places = _aligned(self._text(sentence), self._words(sentence))
         if not (spans := self.spans(match)):
             return Excerpt(text, [], "")
         parts: list[tuple[str, Mark]] = []
@@ -81,11 +80,13 @@ class Matches:
             cursor = end
         return Excerpt(text[:start], [part for part in parts if part[0]], text[cursor:])
 
-    def _tagged(self, sentence: int) -> list[tuple[str, str]]:
+    def _text(self, sentence: int) -> str:
+        return " ".join(self._documents.texts[sentence].split())
+
+    def _words(self, sentence: int) -> list[str]:
         forest = self._documents.forest
-        nodes = slice(*forest.starts[sentence : sentence + 2].tolist())
-        pairs = zip(forest.word[nodes].tolist(), forest.label[nodes].tolist(), strict=True)
-        return [(forest.words[word], forest.labels[tag]) for word, tag in pairs if word != NO_WORD]
+        own = forest.word[forest.starts[sentence] : forest.starts[sentence + 1]]
+        return [forest.words[word] for word in own.tolist() if word != NO_WORD]
 
 
 class FragmentMatches(Matches):
@@ -123,7 +124,7 @@ class FragmentMatches(Matches):
 
 
 class FeatureMatches(Matches):
-    """Any family counts by sentence. A feature that spells out words and tags is marked, too."""
+    """Any family can count by sentence. A subclass also knows where in the sentence to look."""
 
     def __init__(self, documents: ParsedDocuments, family: Family, names: Sequence[str]) -> None:
         super().__init__(documents)
@@ -132,33 +133,40 @@ class FeatureMatches(Matches):
         times = counts.data.round().astype(np.int64)
         self.sentence = np.repeat(run_of_each(counts.indptr), times)
         self.feature = np.repeat(counts.indices, times)
-        self._ordinal = np.arange(times.sum()) - np.repeat(times.cumsum() - times, times)
+        self._ordinal = positions_in(np.zeros_like(times), times)
+
+
+class TokenMatches(FeatureMatches):
+    def __init__(self, documents: ParsedDocuments, family: Family, names: Sequence[str]) -> None:
+        super().__init__(documents, family, names)
+        assert isinstance(family, TokenFamily)
+        self._places, self._tokens = family.places, family.tokens(documents)
 
     def spans(self, match: int) -> list[Span]:
-        tokens = [(OPENING, ""), *self._tagged(int(self.sentence[match])), (CLOSING, "")]
-        symbols = self._names[self.feature[match]].split(" ")
-        found = [
-            [
-                Span(at - 1, at, "slot" if symbol == tokens[at][1] != tokens[at][0] else "word")
-                for at, symbol in enumerate(symbols, first)
-                if tokens[at][1]
-            ]
-            for first in range(len(tokens) - len(symbols) + 1)
-            if all(
-                symbol in (word, word.lower(), tag)
-                for symbol, (word, tag) in zip(symbols, tokens[first:], strict=False)
+        sentence, name = int(self.sentence[match]), self._names[self.feature[match]]
+        tokens, words = self._tokens.spelt(sentence), self._words(sentence)
+        # A tag stands for its word, as an open place of a fragment does.
+        return [
+            Span(
+                at, at + 1, "word" if tokens[at] == masked_word(words[at], {tokens[at]}) else "slot"
             )
+            for at in self._places(tokens, name)[self._ordinal[match]]
         ]
-        return found[min(self._ordinal[match], len(found) - 1)] if found else []
 
 
-class Outlines(Family):
-    """Each sentence's outline, so that it can be searched for like any feature."""
+class TextMatches(FeatureMatches):
+    def __init__(self, documents: ParsedDocuments, family: Family, names: Sequence[str]) -> None:
+        super().__init__(documents, family, names)
+        assert isinstance(family, TextFamily)
+        self._pattern = family.pattern
 
-    def count(self, documents: ParsedDocuments) -> Counts:
-        outline, names = interned(outlines(documents.forest))
-        each = Occurrences(names, outline, np.arange(len(outline) + 1))
-        return Counts(names, each.counts(documents.starts))
+    def excerpt(self, match: int) -> Excerpt:
+        text = self._text(int(self.sentence[match]))
+        # Looking ahead finds occurrences that overlap.
+        found = re.finditer(f"(?=({self._pattern(self._names[self.feature[match]])}))", text)
+        for own in islice(found, self._ordinal[match], None):
+            return Excerpt(text[: own.start(1)], [(own[1], "word")], text[own.end(1) :])
+        return Excerpt(text, [], "")
 
 
 class OutlineMatches(FeatureMatches):
@@ -172,6 +180,10 @@ class OutlineMatches(FeatureMatches):
 def matches_of(documents: ParsedDocuments, family: Family, names: Sequence[str]) -> Matches:
     if isinstance(family, Outlines):
         return OutlineMatches(documents, family, names)
+    if isinstance(family, TokenFamily):
+        return TokenMatches(documents, family, names)
+    if isinstance(family, TextFamily):
+        return TextMatches(documents, family, names)
     if not family.names_fragments:
         return FeatureMatches(documents, family, names)
     kept = documents.function_words if family.topic_blind else None
@@ -192,17 +204,3 @@ def _aligned(text: str, words: Sequence[str]) -> tuple[str, list[tuple[int, int]
             ends = np.cumsum([len(word) + 1 for word in spelt]).tolist()
             return " ".join(spelt), list(zip([0, *ends], [end - 1 for end in ends], strict=False))
     return text, places
-
-
-def _start_of(text: str, size: int) -> str:
-    return text if len(text) <= size else f"{text[:size].rsplit(' ', 1)[0]} {MORE}"
-
-
-def _end_of(text: str, size: int) -> str:
-    return text if len(text) <= size else f"{MORE} {text[-size:].split(' ', 1)[-1]}"
-
-
-def _ends_of(text: str, size: int) -> str:
-    if len(text) <= size + 8:
-        return text
-    return _start_of(text, size // 2) + _end_of(text, size // 2).removeprefix(MORE)

@@ -1,21 +1,23 @@
 """A run's `report.html`, and its figures."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from nld_dask import learn
-from nld_dask.arrays import Floats
+from nld_dask.arrays import Floats, run_of_each
 from nld_dask.learn.system import BASELINE_PREFIX
 from nld_dask.report import score_figures, style_figures
-from nld_dask.report.cards import Card, Sample, Telling, cards_of
-from nld_dask.report.figures import Picture, picture
-from nld_dask.report.page import figures, glossary, render
+from nld_dask.report.cards import Card, Telling, cards_of
+from nld_dask.report.figures import Plot, Section, page_files
+from nld_dask.report.page import figures, glossary
 from nld_dask.report.provenance import name_of, provenance
+from nld_dask.report.sample import Sample
 from nld_dask.report.style_figures import Cell
-from nld_dask.report.style_page import files_of, style_sections
+from nld_dask.report.style_section import style_section
 from nld_dask.style.measure import measure
 from nld_dask.style.summary import StyleSettings, summarise
 
@@ -30,8 +32,9 @@ SPLITS = {
 }
 """The page leads with the first of these that the run has, as the one most to be trusted."""
 
-_MOST_VERDICTS, _MOST_CHAINS, _MOST_SAMPLED_FAMILIES = 100, 8, 3
-_MOST_SYSTEMS_DRAWN, _MOST_ROWS_OF_TREES, _TREES_A_ROW, _OUTLINES = 60, 6, 4, 5
+_MOST_VERDICTS, _MOST_SYSTEMS_DRAWN, _OUTLINES = 100, 60, 5
+_MOST_ROWS_OF_TREES, _TREES_A_ROW = 6, 4
+_MOST_CHAINS, _MOST_SAMPLED_FAMILIES = 8, 3
 
 
 class RunResults(NamedTuple):
@@ -55,40 +58,34 @@ def run_report(results: RunResults, *, quotes: bool) -> dict[str, bytes]:
     """The page and its figures, by their paths in the run's folder."""
     record, telling, scores = results.record, results.telling, results.scores.to_pylist()
     own = {row["split"]: row for row in scores if row["system"] == record["system"]}
-    lead = own[next((split for split in SPLITS if split in own), next(iter(own)))]
+    lead = own[next(split for split in SPLITS if split in own)]
+    cards = cards_of(telling, results.sample, quotes) if telling else {}
+    style = _style(results.sample, results.labels, quotes)
+    shown = (card.fragment for own in cards.values() for some in own.values() for card in some)
+    values = provenance(record, record["notes"], results.rejected) | {
+        "corpus": name_of(record["job"]["corpus"]["path"] or "") if not record["sample"] else "",
+        "quotes": quotes,
+        "topic_blind": results.topic_blind,
+        "verdicts": results.verdicts[:_MOST_VERDICTS].to_pylist(),
+        "glossary": glossary(shown, style.values["outline_tags"]),
+    }
+    return page_files(
+        "run.html",
+        Section(values, {}),
+        _scores(scores, lead),
+        _mistakes(results, lead),
+        _calibration(results, lead),
+        _telling(telling, cards),
+        style,
+        _grammars(results),
+    )
+
+
+def _scores(scores: Sequence[dict[str, Any]], lead: Mapping[str, Any]) -> Section:
     drawn = list(dict.fromkeys(row["system"] for row in scores))[:_MOST_SYSTEMS_DRAWN]
     rows = [row for row in scores if row["system"] in drawn]
-    pictures = {"scores": picture(score_figures.scores, rows, record["system"])}
-    errors = _errors(results, lead, pictures)
-    cards = cards_of(telling, results.sample, quotes) if telling else {}
-    if trees := _leading_trees(cards):
-        pictures["fragments"] = picture(style_figures.fragments, trees)
-    style, style_pictures = _style(results.sample, results.labels, quotes)
-    pictures |= style_pictures
-    if traces := _traces(results.chains):
-        pictures["chains"] = picture(score_figures.chains, traces)
-    shown = (card.fragment for own in cards.values() for some in own.values() for card in some)
-    page = render(
-        "run.html",
-        **provenance(record, record["notes"], results.rejected),
-        **errors,
-        **style,
-        corpus=name_of(record["job"]["corpus"]["path"] or "") if not record["sample"] else "",
-        quotes=quotes,
-        pictures=pictures,
-        lead=lead,
-        baseline=_baseline(scores, lead),
-        topic_blind=results.topic_blind,
-        scores=scores,
-        splits=SPLITS,
-        verdicts=results.verdicts[:_MOST_VERDICTS].to_pylist(),
-        telling=telling,
-        cards=cards,
-        glossary=glossary(shown, style["outline_tags"]),
-        drifts={family: _drift(own) for family, own in traces.items()},
-        redundancy=results.redundancy.to_pylist() if results.redundancy else [],
-    )
-    return files_of(page, pictures)
+    values = {"scores": scores, "lead": lead, "baseline": _baseline(scores, lead), "splits": SPLITS}
+    return Section(values, {"scores": partial(score_figures.scores, rows, lead["system"])})
 
 
 def _baseline(scores: Sequence[dict[str, Any]], lead: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -99,18 +96,13 @@ def _baseline(scores: Sequence[dict[str, Any]], lead: Mapping[str, Any]) -> dict
     return next((row for row in own if row["system"] == lead["baseline"]), None)
 
 
-def _errors(
-    results: RunResults, lead: Mapping[str, Any], pictures: dict[str, Picture]
-) -> dict[str, Any]:
-    """What the final system gets wrong, and whether it knows. Its figures join the others."""
+def _mistakes(results: RunResults, lead: Mapping[str, Any]) -> Section:
     rows = learn.rows_of(results.held_out, lead["system"], lead["split"])
     labels, counts = learn.confusion(rows)
     totals, named = counts.sum(axis=1), counts.sum(axis=0)
     kept = [at for at, label in enumerate(labels) if label in results.labels]
     labels, counts = [labels[at] for at in kept], counts[np.ix_(kept, kept)]
     totals, named, right = totals[kept], named[kept], counts.diagonal()
-    if kept:
-        pictures["confusion"] = picture(score_figures.confusion, labels, counts, totals)
     wrong = (counts - np.diag(right)) / np.maximum(totals, 1)[:, None]
     sizes = results.documents.group_by("label", use_threads=False).aggregate(
         [("text_id", "count_distinct"), ("unit", "count_distinct"), ("words", "sum")]
@@ -123,27 +115,39 @@ def _errors(
             "taken_for": labels[wrong[at].argmax()] if wrong[at].any() else None,
             "taken": wrong[at].max(),
         }
-    if lead["calibration_error"] is not None:
-        pictures["calibration"] = picture(score_figures.calibration, learn.calibration_bins(rows))
-        if len(curve := learn.decision_curve(rows)):
-            precision = results.record["job"]["evaluation"]["precision"]
-            pictures["decisions"] = picture(score_figures.decisions, curve, precision)
-    return {
+    values = {
         "by_label": [by_label[label] for label in results.labels],
         "is_numbered": len(labels) <= score_figures.MOST_NUMBERED,
     }
+    plot = partial(score_figures.confusion, labels, counts, totals)
+    return Section(values, {"confusion": plot} if kept else {})
 
 
-def _style(
-    sample: Sample, labels: Sequence[str], quotes: bool
-) -> tuple[dict[str, Any], dict[str, Picture]]:
+def _calibration(results: RunResults, lead: Mapping[str, Any]) -> Section:
+    plots: dict[str, Plot] = {}
+    if lead["calibration_error"] is not None:
+        rows = learn.rows_of(results.held_out, lead["system"], lead["split"])
+        plots["calibration"] = partial(score_figures.calibration, learn.calibration_bins(rows))
+        if len(curve := learn.decision_curve(rows)):
+            precision = results.record["job"]["evaluation"]["precision"]
+            plots["decisions"] = partial(score_figures.decisions, curve, precision)
+    return Section({}, plots)
+
+
+def _style(sample: Sample, labels: Sequence[str], quotes: bool) -> Section:
     rows = np.flatnonzero(sample.about["label"].is_valid().to_numpy())
-    documents, about = sample.documents.take(rows), sample.about.take(rows)
-    ids = about["id"].take(np.repeat(np.arange(len(rows)), np.diff(documents.starts)))
+    documents, about, *_ = sample.take(rows)
+    ids = about["id"].take(run_of_each(documents.starts))
     groups = pa.table({"id": about["id"], "label": about["label"], "group": about["unit"]})
     measures = measure(documents.forest, documents.texts, ids)
     tables = summarise([measures], groups, StyleSettings(top=_OUTLINES))
-    return style_sections(tables, sample, labels, quotes)
+    return style_section(tables, sample, labels, quotes)
+
+
+def _telling(telling: Telling | None, cards: Mapping[str, Mapping[str, list[Card]]]) -> Section:
+    trees = _leading_trees(cards)
+    plots = {"fragments": partial(style_figures.fragments, trees)} if trees else {}
+    return Section({"telling": telling, "cards": cards}, plots)
 
 
 def _leading_trees(cards: Mapping[str, Mapping[str, list[Card]]]) -> list[list[Cell]]:
@@ -167,6 +171,15 @@ def _leading_trees(cards: Mapping[str, Mapping[str, list[Card]]]) -> list[list[C
 def _ratio(row: Mapping[str, Any]) -> str:
     text = f"{figures(row['ratio'])} times as often" if row["reference_count"] else "only here"
     return text if row["significant"] else f"{text} (n.s.)"
+
+
+def _grammars(results: RunResults) -> Section:
+    traces = _traces(results.chains)
+    values = {
+        "drifts": {family: _drift(own) for family, own in traces.items()},
+        "redundancy": results.redundancy.to_pylist() if results.redundancy else [],
+    }
+    return Section(values, {"chains": partial(score_figures.chains, traces)} if traces else {})
 
 
 def _traces(chains: pa.Table | None) -> dict[str, list[Floats]]:

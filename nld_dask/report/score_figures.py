@@ -34,7 +34,7 @@ _SCALE = PowerNorm(0.6, 0, 100)
 _MOST_POINTS = 250
 
 
-def scores(figure: Figure, rows: Sequence[Mapping[str, Any]], final: str) -> None:
+def scores(rows: Sequence[Mapping[str, Any]], final: str, figure: Figure) -> None:
     systems = list(dict.fromkeys(row["system"] for row in rows))
     splits = list(dict.fromkeys(row["split"] for row in rows))
     step = ((FULL_WIDTH if len(splits) > 1 else 4.6) - names_width(systems)) / len(splits)
@@ -59,7 +59,7 @@ def scores(figure: Figure, rows: Sequence[Mapping[str, Any]], final: str) -> Non
         axes.set_xlabel("Balanced accuracy (%)" if len(splits) < 4 else "Balanced acc. (%)")
 
 
-def confusion(figure: Figure, labels: Sequence[str], counts: Ints, totals: Ints) -> None:
+def confusion(labels: Sequence[str], counts: Ints, totals: Ints, figure: Figure) -> None:
     shares = 100 * counts / np.maximum(totals, 1)[:, None]
     order = _alike_together(shares)
     labels, shares, size = [labels[at] for at in order], shares[np.ix_(order, order)], len(labels)
@@ -113,7 +113,7 @@ def _alike_together(shares: Floats) -> list[int]:
     return order
 
 
-def calibration(figure: Figure, bins: pa.Table) -> None:
+def calibration(bins: pa.Table, figure: Figure) -> None:
     axes = panel(figure, 0, 2.4, 2.2)
     stated, right, share = (bins[it].to_numpy() for it in ("probability", "accuracy", "share"))
     axes.plot([0, 1], [0, 1], color=GREY, lw=0.7, ls=(0, (3, 2)), label="perfect")
@@ -123,7 +123,7 @@ def calibration(figure: Figure, bins: pa.Table) -> None:
     _finish_shares(axes)
 
 
-def decisions(figure: Figure, curve: pa.Table, precision: float) -> None:
+def decisions(curve: pa.Table, precision: float, figure: Figure) -> None:
     axes = panel(figure, 0, 2.4, 2.2)
     asked = curve["precision"].to_numpy()
     for name, text, colour, line in (
@@ -144,7 +144,7 @@ def _finish_shares(axes: Axes) -> None:
     axes.grid()
 
 
-def chains(figure: Figure, traces: Mapping[str, Sequence[Floats]]) -> None:
+def chains(traces: Mapping[str, Sequence[Floats]], figure: Figure) -> None:
     """For each family, the whole run beside its second half, where any drift shows."""
     for row, (family, own) in enumerate(traces.items()):
         for column, first in enumerate((0, len(own[0]) // 2)):

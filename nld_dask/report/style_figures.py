@@ -40,7 +40,7 @@ _TREE_SCALE = 0.0082
 
 
 def profiles(
-    figure: Figure, rows: Sequence[Mapping[str, Any]], titles: Mapping[str, str], scale: float
+    rows: Sequence[Mapping[str, Any]], titles: Mapping[str, str], scale: float, figure: Figure
 ) -> None:
     """A panel for each measure, with a dot and an interval for each label and voice."""
     by_length = sorted(rows, key=lambda row: (row["voice"] != rows[0]["voice"], -row["length"]))
@@ -71,7 +71,7 @@ def profiles(
             axes.legend(loc="upper left", bbox_to_anchor=(0, below), ncols=len(voices))
 
 
-def document_map(figure: Figure, found: DocumentMap) -> None:
+def document_map(found: DocumentMap, figure: Figure) -> None:
     labels = sorted({label for label in found.labels if label is not None})
     if len(labels) > len(PALETTE):
         _map_for_each_label(figure, found, labels)
@@ -123,7 +123,7 @@ class Cell(NamedTuple):
     note: str
 
 
-def fragments(figure: Figure, rows: Sequence[Sequence[Cell]]) -> None:
+def fragments(rows: Sequence[Sequence[Cell]], figure: Figure) -> None:
     """A grid of trees, each with a heading above it and a note below."""
     step, top = FULL_WIDTH / max(3, *map(len, rows)), 0.0
     axes = panel(figure, 0, 1, 1)  # An inch square, so that its units are inches.

@@ -3,12 +3,12 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nld_dask.arrays import Ints, Strings
+from nld_dask.arrays import Ints, Strings, as_column, as_strings
 
 
 def spaced(items: Strings, offsets: Ints) -> Strings:
     """Each run of items as one string, with spaces between them."""
-    runs = pa.LargeListArray.from_arrays(offsets, items)
+    runs = pa.LargeListArray.from_arrays(as_column(offsets), items)
     return pc.binary_join(runs, _scalar(" "))
 
 
@@ -19,4 +19,5 @@ def joined(*parts: str | Strings) -> Strings:
 
 
 def _scalar(text: str) -> pa.Scalar:
-    return pa.scalar(text, pa.large_string())
+    """`pa.scalar` would import pandas."""
+    return as_strings([text])[0]

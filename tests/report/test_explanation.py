@@ -11,7 +11,7 @@ from nld_dask.pipeline.execution.runner import open_runner
 from nld_dask.pipeline.settings.job_file import load_job
 from nld_dask.pipeline.stages.partitions import load_documents
 from nld_dask.pipeline.stages.prediction import open_model, parse_for, predict_corpus
-from nld_dask.report import explanation
+from nld_dask.report import explanation_page
 from tests.report.samples import JOB, soup
 
 
@@ -77,12 +77,17 @@ def test_the_page_s_sum_adds_up_and_the_verdicts_are_unchanged(nld, corpus, fini
 
 def test_the_lists_leave_out_a_feature_that_repeats_another():
     holders = [[1, 1, 0, 0, 0], [1, 1, 0, 0, 0], [0, 0, 1, 1, 1], [1, 1, 1, 0, 0]]
-    assert explanation._distinct(range(5), csc_array(np.array(holders)), 4) == [0, 2, 3, 4]
+    assert explanation_page._without_repeats(range(5), csc_array(np.array(holders)), 4) == [
+        0,
+        2,
+        3,
+        4,
+    ]
 
 
 def test_many_long_texts_share_a_capped_page(nld, corpus, finished, tmp_path, monkeypatch):
     monkeypatch.setattr("nld_dask.pipeline.commands.explain.MOST_TEXTS", 2)
-    monkeypatch.setattr(explanation, "MOST_SENTENCES", 10)
+    monkeypatch.setattr(explanation_page, "MOST_SENTENCES", 10)
     nld("predict", finished, corpus, "--explain", tmp_path / "why.html")
     page = soup(tmp_path / "why.html")
     assert len(page.select(".sentence")) == 10

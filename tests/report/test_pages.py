@@ -10,6 +10,8 @@ from nld_dask.pipeline.settings.job_file import load_job
 from nld_dask.pipeline.stages import partitions, sampling
 from nld_dask.report.page import figures, probability
 from nld_dask.report.provenance import name_of
+from nld_dask.report.style_page import contrasts
+from nld_dask.report.style_section import TYPES
 from tests.corpora import write_folders
 from tests.report.samples import JOB, MARKUP, MARKUP_LABEL, soup
 
@@ -75,7 +77,7 @@ def test_a_rerun_elsewhere_gives_the_same_bytes(finished, corpus, tmp_path):
 @pytest.mark.parametrize("features", [["btsg"], ["pr*"], ["word-ngrams"]], ids=str)
 def test_without_quotes_no_content_word_is_shown(run_with, features, monkeypatch):
     drawn = []
-    monkeypatch.setattr("nld_dask.report.run_page.picture", _recording(drawn))
+    monkeypatch.setattr("nld_dask.report.figures.picture", _recording(drawn))
     systems = [{"name": "ours", "features": features}]
     assert CONTENT_WORD.search(all_text(run_with(systems=systems)))
     drawn.clear()
@@ -86,7 +88,7 @@ def test_without_quotes_no_content_word_is_shown(run_with, features, monkeypatch
 
 
 def _recording(drawn):
-    from nld_dask.report.run_page import picture
+    from nld_dask.report.figures import picture
 
     return lambda *arguments: drawn.append(arguments) or picture(*arguments)
 
@@ -160,6 +162,19 @@ def test_style_writes_a_page_with_or_without_quotes(nld, corpus, tmp_path):
     nld("style", corpus / "unlabelled" / f"{MARKUP}0.mrg", "--out", tmp_path)
     assert "nothing to compare" in soup(tmp_path / "report.html").text
     assert not (tmp_path / "figures" / "map.svg").exists()
+
+
+def test_labels_that_differ_are_named_though_the_extremes_overlap():
+    def profile(label, voice, length, margin):
+        shares = {f"{kind}_low": None for kind in TYPES}
+        bounds = {"length_low": length - margin, "length_high": length + margin}
+        return {"label": label, "voice": voice, "length": length} | bounds | shares
+
+    rows = [profile(label, "narration", 10, 1) for label in "ab"]
+    assert contrasts(rows) == []
+    rows += [profile("a", "dialogue", 10, 1), profile("b", "dialogue", 20, 1)]
+    (found,) = contrasts([*rows, profile("c", "dialogue", 25, 20)])
+    assert (found["low"], found["high"]) == (rows[2], rows[3])
 
 
 def test_numbers_neither_claim_certainty_nor_use_exponents():

@@ -8,12 +8,12 @@ import pyarrow as pa
 from nld_dask import files
 from nld_dask.errors import NldError
 from nld_dask.pipeline.progress import log
-from nld_dask.pipeline.stages.counting import sentences_of
-from nld_dask.pipeline.stages.partitions import ParsedCorpus, load_documents
+from nld_dask.pipeline.stages.partitions import ParsedCorpus
 from nld_dask.pipeline.stages.prediction import StoredModel
+from nld_dask.pipeline.stages.sampling import load_sample
 from nld_dask.pipeline.storage.exports import check_output
-from nld_dask.report.cards import Sample
-from nld_dask.report.explanation import MOST_TEXTS, Explanation, explain, explanation_page
+from nld_dask.report.explanation import Explanation, explain
+from nld_dask.report.explanation_page import MOST_TEXTS, explanation_page
 
 
 def check_page(url: str, stored: StoredModel, *others: str) -> None:
@@ -50,10 +50,8 @@ def explanations(
         ids, pieces = np.array(about["text_id"].to_pylist(), object), about["piece"].to_numpy()
         if not (own := [verdict for verdict in waiting if verdict["id"] in ids]):
             continue
-        documents = load_documents(partition, stored.recipe.function_words)
-        numbers = files.read_table(partition.trees, ["sentence"])[0].to_numpy()
+        part = load_sample(partition, about, stored.recipe.function_words)
         for verdict in own:
             rows = np.flatnonzero((ids == verdict["id"]) & (pieces == verdict.get("piece", pieces)))
-            sentences, _ = sentences_of(rows, documents.starts)
-            text = Sample(documents.take(rows), about.take(rows), numbers[sentences], True)
+            text = part.take(rows)
             yield explain(fitted, families, stored.blocks(text.documents), text, verdict)

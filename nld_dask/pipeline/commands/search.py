@@ -11,6 +11,7 @@ from nld_dask.arrays import as_strings, indices_in
 from nld_dask.corpus import OUTPUT_MARKER
 from nld_dask.errors import NldError
 from nld_dask.features.family import Family
+from nld_dask.features.feng import Outlines
 from nld_dask.features.registry import FAMILIES
 from nld_dask.learn import load_model
 from nld_dask.learn.model import MANIFEST
@@ -18,23 +19,15 @@ from nld_dask.pipeline.commands.parse import reviewed, whole_texts
 from nld_dask.pipeline.execution.runner import open_runner
 from nld_dask.pipeline.settings.job import Job
 from nld_dask.pipeline.settings.recipe import Recipe, kept_words
-from nld_dask.pipeline.stages.counting import sentences_of
-from nld_dask.pipeline.stages.partitions import Partition, load_documents
+from nld_dask.pipeline.stages.partitions import Partition
 from nld_dask.pipeline.stages.reading import list_corpus
+from nld_dask.pipeline.stages.sampling import load_sample
 from nld_dask.pipeline.storage.record import read_record, store_of
 from nld_dask.report.cards import by_readability
-from nld_dask.report.concordance import (
-    Concordance,
-    FeatureQuery,
-    FragmentQuery,
-    Part,
-    Query,
-    as_pasted,
-    concordance,
-)
-from nld_dask.report.fragment import Fragment, looks_like_fragment
-from nld_dask.report.matches import Outlines
-from nld_dask.report.tags import MEANINGS
+from nld_dask.report.concordance import Concordance, concordance
+from nld_dask.report.fragment import looks_like_fragment
+from nld_dask.report.queries import as_pasted, query_of
+from nld_dask.report.sample import Sample
 from nld_dask.settings import unknown
 from nld_dask.trees import function_words
 
@@ -59,7 +52,7 @@ def search(
         raise NldError(f"{url} keeps no trees to search; give a finished run, or the corpus itself")
     kept = kept_words(job) if job.is_english or job.function_words else function_words()
     families = {name: job.family(name) for name in [*FAMILIES, *job.features]}
-    query = _query(text, _named(family, families), kept, mask=True)
+    query = query_of(text, _named(family, families), kept, mask=True)
     with open_runner(job.cluster, store, None) as runner:
         corpus = whole_texts(runner, reviewed(runner, list_corpus(url, job.corpus), job).table, job)
         return concordance(query, _parts(corpus.partitions, corpus.documents, kept, ()), limit)
@@ -86,7 +79,7 @@ def search_run(
         chosen = next((families[it] for it in having), None)
     shown = [families[name] for name in readable if families[name].names_fragments]
     kept = frozenset(recipe.function_words)
-    query = _query(text, chosen, kept, mask=not shown or shown[0].topic_blind)
+    query = query_of(text, chosen, kept, mask=not shown or shown[0].topic_blind)
 
     documents = files.read_table(files.join(url, "documents.parquet"), _ABOUT)
     known = set(documents["label"].drop_null().to_pylist())
@@ -112,35 +105,15 @@ def _named(name: str | None, families: Mapping[str, Family]) -> Family | None:
     return None if name is None else families[name]
 
 
-def _query(text: str, family: Family | None, kept: frozenset[str], mask: bool) -> Query:
-    if family and not family.names_fragments:
-        if family.measures:
-            raise NldError("that family measures whole documents, so it cannot be searched for")
-        return FeatureQuery(as_pasted(text), family)
-    if not looks_like_fragment(text):
-        tags = as_pasted(text).split()
-        if family is None and tags and all(tag in MEANINGS for tag in tags):
-            return FeatureQuery(" ".join(tags), Outlines())
-        raise NldError(
-            f"{text[:80]!r} is no fragment, such as '(PP (IN of) (NP ))'; "
-            "for another kind of feature, name its family, as in --family word-ngrams"
-        )
-    return FragmentQuery.of(Fragment(text), kept, family.topic_blind if family else mask)
-
-
 def _parts(
     partitions: Sequence[Partition],
     documents: pa.Table,
     kept: frozenset[str],
     labels: Sequence[str],
-) -> Iterator[Part]:
+) -> Iterator[Sample]:
     for partition in partitions:
         about = documents.select(_ABOUT)[partition.first : partition.stop]
         rows = np.flatnonzero([not labels or it in labels for it in about["label"].to_pylist()])
         if len(rows):
-            loaded = load_documents(partition, sorted(kept))
-            numbers = np.array(files.read_table(partition.trees, ["sentence"])[0].to_pylist())
-            if len(rows) < len(about):
-                numbers = numbers[sentences_of(rows, loaded.starts)[0]]
-                loaded, about = loaded.take(rows), about.take(rows)
-            yield Part(loaded, about, numbers)
+            part = load_sample(partition, about, sorted(kept))
+            yield part if len(rows) == len(about) else part.take(rows)

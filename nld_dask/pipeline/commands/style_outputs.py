@@ -14,7 +14,7 @@ from nld_dask.pipeline.settings.job_file import SAMPLE
 from nld_dask.pipeline.settings.recipe import kept_words
 from nld_dask.pipeline.stages.partitions import ParsedCorpus
 from nld_dask.pipeline.stages.sampling import largest_labels, sample_of
-from nld_dask.report.cards import Sample
+from nld_dask.report.sample import Sample
 from nld_dask.report.settings import MOST_LABELS
 from nld_dask.style.summary import StyleTables
 

@@ -9,9 +9,10 @@ import pyarrow as pa
 from nld_dask import files
 from nld_dask.arrays import Ints, offsets_of, positions_in
 from nld_dask.features.family import ParsedDocuments
+from nld_dask.learn.columns import numbers_in
 from nld_dask.learn.dealing import seeded_ranks
-from nld_dask.pipeline.stages.partitions import ParsedCorpus
-from nld_dask.report.cards import Sample
+from nld_dask.pipeline.stages.partitions import ParsedCorpus, Partition, load_documents
+from nld_dask.report.sample import Sample
 from nld_dask.trees import from_brackets
 
 MOST_SENTENCES, MOST_PARTITIONS = 40_000, 32
@@ -25,41 +26,30 @@ def largest_labels(labels: Iterable[str], most: int, first: str | None = None) -
     return sorted(ranked[:most], key=lambda label: (label.casefold(), label))
 
 
+def load_sample(partition: Partition, about: pa.Table, function_words: Sequence[str]) -> Sample:
+    """A whole partition, given its rows of the corpus's documents."""
+    numbers = numbers_in(files.read_table(partition.trees, ["sentence"])[0])
+    return Sample(load_documents(partition, function_words), about, numbers)
+
+
 def sample_of(
     corpus: ParsedCorpus, labels: Sequence[str], function_words: Iterable[str], seed: int
 ) -> Sample:
     """The training documents of these labels and the unlabelled ones, or a seeded sample."""
     about, offsets = corpus.documents, corpus.sentence_offsets()
-    sizes, random = np.diff(offsets), np.random.default_rng(seed)
     place = {label: at for at, label in enumerate([*labels, None])}
     stratum = np.array([place.get(label, -1) for label in about["label"].to_pylist()])
-    stratum[about["held_out"].to_numpy() | (sizes == 0)] = -1
-    members = (np.flatnonzero(stratum == at) for at in place.values())
-    strata: list[Ints] = [rows for rows in members if len(rows)]
-    stops = [partition.stop for partition in corpus.partitions]
-    partition_of = np.searchsorted(stops, np.arange(len(sizes)), "right")
-
-    lengths, room = np.zeros(len(sizes), np.int64), MOST_SENTENCES
-    # Small labels go first, and leave what they do not need to the others.
-    for done, rows in enumerate(sorted(strata, key=lambda rows: sizes[rows].sum())):
-        if len(stops) > MOST_PARTITIONS:
-            own = random.permutation(np.unique(partition_of[rows]))
-            rows = rows[np.isin(partition_of[rows], own[: max(MOST_PARTITIONS // len(strata), 1)])]
-        rows, share = _writers_in_turn(about, rows, seed), room // (len(strata) - done)
-        wanted = sizes[rows]
-        if wanted.sum() > share:
-            wanted = wanted.clip(max=max(share // len(rows), _LEAST_SENTENCES_A_DOCUMENT))
-        fits = np.cumsum(wanted) <= share
-        lengths[rows[fits]] = wanted[fits]
-        room -= int(wanted[fits].sum())
+    stratum[about["held_out"].to_numpy() | (np.diff(offsets) == 0)] = -1
+    strata = [np.flatnonzero(stratum == at) for at in place.values()]
+    lengths = _sentences_taken(corpus, [rows for rows in strata if len(rows)], seed)
 
     rows, parts = np.flatnonzero(lengths), []
-    for at in np.unique(partition_of[rows]):
-        partition, own = corpus.partitions[at], rows[partition_of[rows] == at]
-        sentences = positions_in(offsets[own] - offsets[partition.first], lengths[own])
-        parts.append(
-            files.read_table(partition.trees, ["sentence", "text", "tree"]).take(sentences)
-        )
+    for partition in corpus.partitions:
+        own = rows[(rows >= partition.first) & (rows < partition.stop)]
+        if len(own):
+            sentences = positions_in(offsets[own] - offsets[partition.first], lengths[own])
+            trees = files.read_table(partition.trees, ["sentence", "text", "tree"])
+            parts.append(trees.take(sentences))
     table = pa.concat_tables(parts)
     documents = ParsedDocuments(
         from_brackets(table["tree"]),
@@ -67,8 +57,29 @@ def sample_of(
         table["text"].to_pylist(),
         frozenset(function_words),
     )
-    is_whole = len(table) == sizes[stratum >= 0].sum()
+    is_whole = len(table) == np.diff(offsets)[stratum >= 0].sum()
     return Sample(documents, about.take(rows), table["sentence"].to_numpy(), bool(is_whole))
+
+
+def _sentences_taken(corpus: ParsedCorpus, strata: Sequence[Ints], seed: int) -> Ints:
+    """How many to take from the start of each document, so that the strata share the cap."""
+    sizes, random = np.diff(corpus.sentence_offsets()), np.random.default_rng(seed)
+    stops = [partition.stop for partition in corpus.partitions]
+    partition_of = np.searchsorted(stops, np.arange(len(sizes)), "right")
+    taken, room = np.zeros(len(sizes), np.int64), MOST_SENTENCES
+    # Small labels go first, and leave what they do not need to the others.
+    for done, rows in enumerate(sorted(strata, key=lambda rows: sizes[rows].sum())):
+        if len(stops) > MOST_PARTITIONS:
+            own = random.permutation(np.unique(partition_of[rows]))
+            rows = rows[np.isin(partition_of[rows], own[: max(MOST_PARTITIONS // len(strata), 1)])]
+        rows, share = _writers_in_turn(corpus.documents, rows, seed), room // (len(strata) - done)
+        wanted = sizes[rows]
+        if wanted.sum() > share:
+            wanted = wanted.clip(max=max(share // len(rows), _LEAST_SENTENCES_A_DOCUMENT))
+        fits = np.cumsum(wanted) <= share
+        taken[rows[fits]] = wanted[fits]
+        room -= int(wanted[fits].sum())
+    return taken
 
 
 def _writers_in_turn(about: pa.Table, rows: Ints, seed: int) -> Ints:
