@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from nld_dask.arrays import as_strings, interned, run_of_each
+from nld_dask.arrays import Ints, as_strings, interned, run_of_each
 from nld_dask.features.family import Counts, Family, ParsedDocuments
 from nld_dask.style.sentences import SHARES, outlines, sentence_types
 from nld_dask.style.topology import TOPOLOGY, topology
@@ -47,11 +47,14 @@ class TreePatterns(Family):
     def needs_function_words(self) -> bool:
         return self.mask and self.words
 
-    def count(self, documents: ParsedDocuments) -> Counts:
+    def traverse(self, documents: ParsedDocuments) -> tuple[Occurrences, Ints]:
         forest = documents.forest
         if self.words and self.mask:
             forest = mask(forest, documents.function_words)
-        occurrences = traverse(forest, _TRAVERSALS[self.shape]._replace(words=self.words))
+        return traverse(forest, _TRAVERSALS[self.shape]._replace(words=self.words))
+
+    def count(self, documents: ParsedDocuments) -> Counts:
+        occurrences, _ = self.traverse(documents)
         return Counts(occurrences.names, occurrences.counts(documents.starts))
 
 

@@ -41,7 +41,8 @@ def count_ngrams(sequences: Sequences, shortest: int, longest: int, separator: s
     symbols = np.insert(symbols, sequences.bounds[:-1], edge)
     document = run_of_each(sequences.bounds[sequences.starts] + sequences.starts)
     # The one n-gram of no symbols occurs after every symbol.
-    places, starts = np.arange(1, len(symbols) + 1, dtype=np.int32), np.array([0, len(symbols)])
+    places: Ints = np.arange(1, len(symbols) + 1, dtype=np.int32)
+    starts = np.array([0, len(symbols)])
     names, features, columns = as_strings([]), [], []
     for length in range(1, longest + 1):
         head, tail, places, starts = _lengthened(symbols, edge, places, starts)

@@ -193,8 +193,8 @@ def _compare(
     leads = credit - credit[:, [best]]
     lead, as_large = leads.sum(axis=0), np.zeros(len(scores))
     for _ in _batches():
-        signs = random.integers(2, size=(_DRAWS_AT_ONCE, len(leads)), dtype=np.int8) * 2.0 - 1
-        as_large += (np.abs(signs @ leads) >= np.abs(lead) - 1e-12).sum(axis=0)
+        signs = random.integers(2, size=(_DRAWS_AT_ONCE, len(leads)), dtype=np.int8) * 2 - 1
+        as_large += (np.abs(signs.astype(float) @ leads) >= np.abs(lead) - 1e-12).sum(axis=0)
     for at, score in enumerate(scores):
         if at != best:
             low, high = np.quantile(resampled[:, at] - resampled[:, best], _TAILS)

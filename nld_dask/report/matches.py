@@ -7,16 +7,16 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from nld_dask.arrays import Ints, as_strings, positions_in, run_of_each
+from nld_dask.arrays import Ints, as_strings, indices_in, positions_in, run_of_each
 from nld_dask.features.family import Family, ParsedDocuments
-from nld_dask.features.feng import Outlines
+from nld_dask.features.feng import Outlines, TreePatterns
 from nld_dask.features.fragments import View
 from nld_dask.features.sequences import Sequences
 from nld_dask.grammar.matcher import Matcher
 from nld_dask.report.excerpts import Excerpt, Mark
 from nld_dask.report.fragment import Fragment
 from nld_dask.style.sentences import sentence_nodes
-from nld_dask.trees import BINARISED, MASK, NO_WORD, unescape_token
+from nld_dask.trees import BINARISED, MASK, NO_WORD, Forest, unescape_token
 from nld_dask.trees.transforms import masked_word
 
 _QUOTES = {"``": "\"“‘'«", "''": "\"”’'»", "`": "'‘\"", "'": "'’\""}
@@ -89,6 +89,13 @@ class Matches:
         return [forest.words[word] for word in own.tolist() if word != NO_WORD]
 
 
+def _span_under(forest: Forest, node: int, sentence: int, mark: Mark) -> Span:
+    root = forest.starts[sentence]
+    words = forest.word[root : forest.end[node]].tolist()
+    before = words[: node - root]
+    return Span(len(before) - before.count(NO_WORD), len(words) - words.count(NO_WORD), mark)
+
+
 class FragmentMatches(Matches):
     """Binarising changes no count, so binarised trees serve for fragments of either form."""
 
@@ -98,7 +105,6 @@ class FragmentMatches(Matches):
         """Trees are masked unless `kept`, the words to keep, is none."""
         super().__init__(documents)
         self._forest = View(kept is not None, True).of(documents.forest, kept or frozenset())
-        self._offsets = self._forest.word_offsets()
         self._matcher = Matcher([fragment.binarised for fragment in fragments])
         self._node, self.feature = self._matcher.occurrences(self._forest)
         self.sentence = np.searchsorted(self._forest.starts, self._node, "right") - 1
@@ -113,14 +119,32 @@ class FragmentMatches(Matches):
             self._marks[fragment].append("word" if names_word else "" if is_more else "slot")
 
     def spans(self, match: int) -> list[Span]:
-        forest, offsets, fragment = self._forest, self._offsets, int(self.feature[match])
+        forest, fragment = self._forest, int(self.feature[match])
         leaves = self._matcher.frontier_and_words(forest, int(self._node[match]), fragment)
-        base = int(offsets[forest.starts[self.sentence[match]]])
         return [
-            Span(int(offsets[leaf]) - base, int(offsets[forest.end[leaf]]) - base, mark)
+            _span_under(forest, leaf, self.sentence[match], mark)
             for leaf, mark in zip(leaves, self._marks[fragment], strict=True)
             if mark
         ]
+
+
+class PatternMatches(Matches):
+    """The words under the node, or the two neighbours, at which a traversal meets a feature."""
+
+    def __init__(
+        self, documents: ParsedDocuments, family: TreePatterns, names: Sequence[str]
+    ) -> None:
+        super().__init__(documents)
+        occurrences, met_at = family.traverse(documents)
+        feature = indices_in(occurrences.names, as_strings(names))[occurrences.features]
+        found = np.flatnonzero(feature >= 0)
+        self.feature, self._met_at = feature[found], met_at[found]
+        self.sentence = np.searchsorted(occurrences.starts, found, "right") - 1
+
+    def spans(self, match: int) -> list[Span]:
+        forest, at = self._documents.forest, int(self._met_at[match])
+        nodes = [at] if at >= 0 else [~at, forest.end[~at]]
+        return [_span_under(forest, node, self.sentence[match], "slot") for node in nodes]
 
 
 class FeatureMatches(Matches):
@@ -172,22 +196,23 @@ class TextMatches(FeatureMatches):
 class OutlineMatches(FeatureMatches):
     def spans(self, match: int) -> list[Span]:
         tree = self._documents.forest.take([int(self.sentence[match])])
-        offsets, children = tree.word_offsets(), tree.parents() == sentence_nodes(tree)[0]
-        firsts, stops = offsets[:-1][children].tolist(), offsets[tree.end[children]].tolist()
-        return [Span(first, stop, "slot") for first, stop in zip(firsts, stops, strict=True)]
+        children = np.flatnonzero(tree.parents() == sentence_nodes(tree)[0])
+        return [_span_under(tree, child, 0, "slot") for child in children.tolist()]
 
 
 def matches_of(documents: ParsedDocuments, family: Family, names: Sequence[str]) -> Matches:
+    if family.names_fragments:
+        kept = documents.function_words if family.topic_blind else None
+        return FragmentMatches(documents, [Fragment(name) for name in names], kept)
+    if isinstance(family, TreePatterns):
+        return PatternMatches(documents, family, names)
     if isinstance(family, Outlines):
         return OutlineMatches(documents, family, names)
     if isinstance(family, TokenFamily):
         return TokenMatches(documents, family, names)
     if isinstance(family, TextFamily):
         return TextMatches(documents, family, names)
-    if not family.names_fragments:
-        return FeatureMatches(documents, family, names)
-    kept = documents.function_words if family.topic_blind else None
-    return FragmentMatches(documents, [Fragment(name) for name in names], kept)
+    return FeatureMatches(documents, family, names)
 
 
 def _aligned(text: str, words: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:

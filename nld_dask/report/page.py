@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import math
 import re
 from collections.abc import Iterable
 from functools import cache
@@ -42,7 +41,8 @@ def figures(value: float | None, digits: int = 2) -> str:
     """At least so many significant digits, and never an exponent."""
     if value is None:
         return ""
-    decimals = min(max(digits - 1 - math.floor(math.log10(abs(value))), 0), 4) if value else 0
+    magnitude = int(f"{value:.{digits - 1}e}".partition("e")[2])  # 9.96 rounds to 10, not 10.0.
+    decimals = min(max(digits - 1 - magnitude, 0), 4)
     decimals *= abs(value) >= 5e-5
     return f"{value:,.{decimals}f}"
 

@@ -10,7 +10,13 @@ from nld_dask.errors import NldError
 from nld_dask.features.family import Family, ParsedDocuments
 from nld_dask.features.feng import Outlines
 from nld_dask.report.fragment import Fragment, looks_like_fragment
-from nld_dask.report.matches import FragmentMatches, Matches, TokenMatches, matches_of
+from nld_dask.report.matches import (
+    FragmentMatches,
+    Matches,
+    PatternMatches,
+    TokenMatches,
+    matches_of,
+)
 from nld_dask.report.tags import MEANINGS
 from nld_dask.trees import MASK
 from nld_dask.trees.transforms import masked_word
@@ -52,7 +58,7 @@ class FeatureQuery(NamedTuple):
 
     def find(self, documents: ParsedDocuments) -> tuple[Matches, Ints]:
         matches = matches_of(documents, self.family, [self.name])
-        if isinstance(matches, TokenMatches):
+        if isinstance(matches, TokenMatches | PatternMatches):
             return matches, matches.by_document()
         # An n-gram that straddles two sentences counts, though neither of them holds it.
         counts = self.family.transform(documents, as_strings([self.name])).matrix

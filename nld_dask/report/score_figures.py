@@ -75,11 +75,9 @@ def confusion(labels: Sequence[str], counts: Ints, totals: Ints, figure: Figure)
     for row, column in zip(rows, columns, strict=True) if size <= MOST_NUMBERED else ():
         share = shares[row, column]
         axes.text(
-            *(
-                int(column),
-                int(row),
-                "<1" if share <= 0.5 else ">99" if 99.5 <= share < 100 else f"{share:.0f}",
-            ),
+            int(column),
+            int(row),
+            "<1" if share <= 0.5 else ">99" if 99.5 <= share < 100 else f"{share:.0f}",
             color="white" if share > 50 else INK,
             size=min(8, font - 1),
             ha="center",

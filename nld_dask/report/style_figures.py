@@ -10,6 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from nld_dask.arrays import Floats
 from nld_dask.report.document_map import DocumentMap
 from nld_dask.report.drawing import (
     BLUE,
@@ -48,27 +49,35 @@ def profiles(
     voices = list(dict.fromkeys(row["voice"] for row in rows))
     step = (FULL_WIDTH - names_width(labels)) / len(titles)
     height = len(labels) * max(ROW if len(labels) < 25 else 0.135, 0.11 * len(voices))
-    for at, (measure, title) in enumerate(titles.items()):
-        axes = panel(figure, at * step, step - 0.17, max(height, 0.5))
-        name_rows(axes, labels, shown=at == 0)
+    for column, (measure, title) in enumerate(titles.items()):
+        axes = panel(figure, column * step, step - 0.17, max(height, 0.5))
+        name_rows(axes, labels, shown=column == 0)
+        middle, low, high = (
+            scale * np.array([row[measure + end] for row in rows], float)
+            for end in ("", "_low", "_high")
+        )
         for number, voice in enumerate(voices):
-            own = [row for row in rows if row["voice"] == voice]
+            own = [at for at, row in enumerate(rows) if row["voice"] == voice]
             shift = 0.27 * (number - (len(voices) - 1) / 2)
-            places = [labels.index(row["label"]) + shift for row in own]
-            middle, low, high = (
-                scale * np.array([row[measure + end] for row in own], float)
-                for end in ("", "_low", "_high")
-            )
+            places = [labels.index(rows[at]["label"]) + shift for at in own]
             colour = PALETTE[number]
-            axes.hlines(places, low, high, colour, lw=1.1, alpha=0.55)
-            axes.plot(middle, places, MARKERS[number], ms=3.4, color=colour, label=voice)
+            axes.hlines(places, low[own], high[own], colour, lw=1.1, alpha=0.55)
+            axes.plot(middle[own], places, MARKERS[number], ms=3.4, color=colour, label=voice)
         axes.set_title(title, size=7.5)
         axes.margins(x=0.08)
+        _keep_readable(axes, middle, high - low)
         axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
         axes.tick_params(labelsize=6.5)
-        if at == 0 and len(voices) > 1:
+        if column == 0 and len(voices) > 1:
             below = -0.2 / max(height, 0.5)
             axes.legend(loc="upper left", bbox_to_anchor=(0, below), ncols=len(voices))
+
+
+def _keep_readable(axes: Axes, values: Floats, widths: Floats) -> None:
+    """A label with two texts has an interval so wide that it would flatten all the others."""
+    if len(known := widths[widths > 0]):
+        reach, (left, right) = 1.5 * np.median(known), axes.get_xlim()
+        axes.set_xlim(max(left, values.min() - reach), min(right, values.max() + reach))
 
 
 def document_map(found: DocumentMap, figure: Figure) -> None:

@@ -31,7 +31,7 @@ def measure(
         raise ValueError(f"{len(forest)} trees, {len(texts)} texts and {len(documents)} ids")
     document, _ = interned(documents)
     starts = np.flatnonzero(np.diff(document, prepend=-1, append=-1))
-    types, shape, rules = sentence_types(forest), topology(forest), traverse(forest, RULES)
+    types, shape, rules = sentence_types(forest), topology(forest), traverse(forest, RULES)[0]
     columns = {
         "document": documents,
         "voice": as_strings(VOICES).take(as_column(voices(texts, starts))),

@@ -66,8 +66,11 @@ class _Nodes(NamedTuple):
     parent: Ints
 
 
-def traverse(forest: Forest, traversal: Traversal) -> Occurrences:
-    """The features of every tree, under names that do not depend on the rest of the forest."""
+def traverse(forest: Forest, traversal: Traversal) -> tuple[Occurrences, Ints]:
+    """The features of every tree, under names that do not depend on the rest of the forest.
+
+    Then where each occurrence was met: `v` at node `v`, and `~v` at it and its right neighbour.
+    """
     # Symbols are nothing, then the labels in the order that a set is written in, then the words.
     labels, ranks = np.unique(np.array(forest.labels, object), return_inverse=True)
     word = np.zeros(len(forest.word), np.int32)
@@ -78,30 +81,34 @@ def traverse(forest: Forest, traversal: Traversal) -> Occurrences:
     parent[sentences] = NO_NODE
     nodes = _Nodes((1 + ranks).astype(np.int32)[forest.label], word, forest.end, parent)
 
-    symbols, key_ends, starts = _write_keys(nodes, sentences, traversal)
+    symbols, key_ends, met_at, starts = _write_keys(nodes, sentences, traversal)
     buffers = [None, pa.py_buffer(key_ends * symbols.itemsize), pa.py_buffer(symbols)]
     features, keys = interned(pa.Array.from_buffers(pa.large_binary(), len(key_ends) - 1, buffers))
     words = as_strings(forest.words if traversal.words else [])
     names = _names(keys, traversal, as_strings(labels.tolist()), words)
-    return Occurrences(names, features, starts)
+    return Occurrences(names, features, starts), met_at
 
 
 @kernel
-def _write_keys(nodes: _Nodes, sentences: Ints, traversal: Traversal) -> tuple[Ints, Ints, Ints]:
+def _write_keys(nodes: _Nodes, sentences: Ints, traversal: Traversal) -> tuple[Ints, ...]:
     """Every key is its ancestors from the top down, a head, and any children or neighbour."""
     most_keys = (2 * traversal.at_nodes + 2 * traversal.at_pairs) * len(nodes.end)
     symbols = np.empty(most_keys * (traversal.ancestors + 2), np.int32)
-    ends = np.empty(most_keys + 1, np.int64)
+    ends, met_at = np.empty(most_keys + 1, np.int64), np.empty(most_keys, np.int32)
     starts = np.empty(len(sentences) + 1, np.int64)
     keys = starts[0] = ends[0] = 0
     for tree in range(len(sentences)):
         for node in range(sentences[tree], nodes.end[sentences[tree]]):
+            of_node = keys
             if traversal.at_nodes:
                 keys = _write_node(nodes, node, traversal, symbols, ends, keys)
+            of_pair = keys
             if traversal.at_pairs:
                 keys = _write_pair(nodes, node, traversal, symbols, ends, keys)
+            for key in range(of_node, keys):
+                met_at[key] = node if key < of_pair else ~node
         starts[tree + 1] = keys
-    return symbols[: ends[keys]], ends[: keys + 1], starts
+    return symbols[: ends[keys]], ends[: keys + 1], met_at[:keys], starts
 
 
 @helper

@@ -105,6 +105,12 @@ def test_a_voting_model_says_what_its_sum_is_and_can_keep_quiet(nld, corpus, tmp
     assert "zebra" not in page.read_text("utf-8")
 
 
+def test_a_page_with_no_verdict_says_so(nld, finished, tmp_path):
+    (tmp_path / "empty.mrg").write_text("")
+    nld("predict", finished, tmp_path / "empty.mrg", "--explain", tmp_path / "why.html")
+    assert "no verdict to explain" in soup(tmp_path / "why.html").text
+
+
 def test_the_page_replaces_no_other_kind_of_file(nld, corpus, finished, tmp_path):
     with pytest.raises(NldError, match=r"must end in \.html"):
         nld("predict", finished, corpus, "--explain", tmp_path / "essay.txt")

@@ -33,7 +33,10 @@ def marked(family, name):
         ("words", "the", ["The", "the"]),
         ("char-ngrams", "t␣i", ["t i"]),
         ("char-ngrams", "ana", ["ana", "ana"]),
-        ("syn_h", "DT → JJ", [""]),
+        ("syn_h", "DT → JJ", ["a confortable"]),
+        ("syn_v+h*", '"the" → "cat"', ["the cat"]),
+        ("pr^*", 'S ← VBZ → "is"', ["is"]),
+        ("syn_0", "DT", ["The", "the", "a"]),
     ],
 )
 def test_what_is_marked_is_what_was_counted(family, name, expected):

@@ -3,6 +3,7 @@ import re
 import shutil
 
 import pytest
+from matplotlib.figure import Figure
 
 from nld_dask import NldError, open_run
 from nld_dask.pipeline.commands.run import run
@@ -10,6 +11,7 @@ from nld_dask.pipeline.settings.job_file import load_job
 from nld_dask.pipeline.stages import partitions, sampling
 from nld_dask.report.page import figures, probability
 from nld_dask.report.provenance import name_of
+from nld_dask.report.style_figures import profiles
 from nld_dask.report.style_page import contrasts
 from nld_dask.report.style_section import TYPES
 from tests.corpora import write_folders
@@ -177,6 +179,17 @@ def test_labels_that_differ_are_named_though_the_extremes_overlap():
     assert (found["low"], found["high"]) == (rows[2], rows[3])
 
 
+def test_one_wide_interval_does_not_flatten_the_profiles():
+    def profile(label, length, margin):
+        bounds = {"length_low": length - margin, "length_high": length + margin}
+        return {"label": label, "voice": "all", "length": length} | bounds
+
+    rows, figure = [profile("a", 50, 1), profile("b", 54, 2), profile("c", 52, 50)], Figure()
+    profiles(rows, {"length": "Length"}, 1, figure)
+    left, right = figure.axes[0].get_xlim()
+    assert 40 < left < 49 < 56 < right < 65
+
+
 def test_numbers_neither_claim_certainty_nor_use_exponents():
     assert list(map(probability, (1, 0.996, 0.5, 0.004, 0))) == [
         "over 99.9%",
@@ -185,11 +198,12 @@ def test_numbers_neither_claim_certainty_nor_use_exponents():
         "0.4%",
         "under 0.1%",
     ]
-    assert list(map(figures, (0, 1e-9, 0.0123, 1.26, 12345.6))) == [
+    assert list(map(figures, (0, 1e-9, 0.0123, 1.26, 9.96, 12345.6))) == [
         "0",
         "0",
         "0.012",
         "1.3",
+        "10",
         "12,346",
     ]
 
