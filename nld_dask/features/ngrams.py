@@ -1,20 +1,21 @@
 """N-grams of characters, of words, and of function words among tags."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from nld_dask.arrays import Ints, as_strings, interned, offsets_of
+from nld_dask.arrays import Ints, Strings, as_column, from_bytes, interned, offsets_of
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.ngram_counts import Sequences, count_ngrams
+from nld_dask.features.ngram_counts import count_ngrams
+from nld_dask.features.sequences import Sequences, words_of
 from nld_dask.features.word_classes import word_classes
-from nld_dask.trees import NO_WORD
 
-VISIBLE_SPACE = "␣"
-OPENING, CLOSING = "<s>", "</s>"
+_VISIBLE_SPACE = "␣"
+_OPENING, _CLOSING, _GAP = "<s>", "</s>", " … "
 
 
 class Ngrams(Family):
@@ -48,7 +49,10 @@ class CharacterNgrams(Ngrams):
         return False
 
     def sequences(self, documents: ParsedDocuments) -> Sequences:
-        return characters_of([VISIBLE_SPACE.join(text.split()) for text in texts_of(documents)])
+        return _characters([_VISIBLE_SPACE.join(text.split()) for text in _texts(documents)])
+
+    def pattern(self, name: str) -> str:
+        return re.escape(name).replace(_VISIBLE_SPACE, f"[ {_VISIBLE_SPACE}]")
 
 
 class WordNgrams(Ngrams):
@@ -62,33 +66,59 @@ class WordNgrams(Ngrams):
         return False
 
     def sequences(self, documents: ParsedDocuments) -> Sequences:
-        word = re.compile(rf"\w{{{self.min_letters},}}")
-        texts = [word.findall(t.lower() if self.lower_case else t) for t in texts_of(documents)]
-        symbols, names = interned(as_strings([word for words in texts for word in words]))
-        bounds = offsets_of([len(words) for words in texts])
-        return Sequences(symbols, names, bounds, np.arange(len(bounds)))
+        # The spaces end each document's last word.
+        texts = [f" {text.lower() if self.lower_case else text} " for text in _texts(documents)]
+        characters = _characters(texts)
+        is_letter = np.array([name.isalnum() or name == "_" for name in characters.names], bool)
+        cuts = np.flatnonzero(np.diff(is_letter.take(characters.symbols))) + 1
+        words = 2 * np.flatnonzero(cuts[1::2] - cuts[::2] >= self.min_letters)
+        symbols, names = interned(_cut("".join(texts), cuts).take(as_column(words)))
+        bounds = np.searchsorted(cuts[words], characters.bounds)
+        return Sequences(symbols, names.to_pylist(), bounds, characters.starts)
+
+    def pattern(self, name: str) -> str:
+        left_out = rf"\W(?:\w{{0,{self.min_letters - 1}}}\W)*"
+        words = left_out.join(map(re.escape, name.split(self.separator)))
+        return rf"\b(?{'i' * self.lower_case}:{words})\b"
 
 
-class TokenNgrams(Ngrams):
-    """Within a sentence: the trees' words and punctuation, in lower case."""
+class SentenceNgrams(Ngrams):
+    """Within a sentence, whose ends are symbols too. A subclass gives each token its symbol."""
+
+    def tokens(self, documents: ParsedDocuments) -> Sequences:
+        raise NotImplementedError
+
+    def sequences(self, documents: ParsedDocuments) -> Sequences:
+        return self.tokens(documents).between(_OPENING, _CLOSING)
+
+    def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
+        symbols, wanted = [_OPENING, *tokens, _CLOSING], name.split(self.separator)
+        return [
+            list(range(len(tokens))[max(first - 1, 0) : first - 1 + len(wanted)])
+            for first in range(len(symbols))
+            if symbols[first : first + len(wanted)] == wanted
+        ]
+
+
+class TokenNgrams(SentenceNgrams):
+    """The trees' words and punctuation, in lower case."""
 
     @property
     def topic_blind(self) -> bool:
         return False
 
-    def sequences(self, documents: ParsedDocuments) -> Sequences:
-        forest = documents.forest
-        names = [word.lower() for word in forest.words]
-        return _sentences(documents, forest.word[forest.word != NO_WORD], names)
+    def tokens(self, documents: ParsedDocuments) -> Sequences:
+        words = words_of(documents)
+        return words._replace(names=[word.lower() for word in words.names])
 
 
-class FunctionNgrams(Ngrams):
-    """Within a sentence: function words and punctuation, and the tags of all other words."""
+class FunctionNgrams(SentenceNgrams):
+    """Function words and punctuation, and the tags of all other words."""
 
     endings: bool = Field(default=True, description="Add a common ending to the tag: `NN-tion`.")
 
-    def sequences(self, documents: ParsedDocuments) -> Sequences:
-        return _sentences(documents, *word_classes(documents, self.endings))
+    def tokens(self, documents: ParsedDocuments) -> Sequences:
+        return word_classes(documents, self.endings)
 
 
 class FunctionPairs(Family):
@@ -97,29 +127,41 @@ class FunctionPairs(Family):
     endings: bool = Field(default=True, description="Add a common ending to the tag: `NN-tion`.")
     gap: int = Field(default=2, ge=1, le=10, description="The most tokens between the two.")
 
+    def tokens(self, documents: ParsedDocuments) -> Sequences:
+        return word_classes(documents, self.endings)
+
     def count(self, documents: ParsedDocuments) -> Counts:
-        bounds = documents.forest.word_offsets()[documents.forest.starts]
-        sentences = Sequences(*word_classes(documents, self.endings), bounds, documents.starts)
-        return count_ngrams(sentences.pairs(self.gap), 2, 2, " … ")
+        return count_ngrams(self.tokens(documents).pairs(self.gap), 2, 2, _GAP)
+
+    def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
+        return [
+            [first, second]
+            for first in range(len(tokens))
+            for second in range(first + 2, min(first + self.gap + 2, len(tokens)))
+            if tokens[first] + _GAP + tokens[second] == name
+        ]
 
 
-def _sentences(documents: ParsedDocuments, symbols: Ints, names: list[str]) -> Sequences:
-    bounds = documents.forest.word_offsets()[documents.forest.starts]
-    return Sequences(symbols, names, bounds, documents.starts).between(OPENING, CLOSING)
-
-
-def texts_of(documents: ParsedDocuments) -> list[str]:
+def _texts(documents: ParsedDocuments) -> list[str]:
     bounds = pairwise(documents.starts.tolist())
     return ["".join(documents.texts[start:stop]) for start, stop in bounds]
 
 
-def characters_of(texts: list[str]) -> Sequences:
+def _characters(texts: list[str]) -> Sequences:
     """Each text as a document of one sequence."""
     codes = np.frombuffer("".join(texts).encode("utf-32-le"), np.int32)
     used = np.bincount(codes) > 0
     names = [chr(code) for code in np.flatnonzero(used).tolist()]
     bounds = offsets_of([len(text) for text in texts])
-    return Sequences(offsets_of(used.view(np.int8))[codes], names, bounds, np.arange(len(bounds)))
+    symbols = (np.cumsum(used, dtype=np.int32) - 1).take(codes)
+    return Sequences(symbols, names, bounds, np.arange(len(bounds)))
+
+
+def _cut(text: str, cuts: Ints) -> Strings:
+    """The text from each of these characters on, up to the next of them."""
+    data = np.frombuffer(text.encode(), np.uint8)
+    first_bytes = np.flatnonzero(data & 0b11000000 != 0b10000000)
+    return from_bytes(data, np.append(first_bytes[cuts], len(data)))
 
 
 NGRAM_FAMILIES: dict[str, Family] = {

@@ -2,27 +2,44 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from itertools import islice
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from nld_dask.arrays import Ints, as_strings, interned, run_of_each
-from nld_dask.features.family import Counts, Family, ParsedDocuments
+from nld_dask.arrays import Ints, as_strings, indices_in, positions_in, run_of_each
+from nld_dask.features.family import Family, ParsedDocuments
+from nld_dask.features.feng import Outlines, TreePatterns
 from nld_dask.features.fragments import View
-from nld_dask.features.ngrams import CLOSING, OPENING
+from nld_dask.features.sequences import Sequences
 from nld_dask.grammar.matcher import Matcher
-from nld_dask.report.fragment import MORE, Fragment
-from nld_dask.style.sentences import outlines, sentence_nodes
-from nld_dask.style.traversal import Occurrences
-from nld_dask.trees import BINARISED, MASK, NO_WORD, unescape_token
-
-Mark = Literal["", "word", "slot"]
-"""Outside the match, a word that the feature names, or words that fill one of its open places."""
+from nld_dask.report.excerpts import Excerpt, Mark
+from nld_dask.report.fragment import Fragment
+from nld_dask.style.sentences import sentence_nodes
+from nld_dask.trees import BINARISED, MASK, NO_WORD, Forest, unescape_token
+from nld_dask.trees.transforms import masked_word
 
 _QUOTES = {"``": "\"“‘'«", "''": "\"”’'»", "`": "'‘\"", "'": "'’\""}
 _BRACKETS = {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
-_NEVER_CUT = 24
-_SPACE = re.compile(r"\s+")
+
+
+@runtime_checkable
+class TokenFamily(Protocol):
+    """A family whose features lie in some tokens of one sentence."""
+
+    def tokens(self, documents: ParsedDocuments) -> Sequences:
+        """Each sentence, with the symbol that the family sees for each token."""
+
+    def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
+        """For each occurrence of a feature among those symbols, the tokens that it takes in."""
+
+
+@runtime_checkable
+class TextFamily(Protocol):
+    """A family whose features are stretches of the text as written."""
+
+    def pattern(self, name: str) -> str:
+        """A regular expression that finds a feature where white space is single spaces."""
 
 
 class Span(NamedTuple):
@@ -31,28 +48,6 @@ class Span(NamedTuple):
     first: int
     stop: int
     mark: Mark
-
-
-class Excerpt(NamedTuple):
-    """A sentence, cut where a match begins and ends. With nothing marked, it is all `before`."""
-
-    before: str
-    match: list[tuple[str, Mark]]
-    after: str
-
-    @property
-    def matched(self) -> str:
-        return "".join(text for text, _ in self.match)
-
-    def clipped(self, size: int) -> "Excerpt":
-        """With about this many characters at most in each of its three parts."""
-        if not self.match:
-            return self._replace(before=_start_of(self.before, 3 * size))
-        long = [len(text) for text, _ in self.match if len(text) > _NEVER_CUT]
-        room = max((size - len(self.matched) + sum(long)) // max(len(long), 1), _NEVER_CUT)
-        fits = len(self.matched) <= size
-        match = [(text if fits else _ends_of(text, room), mark) for text, mark in self.match]
-        return Excerpt(_end_of(self.before, size), match, _start_of(self.after, size))
 
 
 class Matches:
@@ -65,12 +60,16 @@ class Matches:
         self._documents = documents
 
     def spans(self, match: int) -> list[Span]:
-        raise NotImplementedError
+        """None, where it is only known which sentence has the feature."""
+        return []
+
+    def by_document(self) -> Ints:
+        """The number of matches in each document."""
+        return np.diff(np.searchsorted(self.sentence, self._documents.starts))
 
     def excerpt(self, match: int) -> Excerpt:
         sentence = int(self.sentence[match])
-        words = [word for word, _ in self._tagged(sentence)]
-        text, places = _aligned(_SPACE.sub(" ", self._documents.texts[sentence]).strip(), words)
+        text, places = _aligned(self._text(sentence), self._words(sentence))
         if not (spans := self.spans(match)):
             return Excerpt(text, [], "")
         parts: list[tuple[str, Mark]] = []
@@ -81,11 +80,20 @@ class Matches:
             cursor = end
         return Excerpt(text[:start], [part for part in parts if part[0]], text[cursor:])
 
-    def _tagged(self, sentence: int) -> list[tuple[str, str]]:
+    def _text(self, sentence: int) -> str:
+        return " ".join(self._documents.texts[sentence].split())
+
+    def _words(self, sentence: int) -> list[str]:
         forest = self._documents.forest
-        nodes = slice(*forest.starts[sentence : sentence + 2].tolist())
-        pairs = zip(forest.word[nodes].tolist(), forest.label[nodes].tolist(), strict=True)
-        return [(forest.words[word], forest.labels[tag]) for word, tag in pairs if word != NO_WORD]
+        own = forest.word[forest.starts[sentence] : forest.starts[sentence + 1]]
+        return [forest.words[word] for word in own.tolist() if word != NO_WORD]
+
+
+def _span_under(forest: Forest, node: int, sentence: int, mark: Mark) -> Span:
+    root = forest.starts[sentence]
+    words = forest.word[root : forest.end[node]].tolist()
+    before = words[: node - root]
+    return Span(len(before) - before.count(NO_WORD), len(words) - words.count(NO_WORD), mark)
 
 
 class FragmentMatches(Matches):
@@ -97,7 +105,6 @@ class FragmentMatches(Matches):
         """Trees are masked unless `kept`, the words to keep, is none."""
         super().__init__(documents)
         self._forest = View(kept is not None, True).of(documents.forest, kept or frozenset())
-        self._offsets = self._forest.word_offsets()
         self._matcher = Matcher([fragment.binarised for fragment in fragments])
         self._node, self.feature = self._matcher.occurrences(self._forest)
         self.sentence = np.searchsorted(self._forest.starts, self._node, "right") - 1
@@ -112,18 +119,36 @@ class FragmentMatches(Matches):
             self._marks[fragment].append("word" if names_word else "" if is_more else "slot")
 
     def spans(self, match: int) -> list[Span]:
-        forest, offsets, fragment = self._forest, self._offsets, int(self.feature[match])
+        forest, fragment = self._forest, int(self.feature[match])
         leaves = self._matcher.frontier_and_words(forest, int(self._node[match]), fragment)
-        base = int(offsets[forest.starts[self.sentence[match]]])
         return [
-            Span(int(offsets[leaf]) - base, int(offsets[forest.end[leaf]]) - base, mark)
+            _span_under(forest, leaf, self.sentence[match], mark)
             for leaf, mark in zip(leaves, self._marks[fragment], strict=True)
             if mark
         ]
 
 
+class PatternMatches(Matches):
+    """The words under the node, or the two neighbours, at which a traversal meets a feature."""
+
+    def __init__(
+        self, documents: ParsedDocuments, family: TreePatterns, names: Sequence[str]
+    ) -> None:
+        super().__init__(documents)
+        occurrences, met_at = family.traverse(documents)
+        feature = indices_in(occurrences.names, as_strings(names))[occurrences.features]
+        found = np.flatnonzero(feature >= 0)
+        self.feature, self._met_at = feature[found], met_at[found]
+        self.sentence = np.searchsorted(occurrences.starts, found, "right") - 1
+
+    def spans(self, match: int) -> list[Span]:
+        forest, at = self._documents.forest, int(self._met_at[match])
+        nodes = [at] if at >= 0 else [~at, forest.end[~at]]
+        return [_span_under(forest, node, self.sentence[match], "slot") for node in nodes]
+
+
 class FeatureMatches(Matches):
-    """Any family counts by sentence. A feature that spells out words and tags is marked, too."""
+    """Any family can count by sentence. A subclass also knows where in the sentence to look."""
 
     def __init__(self, documents: ParsedDocuments, family: Family, names: Sequence[str]) -> None:
         super().__init__(documents)
@@ -132,50 +157,62 @@ class FeatureMatches(Matches):
         times = counts.data.round().astype(np.int64)
         self.sentence = np.repeat(run_of_each(counts.indptr), times)
         self.feature = np.repeat(counts.indices, times)
-        self._ordinal = np.arange(times.sum()) - np.repeat(times.cumsum() - times, times)
+        self._ordinal = positions_in(np.zeros_like(times), times)
+
+
+class TokenMatches(FeatureMatches):
+    def __init__(self, documents: ParsedDocuments, family: Family, names: Sequence[str]) -> None:
+        super().__init__(documents, family, names)
+        assert isinstance(family, TokenFamily)
+        self._places, self._tokens = family.places, family.tokens(documents)
 
     def spans(self, match: int) -> list[Span]:
-        tokens = [(OPENING, ""), *self._tagged(int(self.sentence[match])), (CLOSING, "")]
-        symbols = self._names[self.feature[match]].split(" ")
-        found = [
-            [
-                Span(at - 1, at, "slot" if symbol == tokens[at][1] != tokens[at][0] else "word")
-                for at, symbol in enumerate(symbols, first)
-                if tokens[at][1]
-            ]
-            for first in range(len(tokens) - len(symbols) + 1)
-            if all(
-                symbol in (word, word.lower(), tag)
-                for symbol, (word, tag) in zip(symbols, tokens[first:], strict=False)
+        sentence, name = int(self.sentence[match]), self._names[self.feature[match]]
+        tokens, words = self._tokens.spelt(sentence), self._words(sentence)
+        # A tag stands for its word, as an open place of a fragment does.
+        return [
+            Span(
+                at, at + 1, "word" if tokens[at] == masked_word(words[at], {tokens[at]}) else "slot"
             )
+            for at in self._places(tokens, name)[self._ordinal[match]]
         ]
-        return found[min(self._ordinal[match], len(found) - 1)] if found else []
 
 
-class Outlines(Family):
-    """Each sentence's outline, so that it can be searched for like any feature."""
+class TextMatches(FeatureMatches):
+    def __init__(self, documents: ParsedDocuments, family: Family, names: Sequence[str]) -> None:
+        super().__init__(documents, family, names)
+        assert isinstance(family, TextFamily)
+        self._pattern = family.pattern
 
-    def count(self, documents: ParsedDocuments) -> Counts:
-        outline, names = interned(outlines(documents.forest))
-        each = Occurrences(names, outline, np.arange(len(outline) + 1))
-        return Counts(names, each.counts(documents.starts))
+    def excerpt(self, match: int) -> Excerpt:
+        text = self._text(int(self.sentence[match]))
+        # Looking ahead finds occurrences that overlap.
+        found = re.finditer(f"(?=({self._pattern(self._names[self.feature[match]])}))", text)
+        for own in islice(found, self._ordinal[match], None):
+            return Excerpt(text[: own.start(1)], [(own[1], "word")], text[own.end(1) :])
+        return Excerpt(text, [], "")
 
 
 class OutlineMatches(FeatureMatches):
     def spans(self, match: int) -> list[Span]:
         tree = self._documents.forest.take([int(self.sentence[match])])
-        offsets, children = tree.word_offsets(), tree.parents() == sentence_nodes(tree)[0]
-        firsts, stops = offsets[:-1][children].tolist(), offsets[tree.end[children]].tolist()
-        return [Span(first, stop, "slot") for first, stop in zip(firsts, stops, strict=True)]
+        children = np.flatnonzero(tree.parents() == sentence_nodes(tree)[0])
+        return [_span_under(tree, child, 0, "slot") for child in children.tolist()]
 
 
 def matches_of(documents: ParsedDocuments, family: Family, names: Sequence[str]) -> Matches:
+    if family.names_fragments:
+        kept = documents.function_words if family.topic_blind else None
+        return FragmentMatches(documents, [Fragment(name) for name in names], kept)
+    if isinstance(family, TreePatterns):
+        return PatternMatches(documents, family, names)
     if isinstance(family, Outlines):
         return OutlineMatches(documents, family, names)
-    if not family.names_fragments:
-        return FeatureMatches(documents, family, names)
-    kept = documents.function_words if family.topic_blind else None
-    return FragmentMatches(documents, [Fragment(name) for name in names], kept)
+    if isinstance(family, TokenFamily):
+        return TokenMatches(documents, family, names)
+    if isinstance(family, TextFamily):
+        return TextMatches(documents, family, names)
+    return FeatureMatches(documents, family, names)
 
 
 def _aligned(text: str, words: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:
@@ -192,17 +229,3 @@ def _aligned(text: str, words: Sequence[str]) -> tuple[str, list[tuple[int, int]
             ends = np.cumsum([len(word) + 1 for word in spelt]).tolist()
             return " ".join(spelt), list(zip([0, *ends], [end - 1 for end in ends], strict=False))
     return text, places
-
-
-def _start_of(text: str, size: int) -> str:
-    return text if len(text) <= size else f"{text[:size].rsplit(' ', 1)[0]} {MORE}"
-
-
-def _end_of(text: str, size: int) -> str:
-    return text if len(text) <= size else f"{MORE} {text[-size:].split(' ', 1)[-1]}"
-
-
-def _ends_of(text: str, size: int) -> str:
-    if len(text) <= size + 8:
-        return text
-    return _start_of(text, size // 2) + _end_of(text, size // 2).removeprefix(MORE)

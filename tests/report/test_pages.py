@@ -3,6 +3,7 @@ import re
 import shutil
 
 import pytest
+from matplotlib.figure import Figure
 
 from nld_dask import NldError, open_run
 from nld_dask.pipeline.commands.run import run
@@ -10,6 +11,9 @@ from nld_dask.pipeline.settings.job_file import load_job
 from nld_dask.pipeline.stages import partitions, sampling
 from nld_dask.report.page import figures, probability
 from nld_dask.report.provenance import name_of
+from nld_dask.report.style_figures import profiles
+from nld_dask.report.style_page import contrasts
+from nld_dask.report.style_section import TYPES
 from tests.corpora import write_folders
 from tests.report.samples import JOB, MARKUP, MARKUP_LABEL, soup
 
@@ -75,7 +79,7 @@ def test_a_rerun_elsewhere_gives_the_same_bytes(finished, corpus, tmp_path):
 @pytest.mark.parametrize("features", [["btsg"], ["pr*"], ["word-ngrams"]], ids=str)
 def test_without_quotes_no_content_word_is_shown(run_with, features, monkeypatch):
     drawn = []
-    monkeypatch.setattr("nld_dask.report.run_page.picture", _recording(drawn))
+    monkeypatch.setattr("nld_dask.report.figures.picture", _recording(drawn))
     systems = [{"name": "ours", "features": features}]
     assert CONTENT_WORD.search(all_text(run_with(systems=systems)))
     drawn.clear()
@@ -86,7 +90,7 @@ def test_without_quotes_no_content_word_is_shown(run_with, features, monkeypatch
 
 
 def _recording(drawn):
-    from nld_dask.report.run_page import picture
+    from nld_dask.report.figures import picture
 
     return lambda *arguments: drawn.append(arguments) or picture(*arguments)
 
@@ -162,6 +166,30 @@ def test_style_writes_a_page_with_or_without_quotes(nld, corpus, tmp_path):
     assert not (tmp_path / "figures" / "map.svg").exists()
 
 
+def test_labels_that_differ_are_named_though_the_extremes_overlap():
+    def profile(label, voice, length, margin):
+        shares = {f"{kind}_low": None for kind in TYPES}
+        bounds = {"length_low": length - margin, "length_high": length + margin}
+        return {"label": label, "voice": voice, "length": length} | bounds | shares
+
+    rows = [profile(label, "narration", 10, 1) for label in "ab"]
+    assert contrasts(rows) == []
+    rows += [profile("a", "dialogue", 10, 1), profile("b", "dialogue", 20, 1)]
+    (found,) = contrasts([*rows, profile("c", "dialogue", 25, 20)])
+    assert (found["low"], found["high"]) == (rows[2], rows[3])
+
+
+def test_one_wide_interval_does_not_flatten_the_profiles():
+    def profile(label, length, margin):
+        bounds = {"length_low": length - margin, "length_high": length + margin}
+        return {"label": label, "voice": "all", "length": length} | bounds
+
+    rows, figure = [profile("a", 50, 1), profile("b", 54, 2), profile("c", 52, 50)], Figure()
+    profiles(rows, {"length": "Length"}, 1, figure)
+    left, right = figure.axes[0].get_xlim()
+    assert 40 < left < 49 < 56 < right < 65
+
+
 def test_numbers_neither_claim_certainty_nor_use_exponents():
     assert list(map(probability, (1, 0.996, 0.5, 0.004, 0))) == [
         "over 99.9%",
@@ -170,11 +198,12 @@ def test_numbers_neither_claim_certainty_nor_use_exponents():
         "0.4%",
         "under 0.1%",
     ]
-    assert list(map(figures, (0, 1e-9, 0.0123, 1.26, 12345.6))) == [
+    assert list(map(figures, (0, 1e-9, 0.0123, 1.26, 9.96, 12345.6))) == [
         "0",
         "0",
         "0.012",
         "1.3",
+        "10",
         "12,346",
     ]
 
