@@ -1,6 +1,8 @@
 """The one place that holds the policy for compiling kernels."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,8 +17,19 @@ _OPTIONS = {"nogil": True, "error_model": "numpy"}
 _kernels: list[Any] = []
 
 
+@cache
+def _edition() -> str:
+    """A digest of the modules with compiled code, from which alone a kernel may take constants."""
+    sources = map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py")))
+    marks = b"nld_dask.jit import", b"import intrinsic"  # This module has them too.
+    compiled = b"".join(source for source in sources if any(mark in source for mark in marks))
+    return hashlib.sha256(compiled).hexdigest()[:8]
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and checks no bounds."""
+    # Numba names a cache after the function, and would miss a change to a helper in another file.
+    function.__qualname__ += f"_{_edition()}"
     try:
         compiled = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
@@ -56,7 +69,7 @@ def when_compiling(tell: Callable[[], None]) -> None:
 
 
 def _cache_is_empty() -> bool:
-    return not any(any(Path(folder).glob("*.nbi")) for folder in _cache_folders())
+    return not any(any(Path(folder).glob(f"*_{_edition()}-*.nbi")) for folder in _cache_folders())
 
 
 def helper(function: Function) -> Function:

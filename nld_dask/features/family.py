@@ -1,6 +1,6 @@
 """What a feature family takes, what it gives, and what it must define."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
@@ -50,6 +50,9 @@ class Counts(NamedTuple):
 
     def rows(self, rows: Ints) -> "Counts":
         return Counts(self.features, self.matrix[rows])
+
+    def bands(self) -> Iterator["Counts"]:
+        yield self
 
     def aligned(self, features: Strings) -> "Counts":
         """The counts of these features, in this order; zero for one that did not occur."""

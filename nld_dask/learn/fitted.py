@@ -8,6 +8,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from nld_dask.arrays import Floats, Ints, Strings, as_strings, run_of_each
+from nld_dask.learn.banded import Banded
 from nld_dask.learn.calibration import Calibration, softmax
 from nld_dask.learn.classifiers.linear import one_hot
 from nld_dask.learn.columns import table_of, taken
@@ -79,9 +80,9 @@ class Fitted:
         to the difference of the two scores, in natural log odds. Where the system votes, that
         holds for each sentence, and the votes are no sum.
         """
-        rows = next(iter(blocks.values())).matrix.shape[0]
-        shares = np.ones(rows) if words is None else np.maximum(words, 1)
-        values = weigh(self.weightings, blocks, rows).T @ (shares / shares.sum())
+        matrix = weigh(self.weightings, blocks)
+        shares = np.ones(matrix.shape[0]) if words is None else np.maximum(words, 1)
+        values = matrix.sum_of_rows(shares / shares.sum())
         first, second = self.labels.index(label), self.labels.index(against)
         present, sharpness = np.flatnonzero(values), self.calibration.sharpness
         pulls = np.float64(self.weights[present, first]) - self.weights[present, second]
@@ -100,16 +101,19 @@ class Fitted:
         }
 
 
-def familiarity(matrix: csr_array, mean: Floats, starts: Ints | None) -> Floats:
+def familiarity(matrix: Banded, mean: Floats, starts: Ints | None) -> Floats:
     """The cosine of each row with the mean; for sentences, its mean over each document."""
-    lengths = np.zeros(matrix.shape[0])
-    for start in range(0, len(lengths), 2048):  # Squaring all rows at once would double memory.
-        lengths[start : start + 2048] = matrix[start : start + 2048].power(2).sum(axis=1) ** 0.5
+    lengths = np.concatenate([_row_lengths(band) for band in matrix])
     cosines: Floats = matrix @ mean / np.maximum(lengths * np.linalg.norm(mean), 1e-12)
     if starts is not None:
         sums = np.bincount(run_of_each(starts), cosines, len(starts) - 1)
         cosines = sums / np.diff(starts).clip(1)
     return cosines
+
+
+def _row_lengths(band: csr_array) -> Floats:
+    squares = csr_array((np.square(band.data), band.indices, band.indptr), shape=band.shape)
+    return np.sqrt(squares.sum(axis=1), dtype=float)
 
 
 def _voted(scores: Floats, starts: Ints, vote: str) -> Floats:

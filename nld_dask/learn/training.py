@@ -102,7 +102,7 @@ def _fit(
     # With nothing to tell the rows apart, every classifier comes down to the majority.
     classifier = CLASSIFIERS[system.classifier if matrix.nnz else "majority"]
     weights, intercept, held_out = classifier(problem)
-    mean = matrix.T @ np.full(len(document), 1 / len(document), np.float32)
+    mean = matrix.sum_of_rows(np.full(len(document), 1 / len(document), np.float32))
     # Standardised values have a mean of zero, which points nowhere.
     standardised = all(weighting.method in ("zscore", MEASURES) for weighting in weightings)
     fitted = Fitted(

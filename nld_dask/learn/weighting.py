@@ -12,22 +12,34 @@ only a test document has changes nothing.
 A family of measures is standardised, whatever the weighting.
 """
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from nld_dask.arrays import Floats, Ints, Strings, indices_in, numbers_in, offsets_of
+from nld_dask.arrays import Floats, Ints, Strings, indices_in, interned, numbers_in, offsets_of
 from nld_dask.errors import NldError
 from nld_dask.features.family import Counts
 from nld_dask.jit import kernel
+from nld_dask.learn.banded import Banded
 from nld_dask.learn.columns import table_of, taken
 from nld_dask.learn.system import System
 
-Blocks = Mapping[str, Counts]
-"""The counts of each family, for the same rows."""
+
+class CountSource(Protocol):
+    """Counts, which may be too many to hold at once."""
+
+    def rows(self, rows: Ints, /) -> "CountSource": ...
+
+    def bands(self) -> Iterator[Counts]:
+        """At least one run of rows, in order. Each may have features of its own."""
+
+
+Blocks = Mapping[str, CountSource]
+"""The counts of each family, for the same rows and in the same bands."""
 
 MEASURES = "measures"
 _STANDARDISED = ("zscore", MEASURES)
@@ -58,16 +70,16 @@ def fit_weighting(
     return tuple(_fit(system, family, blocks[family], measures) for family in system.features)
 
 
-def _fit(system: System, family: str, counts: Counts, measures: Collection[str]) -> Weighting:
-    rows, weight = counts.matrix.shape[0], system.weights.get(family, 1.0)
+def _fit(system: System, family: str, counts: CountSource, measures: Collection[str]) -> Weighting:
+    rows, features, frequency, total = _totals(counts)
+    weight = system.weights.get(family, 1.0)
     method = MEASURES if family in measures else system.weighting
-    frequency, total = _column_totals(*_arrays(counts.matrix)[1:], len(counts.features))
     kept = np.flatnonzero(frequency >= (1 if method == MEASURES else system.min_df))
     if method != MEASURES and system.max_features and len(kept) > system.max_features:
-        ranking = table_of({"rarity": -total[kept], "name": taken(counts.features, kept)})
+        ranking = table_of({"rarity": -total[kept], "name": taken(features, kept)})
         order = pc.sort_indices(ranking, [("rarity", "ascending"), ("name", "ascending")])
         kept = np.sort(kept[numbers_in(order)[: system.max_features]])
-    centre, scale = np.zeros(len(kept)), np.ones(len(kept))
+    features, centre, scale = taken(features, kept), np.zeros(len(kept)), np.ones(len(kept))
     if method in ("tfidf", "even-tfidf"):
         scale = np.log((1 + rows) / (1 + frequency[kept])) + 1
     if method == "even-tfidf":
@@ -79,26 +91,64 @@ def _fit(system: System, family: str, counts: Counts, measures: Collection[str])
                 f"system {system.name!r} would standardise {len(kept):,} features of {family!r}; "
                 f"set `max_features` to {_MOST_STANDARDISED:,} or fewer"
             )
-        values = _dense(counts.matrix[:, kept], method)
-        centre, spread = values.mean(axis=0, dtype=float), values.std(axis=0, dtype=float)
+        centre, spread = _mean_and_spread(counts, features, method, rows)
         scale = np.divide(1, spread, out=np.zeros(len(kept)), where=spread > 1e-9)
     if method == MEASURES:
         beside_counts = any(other not in measures for other in system.features)
         weight *= (_MEASURES_BESIDE_COUNTS if beside_counts else 1) / max(len(kept), 1) ** 0.5
-    features = taken(counts.features, kept)
     return Weighting(family, method, weight, features, *np.array([centre, scale], np.float32))
 
 
-def weigh(weightings: Sequence[Weighting], blocks: Blocks, rows: int) -> csr_array:
-    """The weighted features of all the families, side by side."""
-    sources = [_source(weighting, blocks[weighting.family]) for weighting in weightings]
+def _totals(counts: CountSource) -> tuple[int, Strings, Ints, Floats]:
+    """The number of rows; the features; and in how many rows, and how often, each occurs."""
+    totals = (
+        (matrix.shape[0], features, *_column_totals(*_arrays(matrix)[1:], len(features)))
+        for features, matrix in counts.bands()
+    )
+    rows, features, frequency, total = next(totals)
+    is_merged = False
+    for more_rows, more_features, more_frequency, more_total in totals:
+        column, features = interned(pa.concat_arrays([features, more_features]))
+        frequency = np.bincount(column, np.r_[frequency, more_frequency]).astype(np.int64)
+        total = np.bincount(column, np.r_[total, more_total])
+        rows, is_merged = rows + more_rows, True
+    if not is_merged:
+        return rows, features, frequency, total
+    order = numbers_in(pc.sort_indices(features))  # As one band of all the rows would have them.
+    return rows, taken(features, order), frequency[order], total[order]
+
+
+def _mean_and_spread(
+    counts: CountSource, features: Strings, method: str, rows: int
+) -> tuple[Floats, Floats]:
+    def values() -> Iterator[Floats]:
+        return (_dense(band.aligned(features).matrix, method) for band in counts.bands())
+
+    mean = np.sum([band.sum(axis=0, dtype=float) for band in values()], axis=0) / rows
+    squares = np.sum([np.square(band - mean).sum(axis=0) for band in values()], axis=0)
+    return mean, np.sqrt(squares / rows)
+
+
+def weigh(weightings: Sequence[Weighting], blocks: Blocks, rows: int | None = None) -> Banded:
+    """The weighted features of all the families, side by side. With none, `rows` is needed."""
+    if not weightings:
+        return Banded([csr_array((rows, 0), dtype=np.float32)])
+    bands = zip(*(blocks[weighting.family].bands() for weighting in weightings), strict=True)
+    weighted = Banded(_weigh_band(weightings, band) for band in bands)
+    if rows not in (None, weighted.shape[0]):
+        raise ValueError(f"the counts have {weighted.shape[0]} rows, not {rows}")
+    return weighted
+
+
+def _weigh_band(weightings: Sequence[Weighting], band: Sequence[Counts]) -> csr_array:
+    sources, rows = list(map(_source, weightings, band)), band[0].matrix.shape[0]
     lengths = np.zeros(rows, np.int64)
     for weighting, (matrix, column) in zip(weightings, sources, strict=True):
         if matrix.shape[0] != rows:
             raise ValueError(f"{weighting.family!r} has {matrix.shape[0]} rows, not {rows}")
         _add_row_lengths(*_arrays(matrix), column, lengths)
     starts = offsets_of(lengths)
-    # Each family is written straight into the result: at 100,000 documents a copy is a gigabyte.
+    # Each family is written straight into the result, to spare a copy.
     indices, data = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
     cursors, width = starts[:-1].copy(), 0
     for weighting, (matrix, column) in zip(weightings, sources, strict=True):

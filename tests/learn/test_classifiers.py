@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
 
+from nld_dask.learn.banded import Banded
 from nld_dask.learn.calibration import softmax
 from nld_dask.learn.classifiers import ridge
 from nld_dask.learn.classifiers.gram import gram
@@ -19,7 +21,7 @@ def scores(fitted, corpus):
 def problem_of(corpus, cost=2.0):
     matrix = TfidfTransformer().fit_transform(corpus.counts.matrix)
     labels, units = numbered(corpus.labels)[1], numbered(corpus.documents["unit"])[1]
-    return Problem(matrix, labels, units, np.bincount(labels), cost, True, 0)
+    return Problem(Banded([csr_array(matrix)]), labels, units, np.bincount(labels), cost, True, 0)
 
 
 def test_gram_equals_the_dense_product(corpus_of):
@@ -73,7 +75,7 @@ def test_majority_needs_no_features(corpus_of):
 def test_ridge_holds_out_each_unit_as_a_refit_would(corpus_of):
     problem = problem_of(corpus_of(units=(3, 4, 2), pieces=3))
     weights, intercept, held_out = ridge.ridge(problem)
-    dense, targets = problem.matrix.toarray(), problem.targets()
+    dense, targets = problem.matrix.whole().toarray(), problem.targets()
     oracle = Ridge(alpha=0.5).fit(dense, targets)
     assert np.allclose(dense @ weights + intercept, oracle.predict(dense), atol=1e-4)
     for unit in np.unique(problem.units):

@@ -19,8 +19,7 @@ def counts_of(names, rows):
 
 def weighted(blocks, measures=(), **settings):
     system = System(name="s", features=list(blocks), **settings)
-    rows = next(iter(blocks.values())).matrix.shape[0]
-    return weigh(fit_weighting(system, blocks, measures), blocks, rows).toarray()
+    return weigh(fit_weighting(system, blocks, measures), blocks).whole().toarray()
 
 
 def test_tfidf_equals_scikit_learn_for_each_family(corpus_of):

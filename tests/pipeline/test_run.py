@@ -5,6 +5,7 @@ import shutil
 import pyarrow.parquet as pq
 import pytest
 
+from nld_dask.learn import load_model
 from nld_dask.pipeline.settings.job_file import SAMPLE
 from tests.corpora import documents, rows, write_folders
 
@@ -63,6 +64,47 @@ def test_partitioning_changes_no_result(nld, corpus, quick, tmp_path, monkeypatc
     assert len(json.loads((tmp_path / "parts/run.json").read_text())["partitions"]) > 3
     for name in ("scores.csv", "held-out.parquet", "chains.csv", "model/model.json"):
         assert (tmp_path / "parts" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+
+
+BANDED_JOB = """
+[evaluation]
+splits = ["grouped-80"]
+folds = 2
+[[systems]]
+name = "ridge"
+features = ["cfg", "function-ngrams", "style11"]
+weighting = "even-tfidf"
+min_df = 2
+[[systems]]
+name = "delta"
+features = ["words"]
+weighting = "zscore"
+max_features = 20
+classifier = "delta"
+[[systems]]
+name = "votes"
+features = ["cfg"]
+weighting = "binary"
+classifier = "logistic"
+vote = "all"
+"""
+
+
+@pytest.mark.parametrize("model", ["ridge", "votes"])
+def test_counts_too_many_to_hold_give_the_same_results(nld, corpus, tmp_path, monkeypatch, model):
+    (tmp_path / "job.toml").write_text(f"model = {model!r}\n{BANDED_JOB}")
+    arguments = "run", corpus, "--job", "job.toml", "--workers", "1", "--out"
+    monkeypatch.setattr("nld_dask.pipeline.stages.partitions._WORDS_A_PARTITION", 700)
+    monkeypatch.setattr("nld_dask.learn.classifiers.ridge.MOST_ROWS", 0)
+    nld(*arguments, "held")
+    monkeypatch.setattr("nld_dask.pipeline.stages.learning._WORDS_HELD_AT_ONCE", 0)
+    monkeypatch.setattr("nld_dask.pipeline.stages.counting._PARTITIONS_A_BAND", 2)
+    nld(*arguments, "banded")
+    held, banded = (load_model(str(tmp_path / it)).fitted for it in ("held", "banded"))
+    assert banded.weight_table()["feature"] == held.weight_table()["feature"]
+    assert banded.weights == pytest.approx(held.weights, rel=1e-2, abs=1e-2)
+    held, banded = (pq.read_table(tmp_path / it / "held-out.parquet") for it in ("held", "banded"))
+    assert banded.drop_columns("probability") == held.drop_columns("probability")
 
 
 def test_swanson_and_charniak(nld, tmp_path):

@@ -6,6 +6,6 @@ from nld_dask.learn.classifiers.linear import Linear, Problem
 
 
 def fit(problem: Problem) -> Linear:
-    sums = problem.matrix.T @ problem.targets()
+    sums = problem.matrix.sum_of_rows(problem.targets())
     lengths = np.maximum(np.linalg.norm(sums, axis=0), 1e-12)
     return Linear(sums / lengths, np.zeros(len(lengths)))

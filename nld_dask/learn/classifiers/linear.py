@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from nld_dask.arrays import Floats, Ints
+from nld_dask.learn.banded import Banded
 
 
 class Problem(NamedTuple):
-    matrix: csr_array
+    matrix: Banded
     labels: Ints
     """Each row's label. Every number up to the largest occurs."""
     units: Ints

@@ -1,9 +1,9 @@
 """Ridge regression on a column for each label, with the scores of held-out units."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from nld_dask.arrays import Flags, Floats, offsets_of
+from nld_dask.learn.banded import Banded
 from nld_dask.learn.classifiers.gram import MOST_ROWS, gram
 from nld_dask.learn.classifiers.linear import HeldOut, Linear, Problem
 from nld_dask.learn.dealing import inner_folds
@@ -19,7 +19,7 @@ def ridge(problem: Problem) -> Linear:
 
 def _exact(problem: Problem) -> Linear:
     """Solve for a coefficient a row. Leaving out each unit in turn then has a closed form."""
-    targets, products = problem.targets(), gram(problem.matrix)
+    targets, products = problem.targets(), gram(problem.matrix.whole())
     products[np.diag_indices_from(products)] += 1 / problem.cost
     inverse = np.linalg.inv(products)
     # An intercept that is not penalised takes the constant direction out of the inverse.
@@ -29,7 +29,7 @@ def _exact(problem: Problem) -> Linear:
     bounds = offsets_of(np.bincount(problem.units))[1:-1]
     for rows in np.split(np.argsort(problem.units, kind="stable"), bounds):
         scores[rows] -= np.linalg.solve(inverse[np.ix_(rows, rows)], coefficients[rows])
-    weights = problem.matrix.T @ coefficients.astype(np.float32)
+    weights = problem.matrix.sum_of_rows(coefficients.astype(np.float32))
     return Linear(weights, sums @ targets / sums.sum(), HeldOut(np.arange(len(scores)), scores))
 
 
@@ -44,7 +44,7 @@ def _iterative(problem: Problem) -> Linear:
     return whole._replace(held_out=HeldOut(np.flatnonzero(scored), scores[scored]))
 
 
-def _conjugate_gradients(matrix: csr_array, targets: Floats, used: Flags, penalty: float) -> Linear:
+def _conjugate_gradients(matrix: Banded, targets: Floats, used: Flags, penalty: float) -> Linear:
     """Solve the same equations as `_exact` for the rows in use, all labels at once."""
 
     def centred(values: Floats) -> Floats:
@@ -58,7 +58,7 @@ def _conjugate_gradients(matrix: csr_array, targets: Floats, used: Flags, penalt
     coefficients, direction = np.zeros_like(residual), residual
     size = first_size = dot(residual, residual)
     for _ in range(_MOST_STEPS):
-        image = centred(matrix @ (matrix.T @ direction)) + penalty * direction
+        image = centred(matrix @ matrix.sum_of_rows(direction)) + penalty * direction
         step = size / dot(direction, image)
         coefficients += step * direction
         residual = residual - step * image
@@ -66,5 +66,5 @@ def _conjugate_gradients(matrix: csr_array, targets: Floats, used: Flags, penalt
         if size.sum() < _TOLERANCE**2 * first_size.sum():
             break
         direction = residual + size / last_size * direction
-    weights = matrix.T @ centred(coefficients)
+    weights = matrix.sum_of_rows(centred(coefficients))
     return Linear(weights, (targets - matrix @ weights)[used].mean(axis=0))

@@ -20,5 +20,5 @@ def fit(problem: Problem) -> Linear:
         random_state=problem.seed % 2**32,
     )
     with _ONE_AT_A_TIME:
-        machine.fit(problem.matrix, problem.labels)
+        machine.fit(problem.matrix.whole(), problem.labels)
     return for_each_label(machine.coef_, machine.intercept_)

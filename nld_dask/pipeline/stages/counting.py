@@ -1,6 +1,6 @@
 """The counting stage: a table for each partition and family, reduced to sparse matrices."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from nld_dask.pipeline.execution.task import Task
 from nld_dask.pipeline.stages.partitions import ParsedCorpus, Partition, load_documents
 
 _WORDS_A_SECOND = 500_000
+_PARTITIONS_A_BAND = 8
 
 
 class Counting(NamedTuple):
@@ -47,6 +48,20 @@ class CountTables(NamedTuple):
             for at, (table, first) in enumerate(zip(self.tables, self.bounds, strict=False))
             if cuts[at] < cuts[at + 1]
         )
+
+
+class StoredCounts(NamedTuple):
+    """Some rows of some tables, in rising order, read a few partitions at a time as needed."""
+
+    tables: CountTables
+    chosen: Ints
+
+    def rows(self, rows: Ints) -> "StoredCounts":
+        return StoredCounts(self.tables, self.chosen[rows])
+
+    def bands(self) -> Iterator[Counts]:
+        cuts = np.searchsorted(self.chosen, self.tables.bounds[::_PARTITIONS_A_BAND])
+        return (self.tables.read(rows) for rows in np.split(self.chosen, cuts) if len(rows))
 
 
 def sentences_of(documents: Ints, offsets: Ints) -> tuple[Ints, Ints]:

@@ -8,20 +8,20 @@ import pyarrow as pa
 
 from nld_dask import files
 from nld_dask.arrays import Ints, offsets_of
-from nld_dask.features.family import Counts
 from nld_dask.grammar.redundancy import redundancy
 from nld_dask.learn import Fitted, Fold, Model, System, fit_system, held_out_rows, sample_rows
 from nld_dask.learn.model import MANIFEST
+from nld_dask.learn.weighting import Blocks
 from nld_dask.pipeline.execution.runner import Runner
 from nld_dask.pipeline.execution.task import Task
 from nld_dask.pipeline.settings.recipe import Recipe
-from nld_dask.pipeline.stages.counting import CountTables, sentences_of
+from nld_dask.pipeline.stages.counting import CountTables, StoredCounts, sentences_of
 from nld_dask.pipeline.stages.grammars import rows_digest
 from nld_dask.pipeline.stages.partitions import ParsedCorpus
 
 _WORDS_A_SECOND = 200_000
 _WORDS_HELD_AT_ONCE = 5_000_000
-"""Up to this size, the folds that share their counts are one task, and read them once."""
+"""Up to this size counts are held in memory, and the folds that share them are one task."""
 
 
 class Trial(NamedTuple):
@@ -88,15 +88,19 @@ class Learner:
 
 
 class _Rows:
-    """The counts of some documents, read once, from which training and test sides are taken."""
+    """The counts of some documents, from which training and test sides are taken."""
 
     def __init__(self, trial: Trial, documents: pa.Table, rows: Ints) -> None:
         self._rows, self._offsets = rows, None
+        is_small = documents["words"].to_numpy()[rows].sum() <= _WORDS_HELD_AT_ONCE
         if trial.system.vote != "none":
             rows, self._offsets = sentences_of(rows, offsets_of(documents["sentences"].to_numpy()))
-        self._blocks = {name: tables.read(rows) for name, tables in trial.counts.items()}
+        self._blocks: Blocks = {
+            name: tables.read(rows) if is_small else StoredCounts(tables, rows)
+            for name, tables in trial.counts.items()
+        }
 
-    def side(self, rows: Ints) -> tuple[dict[str, Counts], Ints | None]:
+    def side(self, rows: Ints) -> tuple[Blocks, Ints | None]:
         """Their counts, and, where those are by sentence, where each document starts."""
         if len(rows) == len(self._rows):
             return self._blocks, self._offsets

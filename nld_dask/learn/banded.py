@@ -1,0 +1,69 @@
+"""A sparse matrix of any height, in little memory."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+from weakref import finalize
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from nld_dask.arrays import Floats
+from nld_dask.files import NO_ROOM
+
+
+class Banded:
+    """Bands of rows. The last stays in memory, and any others wait in a temporary file."""
+
+    def __init__(self, bands: Iterable[csr_array]) -> None:
+        self._spilled: list[list[tuple[int, np.dtype[Any], int]]] = []
+        self._file: IO[bytes] | None = None
+        bands = iter(bands)
+        self._last = next(bands)
+        (rows, width), self.nnz = self._last.shape, self._last.nnz
+        for band in bands:
+            last = self._last
+            self._spilled.append([self._put(it) for it in (last.data, last.indices, last.indptr)])
+            self._last, rows, self.nnz = band, rows + band.shape[0], self.nnz + band.nnz
+        self.shape: tuple[int, int] = rows, width
+
+    def __iter__(self) -> Iterator[csr_array]:
+        for places in self._spilled:
+            data, indices, starts = (self._get(*place) for place in places)
+            yield csr_array((data, indices, starts), shape=(len(starts) - 1, self.shape[1]))
+        yield self._last
+
+    def whole(self) -> csr_array:
+        return vstack(list(self), "csr") if self._spilled else self._last
+
+    def __matmul__(self, weights: Floats) -> Floats:
+        return np.concatenate([band @ weights for band in self])
+
+    def sum_of_rows(self, weights: Floats) -> Floats:
+        """`matrix.T @ weights`: the sum of the rows under each column of weights."""
+        total: Floats | None = None
+        for band in self:
+            part, weights = band.T @ weights[: band.shape[0]], weights[band.shape[0] :]
+            total = part if total is None else np.add(total, part, out=total)
+        assert total is not None
+        return total
+
+    def _put(self, array: NDArray[Any]) -> tuple[int, np.dtype[Any], int]:
+        if self._file is None:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115  It lives as long as the matrix.
+            finalize(self, self._file.close)
+        offset = self._file.tell()
+        try:
+            self._file.write(array.data)
+            self._file.flush()
+        except OSError as error:
+            if error.errno in NO_ROOM:
+                error.filename = f"{tempfile.gettempdir()} (TMPDIR can name a larger folder)"
+            raise
+        return offset, array.dtype, len(array)
+
+    def _get(self, offset: int, dtype: np.dtype[Any], length: int) -> NDArray[Any]:
+        assert self._file is not None
+        self._file.seek(offset)
+        return np.fromfile(self._file, dtype, length)

@@ -1,0 +1,40 @@
+"""Defaults of numba and onnxruntime that would do harm."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[1] / "nld_dask"
+
+
+def python(code, folder, **variables):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
+    command, env = [sys.executable, "-B", "-c", code], inherited | variables
+    return subprocess.check_output(command, cwd=folder, env=env, text=True).strip()
+
+
+def test_a_kernel_is_compiled_again_when_a_helper_in_another_file_changes(tmp_path):
+    (package := tmp_path / "nld_dask").mkdir()
+    (package / "__init__.py").touch()
+    shutil.copy(PACKAGE / "jit.py", package)
+    (package / "outer.py").write_text(
+        "from nld_dask.jit import kernel, _cache_is_empty\n"
+        "from nld_dask.inner import inner\n"
+        "outer = kernel(lambda: inner())\n"
+    )
+
+    def with_helper(number):
+        helper = f"from nld_dask.jit import helper\ninner = helper(lambda: {number})\n"
+        (package / "inner.py").write_text(helper)
+        code = "from nld_dask.outer import outer, _cache_is_empty as e; print(e(), outer())"
+        return python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+
+    assert [with_helper(number) for number in (1, 1, 2)] == ["True 1", "False 1", "True 2"]
+
+
+def test_telemetry_is_off_before_onnxruntime_is_imported():
+    code = "import os, sys, nld_dask.parser\n"
+    code += "print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    assert python(code, PACKAGE.parent) == "1 False"
