@@ -37,7 +37,7 @@ TYPINGS = {
 
 
 def score(parser, gold):
-    return bracket_score(gold, [parser.bracketing(tree.words) for tree in gold])
+    return bracket_score(gold, parser.bracketings([tree.words for tree in gold]))
 
 
 def print_accuracy(parser, domains):

@@ -9,20 +9,11 @@ from nld_dask.parser.tokens import tokenise
 if TYPE_CHECKING:
     from nld_dask.parser.runtime import Parser
 
-__all__ = ["Parser", "load_parser", "parser_identity", "split_sentences", "tokenise"]
+__all__ = ["load_parser", "parser_identity", "split_sentences", "tokenise"]
 
 
 def load_parser(url: str | None = None) -> "Parser":
     """The parser in a folder, or the bundled one. A process loads each once."""
-    from nld_dask.parser.runtime import cached_parser
+    from nld_dask.parser.runtime import cached_parser  # A run on stored trees needs no onnxruntime.
 
     return cached_parser(url or BUNDLED)
-
-
-def __getattr__(name: str) -> type["Parser"]:
-    # Importing the class imports onnxruntime, which a run on stored trees never needs.
-    if name != "Parser":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from nld_dask.parser.runtime import Parser
-
-    return Parser

@@ -2,12 +2,14 @@
 
 import io
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
+from typing import Any
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 
 from nld_dask.arrays import Floats
 from nld_dask.errors import NldError
@@ -16,6 +18,9 @@ from nld_dask.parser.bracketing import Bracket, Bracketing, shifted
 from nld_dask.parser.cuts import best_cuts
 from nld_dask.parser.decoding import Decoder
 from nld_dask.parser.encoding import Vocabulary
+
+_SENTENCES_A_STEP = 32
+"""The network's weights fill the processor's caches, so the steps around it run many at a time."""
 
 _loading = threading.Lock()
 
@@ -48,35 +53,45 @@ class Parser:
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[str]:
         """A one-line tree under ROOT for each list of tokens, whatever the other lists are."""
-        return [self.bracketing(tokens).text() for tokens in sentences]
+        return [tree.text() for tree in self.bracketings(sentences)]
 
-    def bracketing(self, tokens: Sequence[str]) -> Bracketing:
-        """The tree of one sentence. An over-long one is an S over the trees of its parts."""
-        if isinstance(tokens, str) or len(tokens) == 0 or not all(tokens):
+    def bracketings(self, sentences: Sequence[Sequence[str]]) -> Iterator[Bracketing]:
+        """The tree of each sentence. An over-long one is an S over the trees of its parts."""
+        if any(isinstance(it, str) or len(it) == 0 or not all(it) for it in sentences):
             raise NldError(
                 "The parser takes each sentence as a list of tokens, none of them empty."
             )
-        cuts = best_cuts(tokens)
-        tags: list[str] = []
-        brackets = [Bracket(0, len(tokens), "S")] if len(cuts) > 2 else []
-        for start, stop in pairwise(cuts):
-            part = self._whole(tokens[start:stop])
-            tags += part.tags
-            brackets += shifted(part.brackets, start) if start else part.brackets
-        return Bracketing(tokens, tags, brackets)
+        spans = [list(pairwise(best_cuts(tokens))) for tokens in sentences]
+        parts = self._whole_trees(
+            tokens[start:stop]
+            for tokens, own in zip(sentences, spans, strict=True)
+            for start, stop in own
+        )
+        for tokens, own in zip(sentences, spans, strict=True):
+            tags: list[str] = []
+            brackets = [Bracket(0, len(tokens), "S")] if len(own) > 1 else []
+            for start, _ in own:
+                part = next(parts)
+                tags += part.tags
+                brackets += shifted(part.brackets, start) if start else part.brackets
+            yield Bracketing(tokens, tags, brackets)
 
-    def scores(self, tokens: Sequence[str]) -> list[Floats]:
-        """The network's outputs for a sentence that fits: tags, spans, and the labels' vectors."""
-        inputs = {
-            name: np.array(v) for name, v in self._vocabulary.encode(tokens)._asdict().items()
-        }
-        inputs["pieces"] = self._levels[inputs["pieces"]] * self._scales[inputs["pieces"]]
-        return list(self._session.run(None, inputs))
+    def scores(self, sentences: Sequence[Sequence[str]]) -> list[list[Floats]]:
+        """The network's outputs for sentences that fit: tags, spans, and the labels' vectors."""
+        inputs = [self._inputs(tokens) for tokens in sentences]
+        return [self._session.run(None, arrays) for arrays in inputs]
 
-    def _whole(self, tokens: Sequence[str]) -> Bracketing:
-        tags, *scores = self.scores(tokens)
-        best_tags = [self._tags[tag] for tag in tags.argmax(1).tolist()]
-        return Bracketing(tokens, best_tags, self._decoder.brackets(*scores))
+    def _inputs(self, tokens: Sequence[str]) -> dict[str, NDArray[Any]]:
+        encoded = self._vocabulary.encode(tokens)
+        arrays = {name: np.array(values) for name, values in encoded._asdict().items()}
+        arrays["pieces"] = self._levels[arrays["pieces"]] * self._scales[arrays["pieces"]]
+        return arrays
+
+    def _whole_trees(self, sentences: Iterator[Sequence[str]]) -> Iterator[Bracketing]:
+        while batch := list(islice(sentences, _SENTENCES_A_STEP)):
+            for tokens, (tags, *scores) in zip(batch, self.scores(batch), strict=True):
+                best_tags = [self._tags[tag] for tag in tags.argmax(1).tolist()]
+                yield Bracketing(tokens, best_tags, self._decoder.brackets(*scores))
 
 
 def cached_parser(url: str) -> Parser:

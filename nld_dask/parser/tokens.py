@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 TITLES = (
     "mr|mrs|ms|messrs|mme|mlle|dr|prof|rev|revd|st|mt|capt|col|gen|lt|lieut|sgt|maj|gov|sen|hon"
@@ -20,7 +21,8 @@ _LETTER = r"[\w\u0300-\u036f\u00ad\u200c\u200d]"
 
 _TOKEN = re.compile(
     rf"""
-      (?i:https?://|www\.) [^\s"<>()—]* [^\s"'<>()—.,;:!?]
+      [A-Za-z]++ (?=[\ ,])  # Most tokens, which none of the special cases below could match.
+    | (?i:https?://|www\.) [^\s"<>()—]* [^\s"'<>()—.,;:!?]
     | \w[\w.+-]{{0,63}} @ [\w-]+ (?:\.[a-z0-9-]+)+
     | \w[\w-]{{0,63}} \.(?:com|org|net|edu|gov|co\.uk|html|pdf|txt)\b
     | (?i:{TITLES}|{_MAY_END}) \.(?!\.)
@@ -56,8 +58,13 @@ def tokenise(sentence: str) -> list[str]:
 def token_spans(text: str) -> Iterator[tuple[int, int]]:
     for token in _TOKEN.finditer(text):
         start, stop = token.span()
-        for clitic in _CLITICS.finditer(token[0]):
-            cut = token.start() + clitic.start()
+        for offset in _clitic_starts(token[0]):
+            cut = token.start() + offset
             yield start, cut
             start = cut
         yield start, stop
+
+
+@lru_cache(maxsize=1 << 14)
+def _clitic_starts(token: str) -> tuple[int, ...]:
+    return tuple(clitic.start() for clitic in _CLITICS.finditer(token))

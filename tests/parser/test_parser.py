@@ -43,7 +43,7 @@ def test_a_plain_sentence_gets_its_textbook_tree():
     ],
 )
 def test_noise_leaves_the_phrases_alone(noisy):
-    brackets = load_parser().bracketing(tokenise(noisy)).brackets
+    [(_, _, brackets)] = load_parser().bracketings([tokenise(noisy)])
     assert [label for _, _, label in brackets if label != "NP"] == ["S", "VP", "PP"]
 
 
@@ -134,4 +134,4 @@ def test_f1_on_a_tenth_of_the_development_trees(shared):
     texts = [path.read_text("utf-8") for path in sorted((shared / "parser-dev").glob("*.mrg"))]
     gold = list(bracketings(read_treebank("\n".join(texts)).forest))[::10]
     parser = load_parser()
-    assert bracket_score(gold, [parser.bracketing(tree.words) for tree in gold]).f1 > 0.81
+    assert bracket_score(gold, parser.bracketings([tree.words for tree in gold])).f1 > 0.81

@@ -116,7 +116,7 @@ def test_the_exported_graph_scores_as_the_network_does(untrained, tmp_path):
     fields = [torch.tensor([field]) for field in source.vocabulary.encode(words)]
     counts = [torch.tensor([fields[field].shape[1]]) for field in (0, 2)]
     expected = network(examples.Batch(*fields, *counts, None, None))
-    for found, wanted in zip(load_parser(str(tmp_path)).scores(words), expected, strict=True):
+    for found, wanted in zip(load_parser(str(tmp_path)).scores([words])[0], expected, strict=True):
         wanted = wanted[0].detach().numpy()
         assert np.linalg.norm(found - wanted) < 0.06 * np.linalg.norm(wanted)
 
