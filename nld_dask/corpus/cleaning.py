@@ -2,14 +2,15 @@
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import pairwise
 
 from nld_dask.corpus.gutenberg import book_blocks
 from nld_dask.corpus.typography import standardise, visible
 
-LETTER = re.compile(r"[^\W\d_]")
-
+# A byte-order mark that was taken for text.
+_MISREAD_MARK = re.compile(r"\A(?:ï»¿|ÿþ|þÿ)")
 # ICLE's header names the writer's language. Its other tags stand for what the editors took out.
 _ICLE_HEADER = re.compile(r"\s*<\s*ICLE-[^<>\n]*>")
 _ICLE_TAG = re.compile(r"<(?:[R*?]|ICLE-[^<>\n]*)>")
@@ -28,7 +29,7 @@ _NARROWEST_WRAP = 30
 
 def clean(text: str) -> str:
     """The paragraphs of plain text, without hard wraps or what an editor added."""
-    text = visible(text)
+    text = visible(_MISREAD_MARK.sub("", text))
     if _ICLE_HEADER.match(text):
         text = _ICLE_TAG.sub("", text[text.index(">") + 1 :])
     if "[Illustration" in text:
@@ -38,7 +39,7 @@ def clean(text: str) -> str:
     paragraphs = book_blocks(text)
     if paragraphs is None:
         paragraphs = _unwrap([line.rstrip() for line in text.splitlines()])
-    words = _Words(text)
+    words = cache(lambda: set(re.findall(r"\w+", text.lower())))  # Few texts need them.
     return _finish(_join(lines, words) for lines in paragraphs)
 
 
@@ -107,26 +108,13 @@ def _ends_sentence(line: str) -> bool:
     return _ENDS_SENTENCE.search(line[-6:]) is not None
 
 
-class _Words:
-    """The words of a text, gathered when first asked for."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._words: set[str] | None = None
-
-    def __contains__(self, word: str) -> bool:
-        if self._words is None:
-            self._words = set(re.findall(r"\w+", self._text.lower()))
-        return word.lower() in self._words
-
-
-def _join(lines: list[str], words: _Words) -> str:
+def _join(lines: list[str], words: Callable[[], set[str]]) -> str:
     """A hyphen at the end of a line goes if the text has the word without it elsewhere."""
     pieces = []
     for line, after in pairwise([*map(str.strip, lines), ""]):
         if line.endswith("-") and line[-2:-1].isalpha() and after[:1].isalpha():
             word = re.split(r"\W", line[-40:-1])[-1] + re.split(r"\W", after[:40])[0]
-            pieces.append(line[:-1] if word in words else line)
+            pieces.append(line[:-1] if word.lower() in words() else line)
         else:
             pieces.append(line + " ")
     return "".join(pieces)

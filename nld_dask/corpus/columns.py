@@ -1,26 +1,22 @@
 """Which column of a table holds what."""
 
-import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from nld_dask.corpus.options import CorpusOptions
 from nld_dask.corpus.parsed import looks_like_trees
-from nld_dask.corpus.records import FIELDS
-from nld_dask.corpus.storage import decode
-from nld_dask.corpus.typography import value_key
+from nld_dask.corpus.tables import Table
 from nld_dask.errors import NldError
 from nld_dask.settings import unknown
 
-FILE_NAMES = ("file", "filename", "path", "filepath", "textfile")
+_FILE_NAMES = ("file", "filename", "path", "filepath", "textfile")
 # In order of preference, in lower case and without spaces or punctuation.
 _USUAL_NAMES = {
     "tree": "tree trees parse parsetree",
     "text": "text fulltext essay essaytext content body response answer writing composition texts "
     "transcript passage message post sentence document",
-    "id": f"id docid documentid textid essayid answerid {' '.join(FILE_NAMES)} doc",
+    "id": f"id docid documentid textid essayid answerid {' '.join(_FILE_NAMES)} doc",
     "label": "label l1 nativelanguage firstlanguage mothertongue nativelang language lang author "
     "authorname class category labels target",
     "group": "group groupid writer writerid anonid authorid student studentid learner learnerid "
@@ -32,38 +28,7 @@ _USUAL_NAMES = {
     "parser": "parser",
 }
 _KNOWN = frozenset(" ".join(_USUAL_NAMES.values()).split())
-_PELIC_COLUMNS = frozenset({"answerid", "anonid", "version"})
-
-
-HEADER_ROWS = 30
-"""How far down the header may be, under titles and notes."""
-
-Row = tuple[int, list[str]]
-"""A line number and its cells."""
-
-
-@dataclass
-class Table:
-    names: list[str]
-    lines: Sequence[int]
-    """The line, or the row of the sheet, on which each row starts."""
-    cells: Callable[[int], list[str]]
-    """The cells of a column, by its index. A missing value is an empty string."""
-    faults: list[tuple[int, str]] = field(default_factory=list)
-    """The line and the reason for each row that could not be read."""
-
-
-def as_cell(value: object) -> str:
-    """A typed value as a CSV file would have it."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, float):
-        return "" if math.isnan(value) else str(value).removesuffix(".0")
-    if isinstance(value, list):
-        return "\n".join(map(str, value))
-    if isinstance(value, bytes):
-        return decode(value)
-    return "" if value is None else str(value)
+_SENTENCE_NUMBER = re.compile(r"\d{1,18}")
 
 
 def key_of(name: str) -> str:
@@ -85,7 +50,7 @@ def find_columns(table: Table, options: CorpusOptions) -> dict[str, int]:
     """The index of the column for each role that the table fills."""
     keys = [key_of(name) for name in table.names]
     named = _named(options)
-    found = {role: _index(table, name) for role, name in named.items() if name}
+    found = {role: column_named(table, name) for role, name in named.items() if name}
     for role, usual in _USUAL_NAMES.items():
         if role in named or (role in ("sentence", "parser") and "tree" not in found):
             continue
@@ -119,7 +84,9 @@ def _suits(table: Table, index: int, role: str, found: Mapping[str, int]) -> boo
     if role == "tree":
         return any(cell.lstrip().startswith("(") for cell in table.cells(index))
     if key == "sentence" and "tree" in found:
-        return all(cell.strip().isdecimal() for cell in table.cells(index)) == (role == "sentence")
+        cells = set(map(str.strip, table.cells(index))) - {""}
+        is_numbers = bool(cells) and all(map(_SENTENCE_NUMBER.fullmatch, cells))
+        return is_numbers == (role == "sentence")
     if role == "group" and key.startswith("author") and "label" in found:
         # Where the label stands for the author, the author is no group within it.
         authors, labels = table.cells(index), table.cells(found["label"])
@@ -137,7 +104,7 @@ def _unambiguous(table: Table, keys: list[str], index: int) -> int:
     return index
 
 
-def _index(table: Table, name: str) -> int:
+def column_named(table: Table, name: str) -> int:
     if table.names.count(name) == 1:
         return table.names.index(name)
     keys = [key_of(column) for column in table.names]
@@ -154,19 +121,3 @@ def describe(table: Table, columns: Mapping[str, int]) -> str | None:
         if key_of(table.names[index]) != role
     ]
     return "read the column " + ", ".join(taken) if taken else None
-
-
-def chosen_rows(table: Table, options: CorpusOptions) -> list[bool]:
-    """Whether each row passes the `where` setting. PELIC's revisions fail unless it names them."""
-    where = dict(options.where)
-    if _PELIC_COLUMNS.issubset(map(key_of, table.names)) and "version" not in map(key_of, where):
-        where["version"] = ("1",)
-    chosen = [True] * len(table.lines)
-    for name, values in where.items():
-        if name in FIELDS:  # These are tested on the documents, whatever the layout.
-            continue
-        wanted = set(map(value_key, values))
-        cells = table.cells(_index(table, name))
-        passes = {cell: value_key(cell) in wanted for cell in set(cells)}
-        chosen = [kept and passes[cell] for kept, cell in zip(chosen, cells, strict=True)]
-    return chosen

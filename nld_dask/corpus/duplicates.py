@@ -26,10 +26,10 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _HASH = np.dtype("<u8")
 
 
-def signature(words: Sequence[str]) -> bytes:
+def signature(words: Sequence[bytes]) -> bytes:
     if len(words) < RUN:
         return b""
-    codes = np.fromiter(map(crc32, map(str.encode, words)), _HASH, len(words))
+    codes = np.fromiter(map(crc32, words), _HASH, len(words))
     count = len(words) - RUN + 1
     runs = codes[:count] * _MIXER
     for offset in range(1, RUN):

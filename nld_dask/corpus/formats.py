@@ -12,25 +12,42 @@ MAX_ARCHIVE_BYTES = 16 * 1024 * MEGABYTE
 MAX_FILES = 2_000_000
 MAX_FOLDER_DEPTH = 64
 
-TABLES = frozenset({"csv", "xlsx", "jsonl", "json", "parquet"})
-DOCUMENTS = frozenset({"text", "trees", "docx", "xml"})
 
-_KINDS = {
-    "text": "txt text md",
-    "trees": "mrg ptb tree trees penn psd parse parsed brackets",
-    "docx": "docx",
-    "xml": "xml tei",
-    "csv": "csv tsv tab",
-    "xlsx": "xlsx xlsm",
-    "jsonl": "jsonl ndjson",
-    "json": "json",
-    "parquet": "parquet pq",
-    "zip": "zip",
-    "tar": "tar",
-    # These may well hold a user's texts, so each is rejected by name and not passed over.
-    "foreign": "pdf doc odt rtf pages wps epub html htm xls ods numbers rar 7z zst",
+class Reader(NamedTuple):
+    module: str
+    """In `readers/`. It is imported when the first such file is read."""
+    suffixes: str
+
+
+DOCUMENTS = {
+    "text": Reader("plain", "txt text md"),
+    "trees": Reader("treebank", "mrg ptb tree trees penn psd parse parsed brackets"),
+    "docx": Reader("word", "docx"),
+    "xml": Reader("markup", "xml tei"),
 }
-_KIND_OF_SUFFIX = {suffix: kind for kind, suffixes in _KINDS.items() for suffix in suffixes.split()}
+"""The kinds of file that hold one document. Each module has `read(data) -> Content`."""
+TABLES = {
+    "csv": Reader("delimited", "csv tsv tab"),
+    "xlsx": Reader("workbook", "xlsx xlsm"),
+    "jsonl": Reader("objects", "jsonl ndjson"),
+    "json": Reader("objects", "json"),
+    "parquet": Reader("parquet", "parquet pq"),
+}
+"""The kinds of file that hold rows. Each module has `read(data, options) -> Table`."""
+ARCHIVES = ("zip", "tar")
+FOREIGN = "foreign"
+"""The kind of file that may well hold a user's text, and so is rejected and not passed over."""
+
+_FOREIGN_SUFFIXES = "pdf doc odt rtf pages wps epub html htm xls ods numbers rar 7z zst"
+_KIND_OF_SUFFIX = {
+    **dict.fromkeys(_FOREIGN_SUFFIXES.split(), FOREIGN),
+    **{kind: kind for kind in ARCHIVES},
+    **{
+        suffix: kind
+        for kind, reader in (DOCUMENTS | TABLES).items()
+        for suffix in reader.suffixes.split()
+    },
+}
 _COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz"}
 _SUFFIX = re.compile(r"\.(?=\d*[A-Za-z])(\w{1,8})\Z")
 
@@ -49,7 +66,7 @@ class Format(NamedTuple):
     stem: str
     """The path without the suffixes that tell the format."""
     kind: str
-    """A key of `_KINDS`, or `other`."""
+    """One of those above, or `other`."""
     compression: str | None
 
 

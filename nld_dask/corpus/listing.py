@@ -17,7 +17,6 @@ from nld_dask.corpus.storage import (
     READ_ERRORS,
     ZIP_ERRORS,
     File,
-    Packing,
     decode,
     open_unpacked,
     reason_of,
@@ -37,7 +36,7 @@ def list_files(url: str) -> tuple[list[File], bool]:
         top = file_at(url)
         if top is None:
             found = _folder(files.absolute(url))
-        elif top.format.kind in ("zip", "tar"):
+        elif top.format.kind in formats.ARCHIVES:
             found = _without_top_folder(_visible(list(_bounded(_members(top), url))))
         else:
             return [top], True
@@ -138,11 +137,9 @@ def _members(archive: File) -> Iterator[File]:
     with open_unpacked(archive.root, archive.path, archive.format.compression) as stream:
         if archive.format.kind == "zip":
             with zipfile.ZipFile(stream) as package:
-                for entry in package.infolist():
+                for number, entry in enumerate(package.infolist()):
                     if not entry.filename.endswith(("/", "\\")):
-                        stored = entry.compress_type, entry.compress_size, entry.CRC
-                        file = member(entry.filename, entry.file_size, entry.header_offset)
-                        yield file._replace(packing=Packing(*stored, bool(entry.flag_bits & 1)))
+                        yield member(entry.filename, entry.file_size, number)
         else:
             with tarfile.open(fileobj=stream, mode="r:") as tar:
                 for item in tar:

@@ -1,19 +1,24 @@
 """Tables that say who wrote each file of a folder."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from nld_dask.corpus import formats
-from nld_dask.corpus.columns import Table, chosen_rows, describe, find_columns, key_of
+from nld_dask.corpus.columns import find_columns, header_score, key_of
+from nld_dask.corpus.file_names import FileNames, file_column
+from nld_dask.corpus.layouts import AUTO
+from nld_dask.corpus.layouts.layout import Contents, Index, Layout, Placed
+from nld_dask.corpus.listing import file_at
 from nld_dask.corpus.options import CorpusOptions
-from nld_dask.corpus.records import FIELDS, Notice, Rejection
-from nld_dask.corpus.rows import LEFT_OUT_ROWS
-from nld_dask.corpus.storage import File
+from nld_dask.corpus.readers import delimited, read_table
+from nld_dask.corpus.records import FIELDS, Notice, Reading, Rejection
+from nld_dask.corpus.selection import chosen_rows, notes_on
+from nld_dask.corpus.storage import READ_ERRORS, File, Opener, UnreachableError, reason_of
+from nld_dask.corpus.tables import Table
 from nld_dask.corpus.typography import tidy, value_key
 from nld_dask.errors import NldError
-
-Fields = dict[str, str]
+from nld_dask.settings import unknown
 
 # The columns that mark what `nld predict`, `nld search` and `nld parse` write.
 _OUTPUTS = (
@@ -25,87 +30,145 @@ _OUTPUTS = (
 
 @dataclass
 class Metadata:
-    fields: dict[str, Fields] = field(default_factory=dict)
+    tables_of_texts: list[File]
+    """The folder's tables, less those that were found to hold no documents."""
+    indexes: list[str] = field(default_factory=list)
+    """The names of the metadata tables."""
+    fields: dict[str, dict[str, str]] = field(default_factory=dict)
     """By the name of the file."""
     left_out: set[str] = field(default_factory=set)
-    rejections: list[Rejection] = field(default_factory=list)
-    notices: list[Notice] = field(default_factory=list)
+    notes: Reading = field(default_factory=Reading)
+
+    def add(self, source: str, table: Table, names: FileNames, options: CorpusOptions) -> None:
+        """Match the rows of a metadata table to the files."""
+        column = file_column(table, names, options)
+        if column is None:
+            raise NldError(
+                "none of its columns names the corpus's files; check it or set `id_column`"
+            )
+        found = find_columns(table, options.model_copy(update={"id_column": table.names[column]}))
+        columns = {role: found[role] for role in FIELDS if role in found}
+        cells = {role: table.cells(at) for role, at in columns.items()}
+        chosen = chosen_rows(table, options)
+        notes = notes_on(table, source, columns, chosen)
+        for row, (line, cell) in enumerate(zip(table.lines, table.cells(column), strict=True)):
+            fields = {role: tidy(values[row]) for role, values in cells.items()}
+            matches = _under_label(names.find(cell), fields.get("label", ""))
+            if not chosen[row]:
+                self.left_out.update(file.name for file in matches)
+            elif len(matches) != 1:
+                why = "several files have the name" if matches else "no file has the name"
+                notes.rejections.append(Rejection(source, line, tidy(cell), f"{why} in this row"))
+            elif self.fields.setdefault(matches[0].name, fields) != fields:
+                raise NldError(f"line {line} disagrees with an earlier row about {cell!r}")
+        self.indexes.append(source)
+        self.notes.rejections += notes.rejections
+        self.notes.notices += notes.notices
+
+    def applied_to(self, placed: list[Placed]) -> list[Placed]:
+        """The metadata overrules the paths. Where it gives labels, a file with no row has none."""
+        if not self.indexes:
+            return placed
+        has_labels = any("label" in fields for fields in self.fields.values())
+        described = []
+        for file, name, fields in placed:
+            if file.name not in self.fields and file.name in self.left_out:
+                continue
+            if file.name not in self.fields and file.format.kind in formats.DOCUMENTS:
+                message = "has no row in the metadata" + ", and so no label" * has_labels
+                self.notes.notices.append(Notice(file.name, message))
+            known = {"label": ""} if has_labels else fields
+            described.append(Placed(file, name, known | self.fields.get(file.name, {})))
+        return described
 
 
-class FileIndex:
-    """Finds files by what a table may call them: the end of a path, with or without its suffix."""
+def read_metadata(
+    url: str, found: Sequence[File], contents: Contents, layout: Layout, options: CorpusOptions
+) -> Metadata:
+    metadata = Metadata(list(contents.tables))
+    if not contents.documents:
+        return metadata
+    candidates = _candidates(found, contents.tables, layout, options)
+    placed = layout.place(contents.documents) if candidates else []
+    names = FileNames([item.file for item in placed])
+    is_named = bool(options.metadata or layout.indexes)
+    without_texts = {index.file for index in candidates}
+    with Opener() as opener:
+        for index in candidates:
+            with _blamed_on(index.file):
+                table = _table(index, is_named, opener, options)
+                if table is None or (not is_named and _is_our_output(table, names)):
+                    continue
+                if is_named or _describes_files(table, names, options):
+                    metadata.add(index.file.name, table, names, options)
+                elif not {"text", "tree"}.isdisjoint(find_columns(table, options)):
+                    without_texts.remove(index.file)
+    metadata.tables_of_texts = [file for file in contents.tables if file not in without_texts]
+    if not metadata.indexes and layout.metadata == "required":
+        raise NldError(f"{url} holds no table that names its files; set `metadata`")
+    columns = [name for name in options.where if name not in FIELDS]
+    if columns and not metadata.indexes and not metadata.tables_of_texts:
+        raise NldError(f"`where` has an {unknown('field', columns[0], FIELDS)}")
+    return metadata
 
-    def __init__(self, found: Sequence[File]) -> None:
-        self._files: dict[str, list[File]] = defaultdict(list)
-        for file in found:
-            parts = value_key(file.format.stem).split("/")
-            for start in range(len(parts)):
-                self._files["/".join(parts[start:])].append(file)
-        self._whole = {value_key(file.format.stem) for file in found}
 
-    def find(self, cell: str) -> list[File]:
-        name = value_key(cell).replace("\\", "/")
-        for stem in (name, formats.format_of(name).stem):
-            parts = stem.split("/")
-            for start in range(len(parts)):
-                end = "/".join(parts[start:])
-                # A longer path than ours counts only if it ends in the whole of ours.
-                if end in self._files and (start == 0 or end in self._whole):
-                    found = self._files[end]
-                    return [file for file in found if value_key(file.name) == name] or found
+def _candidates(
+    found: Sequence[File], tables: Sequence[File], layout: Layout, options: CorpusOptions
+) -> list[Index]:
+    if name := options.metadata:
+        within = [file for file in found if file.name == name.removeprefix("./")]
+        file = within[0] if within else file_at(name)
+        if file is None or file.format.kind not in formats.TABLES:
+            raise NldError(f"the metadata {name} is not a CSV, TSV, xlsx, JSON or Parquet file")
+        return (layout.indexes and layout.indexes([file])) or [Index(file)]
+    if layout.indexes:
+        return layout.indexes(tables)
+    is_overruled = layout.metadata == "if recognised" and options.layout != AUTO
+    if is_overruled or options.pattern or layout.metadata == "never":
         return []
+    return [Index(file) for file in tables if file.size]
 
 
-def is_our_output(table: Table, index: FileIndex) -> bool:
+@contextmanager
+def _blamed_on(file: File) -> Iterator[None]:
+    """Going on without a table that holds the labels would give a wrong result."""
+    try:
+        yield
+    except UnreachableError:
+        raise
+    except (NldError, *READ_ERRORS) as error:
+        raise NldError(f"{file.name}: {reason_of(error)}") from error
+
+
+def _table(index: Index, is_named: bool, opener: Opener, options: CorpusOptions) -> Table | None:
+    """None for a JSON file of something else, such as another program's settings."""
+    data, kind = opener.read(index.file), index.file.format.kind
+    if index.header:
+        return delimited.read(data, options, index.header)
+    if is_named or kind != "json":
+        return read_table(data, kind, options)
+    try:
+        table = read_table(data, kind, options)
+    except NldError:
+        return None
+    return table if header_score(table.names, options) else None
+
+
+def _is_our_output(table: Table, names: FileNames) -> bool:
     """Whether nld wrote this table about these files. It must never come back as their labels."""
     keys = set(map(key_of, table.names))
     is_ours = any(columns <= keys for columns in _OUTPUTS)
-    return is_ours and file_column(table, index, CorpusOptions()) is not None
+    return is_ours and file_column(table, names, CorpusOptions()) is not None
 
 
-def file_column(table: Table, index: FileIndex, options: CorpusOptions) -> int | None:
-    """The column that names the most files, if any does."""
-    if options.id_column:
-        return find_columns(table, options)["id"]
-    step = len(table.lines) // 500 + 1
-    matches = [
-        sum(bool(index.find(cell)) for cell in set(table.cells(column)[::step]) if len(cell) < 500)
-        for column in range(len(table.names))
-    ]
-    if not any(matches):
-        return None
-    usual = find_columns(table, options).get("id")
-    named = {column for column, name in enumerate(table.names) if "file" in key_of(name)}
-    return max(range(len(matches)), key=lambda at: (matches[at], at in named, at == usual))
+def _describes_files(table: Table, names: FileNames, options: CorpusOptions) -> bool:
+    if file_column(table, names, options) is None:
+        return False
+    return bool(set(FIELDS) & set(find_columns(table, options)) or options.where)
 
 
-def add_rows(
-    metadata: Metadata, name: str, table: Table, index: FileIndex, options: CorpusOptions
-) -> None:
-    """Match the rows of the table called `name` to the files."""
-    column = file_column(table, index, options)
-    if column is None:
-        raise NldError("none of its columns names the corpus's files; check it or set `id_column`")
-    found = find_columns(table, options.model_copy(update={"id_column": table.names[column]}))
-    columns = {role: found[role] for role in FIELDS if role in found}
-    if notice := describe(table, columns):
-        metadata.notices.append(Notice(name, notice))
-    metadata.rejections += [Rejection(name, line, None, reason) for line, reason in table.faults]
-    cells = {role: table.cells(at) for role, at in columns.items()}
-    chosen = chosen_rows(table, options)
-    if not all(chosen):
-        metadata.notices.append(Notice(name, LEFT_OUT_ROWS, chosen.count(False)))
-    for row, cell in enumerate(table.cells(column)):
-        fields = {role: tidy(values[row]) for role, values in cells.items()}
-        matches = index.find(cell)
-        if len(matches) > 1:  # The same name may recur in each label's folder.
-            label = value_key(fields.get("label", ""))
-            matches = [at for at in matches if label in value_key(at.name).split("/")] or matches
-        if not chosen[row]:
-            metadata.left_out.update(file.name for file in matches)
-        elif len(matches) != 1:
-            reason = "several files have the name" if matches else "no file has the name"
-            line = table.lines[row]
-            metadata.rejections.append(Rejection(name, line, tidy(cell), f"{reason} in this row"))
-        elif metadata.fields.setdefault(matches[0].name, fields) != fields:
-            raise NldError(f"line {table.lines[row]} disagrees with an earlier row about {cell!r}")
+def _under_label(matches: list[File], label: str) -> list[File]:
+    """The same name may recur in each label's folder."""
+    if len(matches) < 2:
+        return matches
+    return [at for at in matches if value_key(label) in value_key(at.name).split("/")] or matches

@@ -1,25 +1,13 @@
 """The `[corpus]` table of a job."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from nld_dask.corpus.layouts import AUTO, LAYOUTS
 from nld_dask.corpus.records import FIELDS
 from nld_dask.settings import Settings, unknown
-
-Layout = Literal[
-    "auto",
-    "folders",
-    "names",
-    "metadata",
-    "unlabelled",
-    "fce",
-    "icle",
-    "icnale",
-    "toefl11",
-    "pelic",
-]
 
 
 def _strings(values: Any) -> list[str]:
@@ -37,9 +25,7 @@ def _column(holds: str) -> Any:
 class CorpusOptions(Settings):
     """How to read a corpus. The defaults recognise the usual layouts and column names."""
 
-    layout: Layout = Field(
-        default="auto", description="Where the files of a folder get their labels."
-    )
+    layout: str = Field(default=AUTO, description="Where the files of a folder get their labels.")
     pattern: str | None = Field(
         default=None,
         description="A regular expression, searched in each file's path within the corpus, whose "
@@ -77,6 +63,13 @@ class CorpusOptions(Settings):
         description="The share of documents, or of trees, that may be unreadable before a "
         "command stops. Fewer than five never stop it.",
     )
+
+    @field_validator("layout")
+    @classmethod
+    def _check_layout(cls, layout: str) -> str:
+        if layout != AUTO and layout not in LAYOUTS:
+            raise ValueError(unknown("layout", layout, [AUTO, *LAYOUTS]))
+        return layout
 
     @field_validator("pattern")
     @classmethod

@@ -1,23 +1,20 @@
 """Documents that come as bracketed trees."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
-from typing import NamedTuple
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
+from nld_dask.arrays import as_column, as_strings, from_bytes, offsets_of, to_bytes
 from nld_dask.corpus.records import ParsedSentence
+
+if TYPE_CHECKING:
+    from nld_dask.trees import Forest
 
 _OPENS_LIKE_A_TREE = re.compile(r"\s*\(\s*(?:[A-Z][^\s()]*\s*)?\(")
 _PRETERMINAL = re.compile(r"\([^\s()]+ [^\s()]+\)")
-_BRACKET_NAMES = {
-    "-LRB-": "(",
-    "-RRB-": ")",
-    "-LSB-": "[",
-    "-RSB-": "]",
-    "-LCB-": "{",
-    "-RCB-": "}",
-}
 _BATCH = 20_000
 
 
@@ -50,26 +47,33 @@ def _read_batch(texts: Sequence[str]) -> list[Trees]:
     from nld_dask import trees  # It imports numba.
 
     treebank = trees.read_treebank("\n".join(texts))
-    first_lines = list(accumulate((text.count("\n") + 1 for text in texts), initial=1))
-    brackets = trees.to_brackets(treebank.forest).to_pylist()
-    good = zip(brackets, treebank.forest.tokens(), strict=True)
-    items: list[tuple[int, int, tuple[str, list[str]] | str]] = [
-        *zip(treebank.lines.tolist(), treebank.numbers.tolist(), good, strict=True),
-        *((problem.line, problem.number, problem.reason) for problem in treebank.problems),
+    first_lines = offsets_of([text.count("\n") + 1 for text in texts]) + 1
+    owners = np.searchsorted(first_lines, treebank.lines, "right") - 1
+    problems = [
+        (int(np.searchsorted(first_lines, problem.line, "right")) - 1, problem)
+        for problem in treebank.problems
     ]
-    results = [Trees([], []) for _ in texts]
-    first_numbers: dict[int, int] = {}
-    for line, number, item in sorted(items, key=lambda item: item[:2]):
-        index = bisect_right(first_lines, line) - 1
-        if number:  # Text outside the trees has none.
-            number -= first_numbers.setdefault(index, number) - 1
-        if isinstance(item, str):
-            results[index].problems.append((line - first_lines[index] + 1, item))
-        else:
-            tree, words = item
-            text = " ".join(map(_BRACKET_NAMES.get, words, words)) + " "
-            results[index].sentences.append(ParsedSentence(number, text, tree))
+    # Trees that could not be read have numbers too, but other text has none.
+    lost = np.array([owner for owner, problem in problems if problem.number], np.int64)
+    trees_before = offsets_of(np.bincount(np.append(owners, lost), minlength=len(texts)))
+    numbers = (treebank.numbers - trees_before[owners]).tolist()
+    brackets = trees.to_brackets(treebank.forest).to_pylist()
+    sentences = list(map(ParsedSentence, numbers, _wordings(treebank.forest), brackets))
+    bounds = np.searchsorted(owners, np.arange(len(texts) + 1)).tolist()
+    results = [Trees(sentences[start:stop], []) for start, stop in pairwise(bounds)]
+    for owner, problem in problems:
+        results[owner].problems.append((problem.line - int(first_lines[owner]) + 1, problem.reason))
     return results
+
+
+def _wordings(forest: "Forest") -> list[str]:
+    """The words of each tree, with a space after each."""
+    from nld_dask.trees import NO_WORD, unescape_token
+
+    spelt = as_strings([unescape_token(word) + " " for word in forest.words])
+    data, offsets = to_bytes(spelt.take(as_column(forest.word[forest.word != NO_WORD])))
+    first_words = forest.word_offsets()[forest.starts]
+    return list(from_bytes(data, offsets[first_words]).to_pylist())
 
 
 def text_of(sentences: Sequence[ParsedSentence]) -> str:

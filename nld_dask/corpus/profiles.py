@@ -26,12 +26,13 @@ PROFILE_SCHEMA = pa.schema(
     ]
 )
 
-_WORD = re.compile(r"\w+")
+_WIDE_MARK = re.compile(r"[^\x00-\x7f\w]")
+_MARKS_AS_SPACES = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
 # Frequent in English and rare in its neighbours, which rules out "a", "in", "was" and "on".
 _ENGLISH = frozenset(
-    """the of and to that it with for you his her she they this have had not but from at by be
+    b"""the of and to that it with for you his her she they this have had not but from at by be
     are were which would there their what when who we my your our been has can could should very
-    about because if or all some more than then them him these people like think is i""".split()  # noqa: SIM905
+    about because if or all some more than then them him these people like think is i""".split()
 )
 # UTF-8 that was once read as Windows-1252, or a character that was lost.
 _GARBLED = re.compile("â€|Ã[¡-¿]|\ufffd")
@@ -42,7 +43,7 @@ def profile(documents: Iterable[Document]) -> pa.Table:
 
 
 def _row(document: Document) -> tuple[object, ...]:
-    words = _WORD.findall(document.text.lower())
+    words = _words(document.text)
     content = [document.text, *(f"{n}\0{text}\0{tree}" for n, text, tree in document.trees or ())]
     return (
         document.id,
@@ -52,13 +53,18 @@ def _row(document: Document) -> tuple[object, ...]:
         len(words),
         None if document.trees is None else len(document.trees),
         document.parser,
-        _digest("\0".join(content)),
-        _digest(" ".join(words)),
+        _digest("\0".join(content).encode()),
+        _digest(b" ".join(words)),
         signature(words),
         sum(map(_ENGLISH.__contains__, words)) / max(len(words), 1),
         not document.text.isascii() and _GARBLED.search(document.text) is not None,
     )
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+def _words(text: str) -> list[bytes]:
+    """The runs of letters and digits, in lower case. A pattern for them would be far slower."""
+    return _WIDE_MARK.sub(" ", text.lower()).encode().translate(_MARKS_AS_SPACES).split()
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:24]

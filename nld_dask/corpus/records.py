@@ -1,6 +1,6 @@
 """The records that reading gives, and their Arrow tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -31,6 +31,19 @@ class Document(NamedTuple):
     trees: Sequence[ParsedSentence] | None = None
     parser: str | None = None
     """The parser that made `trees`, where the input records it."""
+
+
+class Content(NamedTuple):
+    """What a reader finds in a file of one document."""
+
+    text: str
+    """Cleaned, as a document's is."""
+    fields: Mapping[str, str] = {}
+    """What the file itself says about its document. Its path and a metadata table overrule it."""
+    notices: Sequence[str] = ()
+    trees: Sequence[ParsedSentence] | None = None
+    faults: Sequence[tuple[int, str]] = ()
+    """The line and the reason for each sentence that could not be read."""
 
 
 class Rejection(NamedTuple):
@@ -95,14 +108,6 @@ def table_of(rows: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.Table:
 
 def documents_to_table(documents: Iterable[Document]) -> pa.Table:
     return table_of(documents, DOCUMENT_SCHEMA)
-
-
-def documents_from_table(table: pa.Table) -> list[Document]:
-    rows = table.select(DOCUMENT_SCHEMA.names).to_pylist()
-    for row in rows:
-        if row["trees"] is not None:
-            row["trees"] = [ParsedSentence(**sentence) for sentence in row["trees"]]
-    return [Document(**row) for row in rows]
 
 
 def rejections_to_table(rejections: Iterable[Rejection]) -> pa.Table:

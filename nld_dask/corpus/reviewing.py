@@ -2,93 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from statistics import median
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from nld_dask.arrays import as_column
 from nld_dask.corpus import findings
-from nld_dask.corpus.duplicates import near_duplicates
-from nld_dask.corpus.findings import Columns, Finding, counted, place_of, some
+from nld_dask.corpus.findings import Columns, Finding, some
 from nld_dask.corpus.options import CorpusOptions
 from nld_dask.corpus.profiles import PROFILE_SCHEMA
 from nld_dask.corpus.records import FIELDS, Notice, Rejection, table_of
+from nld_dask.corpus.summary import LabelCounts, Review
 from nld_dask.corpus.typography import value_key
-from nld_dask.errors import NldError
+from nld_dask.corpus.units import find_units
 
 _SEVERITIES = ("error", "warning", "notice")
-_LISTED = 50
-
-
-class LabelCounts(NamedTuple):
-    label: str | None
-    documents: int
-    groups: int
-    """A document with no group counts as one."""
-    units: int
-    words: int
-    shortest: int
-    median: int
-    longest: int
-
-
-@dataclass(frozen=True)
-class Review:
-    table: pa.Table
-    """The profiles without their signatures, sorted by id, with one spelling of each value.
-
-    `unit` is the first id in a connected set of documents that share a group or much of their
-    text. An evaluation keeps each unit on one side.
-    """
-    counts: list[LabelCounts]
-    """By label, and last for the documents with none."""
-    findings: list[Finding]
-    rejections: list[Rejection]
-
-    @property
-    def labels(self) -> list[str]:
-        return [row.label for row in self.counts if row.label is not None]
-
-    @property
-    def not_evaluable(self) -> list[str]:
-        """The labels with fewer than two units."""
-        return [row.label for row in self.counts if row.label is not None and row.units < 2]
-
-    def relevant(self, *, labels: bool) -> list[Finding]:
-        """The findings for a command that needs labels, or for one that does not."""
-        return [finding for finding in self.findings if labels or not finding.about_labels]
-
-    def without(self, *kinds: str) -> "Review":
-        """For a command that has its own way with these kinds of finding."""
-        return replace(self, findings=[item for item in self.findings if item.kind not in kinds])
-
-    def raise_errors(self, *, labels: bool) -> None:
-        errors = [item.message for item in self.relevant(labels=labels) if item.severity == "error"]
-        if errors:
-            raise NldError("; also, ".join(errors))
-
-    def render(self) -> str:
-        """The plain text that `nld check` prints."""
-        words = sum(row.words for row in self.counts)
-        sizes = [(len(self.table), "document"), (len(self.labels), "label"), (words, "word")]
-        lines = [", ".join(counted(*size) for size in sizes)]
-        if self.counts:
-            lines += ["", *_aligned(self.counts[:_LISTED])]
-            if len(self.counts) > _LISTED:
-                lines.append(f"and {len(self.counts) - _LISTED:,} more")
-        if self.rejections:
-            lines += ["", "Not read:"]
-            lines += [f"  {place_of(item)}: {item.reason}" for item in self.rejections[:_LISTED]]
-            if len(self.rejections) > _LISTED:
-                lines.append(f"  and {len(self.rejections) - _LISTED:,} more")
-        lines += ["", *(f"{item.severity}: {item.message}" for item in self.findings)]
-        if all(item.severity == "notice" for item in self.findings):
-            lines.append("No problems found.")
-        # A file's name may hold what a terminal would obey.
-        return "\n".join(line if line.isprintable() else repr(line)[1:-1] for line in lines)
 
 
 def review(
@@ -124,13 +53,7 @@ def review(
         profiles = profiles.take(kept)
         columns = {name: [column[row] for row in kept] for name, column in columns.items()}
         wanted = tuple(it for it in wanted if value_key(it) not in map(value_key, smaller))
-    copies = _same(columns["wording"])
-    signatures = columns.pop("signature")
-    for _, copy in copies:
-        signatures[copy] = b""
-    near_copies = near_duplicates(signatures, columns["words"])
-    roots = _components(len(profiles), [*_same(columns["group"]), *copies, *near_copies])
-    columns["unit"] = [columns["id"][root] for root in roots]
+    columns["unit"], copies, near_copies = find_units(columns)
     counts = _count(columns)
 
     if order:
@@ -166,32 +89,6 @@ def _smaller_labels(labels: Sequence[str | None], most: int | None) -> set[str]:
     return set(sorted(sizes, key=lambda label: (-sizes[label], label))[most or len(sizes) :])
 
 
-def _same(values: Sequence[str | None]) -> list[tuple[int, int]]:
-    """Pairs that link each row to the first with its value."""
-    first: dict[str, int] = {}
-    return [
-        (first[value], row)
-        for row, value in enumerate(values)
-        if value is not None and first.setdefault(value, row) != row
-    ]
-
-
-def _components(count: int, pairs: Iterable[tuple[int, int]]) -> list[int]:
-    """For each row, the first row that the pairs connect it to."""
-    parents = list(range(count))
-
-    def root(row: int) -> int:
-        while parents[row] != row:
-            parents[row] = parents[parents[row]]
-            row = parents[row]
-        return row
-
-    for pair in pairs:
-        low, high = sorted(map(root, pair))
-        parents[high] = low
-    return [root(row) for row in range(count)]
-
-
 def _count(columns: Columns) -> list[LabelCounts]:
     rows_of = defaultdict(list)
     for row, label in enumerate(columns["label"]):
@@ -205,10 +102,3 @@ def _count(columns: Columns) -> list[LabelCounts]:
         lengths = sum(words), min(words), round(median(words)), max(words)
         counts.append(LabelCounts(label, len(rows), groups, units, *lengths))
     return counts
-
-
-def _aligned(counts: Sequence[LabelCounts]) -> list[str]:
-    rows: list[tuple[str, ...]] = [LabelCounts._fields]
-    rows += [(row.label or "(no label)", *(f"{cell:,}" for cell in row[1:])) for row in counts]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]

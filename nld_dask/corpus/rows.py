@@ -4,16 +4,17 @@ from collections import Counter, defaultdict
 from functools import cache
 
 from nld_dask.corpus.cleaning import clean
-from nld_dask.corpus.columns import Table, chosen_rows, describe, find_columns
+from nld_dask.corpus.columns import find_columns
 from nld_dask.corpus.formats import MAX_DOCUMENT_BYTES
 from nld_dask.corpus.options import CorpusOptions
 from nld_dask.corpus.parsed import read_trees, text_of
 from nld_dask.corpus.records import FIELDS, Document, Notice, ParsedSentence, Reading, Rejection
+from nld_dask.corpus.selection import chosen_rows, notes_on
 from nld_dask.corpus.storage import too_large
+from nld_dask.corpus.tables import Table
 from nld_dask.corpus.typography import tidy, value_key
 from nld_dask.errors import NldError
 
-LEFT_OUT_ROWS = "rows left out by `where`, or as PELIC's revisions"
 _SPREADSHEET_CELL = 32_767
 
 
@@ -26,14 +27,8 @@ def read_rows(table: Table, base: Document, options: CorpusOptions) -> Reading:
             f"no column of texts among {names}; name one `text` or set `text_column` "
             "(if the table lists files, give their folder)"
         )
-    reading = Reading()
-    reading.rejections += [Rejection(base.source, line, None, why) for line, why in table.faults]
-    if notice := describe(table, columns):
-        reading.notices.append(Notice(base.source, notice))
     chosen = chosen_rows(table, options)
-    if not all(chosen):
-        reading.notices.append(Notice(base.source, LEFT_OUT_ROWS, chosen.count(False)))
-
+    reading = notes_on(table, base.source, columns, chosen)
     cells = {role: table.cells(index) for role, index in columns.items()}
     rows = [row for row, kept in enumerate(chosen) if kept]
     heads = _Heads(table, cells, base)
@@ -46,32 +41,31 @@ def read_rows(table: Table, base: Document, options: CorpusOptions) -> Reading:
 
 
 class _Heads:
-    """Each row's document, without its text."""
+    """What each row says about its document, other than the text."""
 
     def __init__(self, table: Table, cells: dict[str, list[str]], base: Document) -> None:
-        self.lines = table.lines
-        self._cells = cells
-        self._base = base
-        self._tidy = cache(tidy)
+        blank, tidied = [""] * len(table.lines), cache(tidy)
+        self.fields = {
+            role: list(map(tidied, cells[role])) if role in cells else blank
+            for role in ("id", *FIELDS, "parser")
+        }
+        unnamed = "row " if "id" in cells else ""
+        self.ids = [
+            base.id + (name or f"{unnamed}{row}") for row, name in enumerate(self.fields["id"], 1)
+        ]
+        self._from_path = {name: getattr(base, name) for name in FIELDS if name not in cells}
+        self._source = base.source
+        self._lines = table.lines
 
-    def cell(self, role: str, row: int) -> str:
-        return self._tidy(self._cells[role][row]) if role in self._cells else ""
-
-    def id(self, row: int) -> str:
-        number = f"row {row + 1}" if "id" in self._cells else str(row + 1)
-        return self._base.id + (self.cell("id", row) or number)
-
-    def document(self, row: int, text: str) -> Document:
-        label, group, topic, level = (
-            (self.cell(name, row) or None) if name in self._cells else getattr(self._base, name)
-            for name in FIELDS
+    def document(self, row: int, text: str, trees: list[ParsedSentence] | None = None) -> Document:
+        label, group, topic, level, parser = (
+            self.fields[name][row] or self._from_path.get(name) for name in (*FIELDS, "parser")
         )
-        return Document(
-            self.id(row), text, label, group, topic, level, self._base.source, self.lines[row]
-        )
+        place = self._source, self._lines[row]
+        return Document(self.ids[row], text, label, group, topic, level, *place, trees, parser)
 
     def rejection(self, row: int, reason: str, lost: str = "document") -> Rejection:
-        return Rejection(self._base.source, self.lines[row], self.id(row), reason, lost)
+        return Rejection(self._source, self._lines[row], self.ids[row], reason, lost)
 
 
 def _add_raw(reading: Reading, heads: _Heads, texts: list[str], rows: list[int]) -> None:
@@ -91,30 +85,33 @@ def _add_parsed(
 ) -> None:
     """Rows that share an id and a label are the sentences of one document."""
     trees = dict(zip(rows, read_trees([cells["tree"][row].strip() for row in rows]), strict=True))
+    texts = cells.get("text")
     rows_of: dict[tuple[str, str], list[int]] = defaultdict(list)
     for row in rows:
-        rows_of[heads.id(row), value_key(heads.cell("label", row))].append(row)
+        rows_of[heads.ids[row], value_key(heads.fields["label"][row])].append(row)
     for members in rows_of.values():
-        given = {row: int(cells["sentence"][row]) for row in members if "sentence" in cells}
-        if given:
-            members.sort(key=given.__getitem__)
+        numbered = _in_order(members, cells.get("sentence"))
         sentences: list[ParsedSentence] = []
-        last = -1 if given else 0
-        for row in members:
+        unused = 0
+        for wanted, row in numbered:
             found, problems = trees.pop(row)
-            reasons = [reason for _, reason in problems] or ([] if found else ["no tree"])
-            reading.rejections += [heads.rejection(row, why, "sentence") for why in reasons]
-            before = max(last, given.get(row, 0) - 1)
-            is_whole = len(found) == 1 and not problems and "text" in cells
-            text = cells["text"][row] if is_whole else ""
-            sentences += [
-                ParsedSentence(before + number, text or words, tree)
-                for number, words, tree in found
-            ]
-            last = before + len(found) + len(reasons)
-        document = heads.document(members[0], text_of(sentences))
-        parser = heads.cell("parser", members[0]) or None
-        reading.documents.append(document._replace(trees=sentences, parser=parser))
+            reasons = [reason for _, reason in problems] if problems or found else ["no tree"]
+            for reason in reasons:
+                reading.rejections.append(heads.rejection(row, reason, "sentence"))
+            text = texts[row] if texts and len(found) == 1 and not problems else ""
+            first = max(wanted, unused)
+            for number, words, tree in found:
+                sentences.append(ParsedSentence(first + number - 1, text or words, tree))
+            unused = first + len(found) + len(reasons)
+        reading.documents.append(heads.document(numbered[0][1], text_of(sentences), sentences))
+
+
+def _in_order(rows: list[int], numbers: list[str] | None) -> list[tuple[int, int]]:
+    """Each row with the least number that its sentence may have. A blank follows the row above."""
+    if numbers is None:
+        return [(1, row) for row in rows]
+    number = 0
+    return sorted((number := int(numbers[row].strip() or number), row) for row in rows)
 
 
 def _separate_ids(reading: Reading) -> None:

@@ -1,20 +1,18 @@
-"""A file's bytes, unpacked within the limits, and bytes as text."""
+"""A file's contents, unpacked within the limits."""
 
-import bz2
-import codecs
-import gzip
 import io
 import logging
 import lzma
-import struct
 import tarfile
+import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
-from typing import IO, Any, NamedTuple
+from functools import cache, lru_cache
+from typing import IO, NamedTuple
 
+from fsspec.compression import compr
 from fsspec.implementations.local import LocalFileSystem
 
 from nld_dask import files
@@ -26,9 +24,6 @@ READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 ZIP_ERRORS = (zipfile.BadZipFile, RuntimeError, ValueError)
 """What zipfile raises for a damaged or encrypted entry."""
 
-_UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "bz2": bz2.open, "xz": lzma.open}
-_ZIP_HEADER = struct.Struct("<26xHH")
-"""Before each entry's data: it ends in the lengths of two fields that follow it."""
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 # It warns of empty files, and of lost characters, which a review reports with the file's name.
@@ -37,15 +32,6 @@ logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 class UnreachableError(NldError):
     """The disk or the network failed. This is no fault of a file, so it must not be recorded."""
-
-
-class Packing(NamedTuple):
-    """What a zip archive's directory says of an entry. With it, no task reads that directory."""
-
-    method: int
-    size: int
-    checksum: int
-    is_encrypted: bool
 
 
 class File(NamedTuple):
@@ -60,16 +46,13 @@ class File(NamedTuple):
     version: str
     archive: Format | None = None
     place: int = 0
-    """Its offset in its archive."""
-    packing: Packing | None = None
+    """Its offset in a tar archive, or its number in a zip archive."""
 
 
 def decode(data: bytes) -> str:
     """Text from UTF-8, Windows-1252, or any encoding with a byte-order mark."""
     from bs4.dammit import UnicodeDammit
 
-    if data == codecs.BOM_UTF16_LE:  # Notepad's empty file, too short for the library's test.
-        return ""
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
@@ -93,19 +76,7 @@ def too_large(limit: int) -> NldError:
 @contextmanager
 def open_unpacked(root: str, path: str, compression: str | None) -> Iterator[IO[bytes]]:
     with files.locate(root)[0].open(path, "rb") as stream:
-        yield _UNPACKERS[compression](stream) if compression else stream
-
-
-def open_package(data: bytes, limit: int) -> zipfile.ZipFile:
-    """An Office file, whose XML is within the limit. zipfile holds entries to their stated size."""
-    try:
-        package = zipfile.ZipFile(io.BytesIO(data))
-    except ZIP_ERRORS:
-        raise NldError("damaged, password-protected or in an older format; save it again") from None
-    parts = [part for part in package.infolist() if "/media/" not in part.filename]
-    if sum(part.file_size for part in parts) > limit:
-        raise too_large(limit)
-    return package
+        yield compr[compression](stream, mode="rb")
 
 
 class Opener(ExitStack):
@@ -114,7 +85,7 @@ class Opener(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self._locate = cache(files.locate)
-        self._archives: dict[str, IO[bytes]] = {}
+        self._tars: dict[str, IO[bytes]] = {}
 
     def read(self, file: File, limit: int | None = None) -> bytes:
         limit = limit or size_limit(file.format.kind)
@@ -131,7 +102,7 @@ class Opener(ExitStack):
             raise NldError("only a Git LFS pointer, not the data; run `git lfs pull`")
         if not file.format.compression:
             return data
-        with _UNPACKERS[file.format.compression](io.BytesIO(data)) as stream:
+        with compr[file.format.compression](io.BytesIO(data), mode="rb") as stream:
             # Seeking measures the unpacked size without holding it.
             stream.seek(limit)
             if stream.read(1):
@@ -149,22 +120,31 @@ class Opener(ExitStack):
             if len(data) > limit:
                 raise too_large(limit)
             return data
-        if file.path not in self._archives:
+        if file.archive.kind == "zip":
+            return _unzipped(file, file.archive)
+        if file.path not in self._tars:
             opened = open_unpacked(file.root, file.path, file.archive.compression)
-            self._archives[file.path] = self.enter_context(opened)
-        archive = self._archives[file.path]
-        archive.seek(file.place)
-        return _unzip(archive, file, file.packing) if file.packing else archive.read(file.size)
+            self._tars[file.path] = self.enter_context(opened)
+        self._tars[file.path].seek(file.place)
+        return self._tars[file.path].read(file.size)
 
 
-def _unzip(archive: IO[bytes], file: File, packing: Packing) -> bytes:
-    if packing.is_encrypted:
-        raise NldError("encrypted; unpack the archive")
-    entry = zipfile.ZipInfo(file.name)
-    entry.compress_type, entry.compress_size = packing.method, packing.size
-    entry.CRC, entry.file_size = packing.checksum, file.size
+def _unzipped(file: File, archive: Format) -> bytes:
+    package = _zip_at(file.root, file.path, archive.compression, file.version)
     try:
-        archive.seek(sum(_ZIP_HEADER.unpack(archive.read(_ZIP_HEADER.size))), io.SEEK_CUR)
-        return zipfile.ZipExtFile(archive, "r", entry).read(file.size)  # It checks the checksum.
-    except (*ZIP_ERRORS, struct.error):
-        raise NldError("damaged, or packed by a rare method, in its archive") from None
+        with package.open(package.infolist()[file.place]) as entry:
+            return entry.read(file.size)
+    except ZIP_ERRORS:
+        raise NldError("damaged, encrypted or packed by a rare method, in its archive") from None
+
+
+@lru_cache(maxsize=1)
+def _zip_at(root: str, path: str, compression: str | None, version: str) -> zipfile.ZipFile:
+    """Kept between tasks, or each would read the whole directory for its few files."""
+    with ExitStack() as opened:
+        try:
+            package = zipfile.ZipFile(opened.enter_context(open_unpacked(root, path, compression)))
+        except zipfile.BadZipFile as error:  # It could be listed, and zipfile hides an OSError so.
+            raise UnreachableError(f"cannot read {path}: {reason_of(error)}") from error
+        weakref.finalize(package, opened.pop_all().close)
+    return package

@@ -28,6 +28,8 @@ _BYTES_AT_ONCE = 1 << 21
 """Reading in batches keeps the working arrays small, and in the processor's cache."""
 
 _ASCII_SPACE = re.compile(r"[\t-\r ]")
+# Other parsers spell these out too.
+_OTHER_BRACKETS = {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 
 
 def escape_token(token: str) -> str:
@@ -36,7 +38,9 @@ def escape_token(token: str) -> str:
 
 
 def unescape_token(token: str) -> str:
-    return token.replace("-LRB-", "(").replace("-RRB-", ")")
+    """A tree's word as it was written."""
+    plain = token.replace("-LRB-", "(").replace("-RRB-", ")").replace("\xa0", " ")
+    return _OTHER_BRACKETS.get(token, plain)
 
 
 def from_brackets(strings: Sequence[str] | pa.Array | pa.ChunkedArray) -> Forest:

@@ -1,9 +1,11 @@
 import gzip
 import io
 import random
+import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -29,8 +31,13 @@ def docx(body):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("text", ["", "é", "It’s “naïve” – £5"])
-def test_decode(encoding, text):
-    assert corpus.decode(text.encode(encoding)) == text
+def test_a_text_reads_the_same_in_any_encoding(read_file, encoding, text):
+    assert read_file("a.txt", text.encode(encoding)) == read_file("a.txt", text)
+
+
+def test_a_byte_order_mark_that_was_saved_as_text(read_file):
+    text = "Dear Sir".encode("utf-8-sig").decode("cp1252")
+    assert read_file("a.txt", text).documents[0].text == "Dear Sir"
 
 
 def test_read_text(write):
@@ -108,6 +115,33 @@ def test_trees_keep_their_numbers_and_lines(read_file, name):
     ]
 
 
+def test_brackets_that_a_tree_spells_out_are_brackets_in_its_text(read_file):
+    tree = "(S (LS -LRB-a-RRB-) (-LRB- -LSB-) (UH :--RRB-))"
+    assert read_file("a.mrg", tree).documents[0].text == "(a) [ :-)"
+
+
+def test_a_new_format_needs_only_a_module_and_its_line(tmp_path):
+    """In a copy of the package, with a suffix that is otherwise refused."""
+    copy = tmp_path / "nld_dask"
+    shutil.copytree(
+        Path(corpus.__file__).parents[1], copy, ignore=shutil.ignore_patterns("weights", "__py*")
+    )
+    (copy / "corpus/readers/shouted.py").write_text(
+        "from nld_dask.corpus.records import Content\n"
+        "def read(data): return Content(data.decode().upper())"
+    )
+    listed = copy / "corpus/formats.py"
+    line = 'DOCUMENTS = {"rtf": Reader("shouted", "rtf"),'
+    listed.write_text(listed.read_text().replace("DOCUMENTS = {", line))
+    (tmp_path / "texts/Thai").mkdir(parents=True)
+    (tmp_path / "texts/Thai/a.rtf").write_text("Hello")
+    script = """if True:
+        from nld_dask.corpus import read_corpus
+        assert read_corpus("texts").documents[0][:3] == ("Thai/a", "HELLO", "Thai")
+    """
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path, timeout=120)
+
+
 def test_prose_that_opens_with_brackets_is_not_a_tree(read_file):
     text = "((Laughs)) Well, I went there (last year) and it was not what I had hoped for."
     assert read_file("a.txt", text).documents[0].text == text
@@ -147,12 +181,12 @@ def test_reading_stays_light(write):
         import sys, tracemalloc
         from nld_dask import corpus
         assert not {{"bs4", "lxml", "openpyxl"}} & set(sys.modules)
-        corpus.decode(b"")
+        corpus.storage.decode(b"")
         tracemalloc.start()
         reading = corpus.read_corpus({str(folder)!r})
         assert tracemalloc.get_traced_memory()[1] < 32 << 20
         assert "limit of 64 MB" in reading.rejections[0].reason
-        corpus.documents_from_table(corpus.documents_to_table(reading.documents))
+        corpus.documents_to_table(reading.documents)
         corpus.review(corpus.profile(reading.documents), reading.rejections).render()
         assert not {{"numba", "scipy"}} & set(sys.modules)
     """
@@ -161,7 +195,10 @@ def test_reading_stays_light(write):
 
 def test_records_survive_their_tables(write, read):
     reading = read(write({"A/a.mrg": TREE, "B/é.txt": "Café.", "B/empty.txt": ""}))
-    for name in ("documents", "rejections", "notices"):
+    [parsed, raw] = corpus.documents_to_table(reading.documents).to_pylist()
+    assert raw == reading.documents[1]._asdict()
+    assert parsed["trees"] == [sentence._asdict() for sentence in reading.documents[0].trees]
+    for name in ("rejections", "notices"):
         for records in (getattr(reading, name), []):
             table = getattr(corpus, f"{name}_to_table")(records)
             table.validate(full=True)

@@ -1,6 +1,7 @@
 import gzip
 import os
 import pickle
+import re
 import shutil
 import threading
 from functools import partial
@@ -10,6 +11,8 @@ import fsspec
 import pytest
 
 from nld_dask.corpus import CorpusOptions, find_sources, read_sources
+from nld_dask.corpus.layouts import LAYOUTS
+from nld_dask.corpus.layouts.layout import Layout, named_like
 from nld_dask.errors import NldError
 
 FILES = {
@@ -246,6 +249,33 @@ def test_fce(write, read):
         ]
 
 
+def test_a_new_layout_needs_only_its_line(write, read, monkeypatch):
+    name = re.compile(r"(?P<label>\w+)@")
+    layout = Layout("mail", partial(named_like, name=name), lambda contents: False)
+    monkeypatch.setitem(LAYOUTS, "mail", layout)
+    assert places(read(write(texts("ann@1.txt", "b.txt")), layout="mail")) == {
+        "ann@1": ("ann", None)
+    }
+    with pytest.raises(ValueError, match="the nearest is 'mail'"):
+        CorpusOptions(layout="male")
+
+
+def test_json_metadata_that_contradicts_itself_is_not_passed_over(write, read):
+    rows = '[{"file": "a.txt", "label": "X"}, {"file": "a.txt", "label": "Y"}]'
+    folder = write(texts("a.txt", "b.txt", "notes.json") | {"editor.json": '{"width": 80}'})
+    assert len(read(folder, label_column="label").documents) == 2
+    with pytest.raises(NldError, match=r"m\.json: line 2 disagrees"):
+        read(write({"m.json": rows}))
+
+
+def test_a_zip_archive_that_is_written_again_is_read_again(write, read, tmp_path):
+    for names in (["a.txt"], ["b.txt", "c.txt"]):
+        folder = write({name: f"In {name}" for name in names}, names[0])
+        archive = shutil.make_archive(str(tmp_path / "packed"), "zip", folder)
+        os.utime(archive, (len(names), len(names)))
+        assert read(archive).documents == read(folder).documents
+
+
 def test_a_failing_store_stops_the_reading_and_rejects_nothing(tmp_path, monkeypatch):
     store = fsspec.filesystem("memory")
     store.pipe_file(f"/{tmp_path.name}/a.txt", b"Some text.")
@@ -257,3 +287,16 @@ def test_a_failing_store_stops_the_reading_and_rejects_nothing(tmp_path, monkeyp
     monkeypatch.setattr(type(store), "cat_file", fail)
     with pytest.raises(NldError, match=r"cannot read a\.txt: timed out"):
         read_sources(sources, CorpusOptions())
+
+
+def test_a_failing_store_does_not_cost_the_labels_of_a_json_table(tmp_path, monkeypatch):
+    store = fsspec.filesystem("memory")
+    store.pipe_file(f"/{tmp_path.name}/a.txt", b"Some text.")
+    store.pipe_file(f"/{tmp_path.name}/m.json", b'[{"file": "a.txt", "label": "X"}]')
+
+    def fail(*arguments):
+        raise TimeoutError("timed out")
+
+    monkeypatch.setattr(type(store), "cat_file", fail)
+    with pytest.raises(NldError, match=r"cannot read m\.json: timed out"):
+        find_sources(f"memory://{tmp_path.name}", CorpusOptions())

@@ -42,6 +42,7 @@ def parquet(records):
 
 
 CSV = delimited([HEADER, *ROWS])
+COLUMNS = dict(zip(HEADER, zip(*ROWS, strict=True), strict=True))
 RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 SAVED = {
     "plain.csv": CSV,
@@ -60,6 +61,8 @@ SAVED = {
     "packed.csv.gz": gzip.compress(CSV.encode()),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)),
     "array.json": json.dumps(RECORDS, indent=1),
+    "columns.json": json.dumps(COLUMNS, indent=1),
+    "pandas.json": json.dumps({name: dict(enumerate(cells)) for name, cells in COLUMNS.items()}),
     "book.xlsx": workbook([["Notes on the corpus"]], [["Essays of 2020"], [], HEADER, *ROWS]),
     "table.parquet": parquet(RECORDS),
 }
@@ -84,6 +87,12 @@ def test_a_very_long_cell(read_file):
 def test_an_unquoted_tsv_text_may_open_with_a_quotation_mark(read_file):
     reading = read_file("a.tsv", 'Title\nlabel\ttext\nA\t"Hi, he said.\nB\tShe said no."\n')
     assert summary(reading) == [["1", "A", '"Hi, he said.'], ["2", "B", 'She said no."']]
+
+
+def test_empty_rows_of_a_fully_quoted_tsv_file_are_skipped(read_file):
+    rows = [["label", "text"], ["", ""], ["A", "Hi."]]
+    reading = read_file("a.tsv", delimited(rows, delimiter="\t", quoting=csv.QUOTE_ALL))
+    assert (summary(reading), reading.rejections) == ([["1", "A", "Hi."]], [])
 
 
 def test_bad_rows_are_listed_with_their_lines(read_file):
@@ -113,6 +122,7 @@ def test_bad_json_lines_are_listed(read_file):
         ("a.csv", "text,label,label\nHi,A,B", {}, "two columns are named 'label'"),
         ("a.csv", 'text,id\n"One\ntwo",1\n"Open,2\n"Shut",3', {}, "line 4: a quotation mark"),
         ("a.csv", "text\nHello".encode("utf-16-le"), {}, "UTF-16 with no byte-order mark"),
+        ("a.tsv", '""\t""', {}, "empty"),
         ("a.csv", b"\xef\xbb\xbf", {}, "empty"),
         ("a.csv", "version https://git-lfs.github.com/spec/v1\n", {}, "git lfs pull"),
         ("a.xlsx", workbook([HEADER], [HEADER]), {}, "both hold a table"),
@@ -203,6 +213,14 @@ def test_parser_output_reads_back_as_it_was_written(read_file):
     assert document.trees == sorted(sentences)
     assert document[:6] == ("007", "It’s so.\nGo (now)!", None, "g", None, "B1")
     assert document.parser == "p1"
+
+
+def test_a_missing_sentence_number_does_not_make_the_numbers_a_text(read_file):
+    rows = [
+        ["a", number, f"(S (UH {word}))"] for number, word in [(7, "Oh"), ("", "Ah"), (2, "Hi")]
+    ]
+    [document] = read_file("a.csv", delimited([["id", "sentence", "tree"], *rows])).documents
+    assert [tree[:2] for tree in document.trees] == [(2, "Hi "), (7, "Oh "), (8, "Ah ")]
 
 
 def test_a_bad_tree_in_a_table_costs_one_sentence(read_file):

@@ -10,17 +10,20 @@ import openpyxl
 from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 
-from nld_dask.corpus.columns import HEADER_ROWS, Row, as_cell, header_score
+from nld_dask.corpus.columns import header_score
 from nld_dask.corpus.formats import MAX_TABLE_BYTES
 from nld_dask.corpus.options import CorpusOptions
-from nld_dask.corpus.storage import ZIP_ERRORS, open_package, reason_of
+from nld_dask.corpus.readers.headers import HEADER_ROWS, Row, under_header
+from nld_dask.corpus.readers.office import open_package
+from nld_dask.corpus.storage import ZIP_ERRORS, reason_of
+from nld_dask.corpus.tables import Table, as_cell
 from nld_dask.errors import NldError
 from nld_dask.settings import unknown
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 
-def best_sheet(data: bytes, options: CorpusOptions) -> list[Row]:
+def read(data: bytes, options: CorpusOptions) -> Table:
     """The sheet that was named, or else the visible one whose header is the most familiar."""
     open_package(data, MAX_TABLE_BYTES)
     try:
@@ -43,7 +46,7 @@ def best_sheet(data: bytes, options: CorpusOptions) -> list[Row]:
     best = [title for title, score in scores.items() if score == max(scores.values())]
     if len(best) > 1 and scores[best[0]] > 0:
         raise NldError(f"the sheets {best[0]!r} and {best[1]!r} both hold a table; set `sheet`")
-    return sheets[best[0]]
+    return under_header(sheets[best[0]], options)
 
 
 def _rows(sheet: Any) -> list[Row]:
@@ -59,7 +62,7 @@ def _rows(sheet: Any) -> list[Row]:
         for _, row in covered:
             row += [""] * (column - len(row))
             row[column - 1] = covered[0][1][column - 1]
-    return rows
+    return [(line, row) for line, row in rows if any(map(str.strip, row))]
 
 
 def _shown(cell: Any) -> str:

@@ -1,0 +1,41 @@
+"""Rows as people lay them out in a spreadsheet: a header under titles, and cells under that."""
+
+from nld_dask.corpus.columns import header_score
+from nld_dask.corpus.options import CorpusOptions
+from nld_dask.corpus.tables import Table
+from nld_dask.errors import NldError
+
+HEADER_ROWS = 30
+"""How far down the header may be, under titles and notes."""
+
+Row = tuple[int, list[str]]
+"""A line number and its cells, of which at least one is not blank."""
+
+# What a spreadsheet shows for a formula that failed, such as a look-up of the label.
+_FAILED_FORMULAS = frozenset({"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NULL!", "#NUM!"})
+
+
+def under_header(rows: list[Row], options: CorpusOptions) -> Table:
+    if not rows:
+        raise NldError("empty")
+
+    def likelihood(index: int) -> tuple[int, int]:
+        score = header_score(rows[index][1], options)
+        return score, 0 if score else sum(map(bool, rows[index][1]))
+
+    top = max(range(min(len(rows), HEADER_ROWS)), key=likelihood)
+    names = [name.strip() for name in rows[top][1]]
+    while not names[-1]:
+        names.pop()
+    lines, kept, faults = [], [], []
+    for line, row in rows[top + 1 :]:
+        if any(map(str.strip, row[len(names) :])):
+            faults.append((line, "more cells than the header; put quotes around the text"))
+        elif [cell.strip() for cell in row[: len(names)]] != names:  # Joined files repeat it.
+            lines.append(line)
+            kept.append(row + [""] * (len(names) - len(row)))
+
+    def cells(index: int) -> list[str]:
+        return ["" if row[index] in _FAILED_FORMULAS else row[index] for row in kept]
+
+    return Table(names, lines, cells, faults)

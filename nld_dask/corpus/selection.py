@@ -1,0 +1,71 @@
+"""The settings that choose among a table's rows, and among documents."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from nld_dask.corpus.columns import column_named, describe, key_of
+from nld_dask.corpus.options import CorpusOptions
+from nld_dask.corpus.records import FIELDS, Document, Notice, Reading, Rejection
+from nld_dask.corpus.tables import Table
+from nld_dask.corpus.typography import value_key
+
+_PELIC_COLUMNS = frozenset({"answerid", "anonid", "version"})
+
+
+def chosen_rows(table: Table, options: CorpusOptions) -> list[bool]:
+    """Whether each row passes the `where` setting. PELIC's revisions fail unless it names them."""
+    where = dict(options.where)
+    if _PELIC_COLUMNS.issubset(map(key_of, table.names)) and "version" not in map(key_of, where):
+        where["version"] = ("1",)
+    chosen = [True] * len(table.lines)
+    for name, values in where.items():
+        if name in FIELDS:  # These are tested on the documents, whatever the layout.
+            continue
+        wanted = set(map(value_key, values))
+        cells = table.cells(column_named(table, name))
+        passes = {cell: value_key(cell) in wanted for cell in set(cells)}
+        chosen = [kept and passes[cell] for kept, cell in zip(chosen, cells, strict=True)]
+    return chosen
+
+
+def notes_on(table: Table, source: str, columns: Mapping[str, int], chosen: list[bool]) -> Reading:
+    """The rows that could not be read or were left out, and the columns that were taken."""
+    notes = Reading(rejections=[Rejection(source, line, None, why) for line, why in table.faults])
+    if taken := describe(table, columns):
+        notes.notices.append(Notice(source, taken))
+    if not all(chosen):
+        message = "rows left out by `where`, or as PELIC's revisions"
+        notes.notices.append(Notice(source, message, chosen.count(False)))
+    return notes
+
+
+class Selection:
+    """Applies `labels`, `unlabelled` and `where` to documents."""
+
+    def __init__(self, options: CorpusOptions) -> None:
+        self._labels = set(map(value_key, options.labels))
+        self._unlabelled = set(map(value_key, options.unlabelled)) - self._labels
+        self._where = {
+            name: set(map(value_key, values))
+            for name, values in options.where.items()
+            if name in FIELDS
+        }
+
+    def of(self, documents: list[Document], source: str) -> tuple[list[Document], list[Notice]]:
+        """Which of one file's documents are kept, and what was done to the others."""
+        kept = []
+        messages: Counter[str] = Counter()
+        for document in documents:
+            if document.label and value_key(document.label) in self._unlabelled:
+                messages[f"the label {document.label!r} is read as no label"] += 1
+                document = document._replace(label=None)
+            if self._labels and document.label and value_key(document.label) not in self._labels:
+                messages["left out by `labels`"] += 1
+            elif any(
+                value_key(getattr(document, name) or "") not in values
+                for name, values in self._where.items()
+            ):
+                messages["left out by `where`"] += 1
+            else:
+                kept.append(document)
+        return kept, [Notice(source, *counted) for counted in messages.items()]
