@@ -2,15 +2,14 @@
 
 import html
 import re
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Iterable
 from itertools import pairwise
 
 from nld_dask.corpus.gutenberg import book_blocks
 from nld_dask.corpus.typography import standardise, visible
 
 # A byte-order mark that was taken for text.
-_MISREAD_MARK = re.compile(r"\A(?:ï»¿|ÿþ|þÿ)")
+_MISREAD_MARK = re.compile("ï»¿|ÿþ|þÿ")
 # ICLE's header names the writer's language. Its other tags stand for what the editors took out.
 _ICLE_HEADER = re.compile(r"\s*<\s*ICLE-[^<>\n]*>")
 _ICLE_TAG = re.compile(r"<(?:[R*?]|ICLE-[^<>\n]*)>")
@@ -29,7 +28,7 @@ _NARROWEST_WRAP = 30
 
 def clean(text: str) -> str:
     """The paragraphs of plain text, without hard wraps or what an editor added."""
-    text = visible(_MISREAD_MARK.sub("", text))
+    text = visible(text[mark.end() :] if (mark := _MISREAD_MARK.match(text)) else text)
     if _ICLE_HEADER.match(text):
         text = _ICLE_TAG.sub("", text[text.index(">") + 1 :])
     if "[Illustration" in text:
@@ -39,7 +38,8 @@ def clean(text: str) -> str:
     paragraphs = book_blocks(text)
     if paragraphs is None:
         paragraphs = _unwrap([line.rstrip() for line in text.splitlines()])
-    words = cache(lambda: set(re.findall(r"\w+", text.lower())))  # Few texts need them.
+    breaks_words = any(line.rstrip().endswith("-") for lines in paragraphs for line in lines[:-1])
+    words = set(re.findall(r"\w+", text.lower()) if breaks_words else ())
     return _finish(_join(lines, words) for lines in paragraphs)
 
 
@@ -108,13 +108,13 @@ def _ends_sentence(line: str) -> bool:
     return _ENDS_SENTENCE.search(line[-6:]) is not None
 
 
-def _join(lines: list[str], words: Callable[[], set[str]]) -> str:
+def _join(lines: list[str], words: set[str]) -> str:
     """A hyphen at the end of a line goes if the text has the word without it elsewhere."""
     pieces = []
     for line, after in pairwise([*map(str.strip, lines), ""]):
         if line.endswith("-") and line[-2:-1].isalpha() and after[:1].isalpha():
             word = re.split(r"\W", line[-40:-1])[-1] + re.split(r"\W", after[:40])[0]
-            pieces.append(line[:-1] if word.lower() in words() else line)
+            pieces.append(line[:-1] if word.lower() in words else line)
         else:
             pieces.append(line + " ")
     return "".join(pieces)

@@ -103,5 +103,7 @@ def _read(source: Source, opener: Opener, options: CorpusOptions) -> Reading:
 
 def _head(source: Source, fields: Mapping[str, str]) -> Document:
     """The source's document, without its text."""
-    label, group, topic, level = (tidy(fields.get(name, "")) or None for name in FIELDS)
+    label, group, topic, level = (
+        tidy(fields[name]) or None if name in fields else None for name in FIELDS
+    )
     return Document(source.id, "", label, group, topic, level, source.name)
