@@ -79,7 +79,7 @@ def weight_of(walk: Walk, branch: int, factors: Floats) -> float:
 
 
 @helper
-def _start(branch: Any, state: int, cursor: int, stop: int, via: int, place: int) -> None:
+def _start(branch: Any, state: int, cursor: int, stop: int, via: int, place: Any) -> None:
     branch["state"], branch["cursor"], branch["stop"] = state, cursor, stop
     branch["via"], branch["place"], branch["match"] = via, place, _NONE
 

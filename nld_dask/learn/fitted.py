@@ -57,7 +57,7 @@ class Fitted:
         if (starts is None) != (self.system.vote == "none"):
             raise ValueError("`starts` must be given exactly when the system votes")
         matrix = weigh(self.weightings, blocks, len(words) if starts is None else starts[-1])
-        scores = matrix @ self.weights + self.intercept
+        scores: Floats = matrix @ self.weights + self.intercept
         if starts is not None:
             scores = _voted(scores, starts, self.system.vote)
         return Evidence(scores, familiarity(matrix, self.mean, starts), np.asarray(words))
@@ -113,7 +113,7 @@ def familiarity(matrix: Banded, mean: Floats, starts: Ints | None) -> Floats:
 
 def _row_lengths(band: csr_array) -> Floats:
     squares = csr_array((np.square(band.data), band.indices, band.indptr), shape=band.shape)
-    return np.sqrt(squares.sum(axis=1), dtype=float)
+    return np.asarray(squares.sum(axis=1), float) ** 0.5
 
 
 def _voted(scores: Floats, starts: Ints, vote: str) -> Floats:

@@ -79,7 +79,8 @@ def _fit(system: System, family: str, counts: CountSource, measures: Collection[
         ranking = table_of({"rarity": -total[kept], "name": taken(features, kept)})
         order = pc.sort_indices(ranking, [("rarity", "ascending"), ("name", "ascending")])
         kept = np.sort(kept[numbers_in(order)[: system.max_features]])
-    features, centre, scale = taken(features, kept), np.zeros(len(kept)), np.ones(len(kept))
+    features, scale = taken(features, kept), np.ones(len(kept))
+    centre: Floats = np.zeros(len(kept))
     if method in ("tfidf", "even-tfidf"):
         scale = np.log((1 + rows) / (1 + frequency[kept])) + 1
     if method == "even-tfidf":
@@ -110,7 +111,7 @@ def _totals(counts: CountSource) -> tuple[int, Strings, Ints, Floats]:
     for more_rows, more_features, more_frequency, more_total in totals:
         column, features = interned(pa.concat_arrays([features, more_features]))
         frequency = np.bincount(column, np.r_[frequency, more_frequency]).astype(np.int64)
-        total = np.bincount(column, np.r_[total, more_total])
+        total = np.bincount(column, np.r_[total, more_total]).astype(float)
         rows, is_merged = rows + more_rows, True
     if not is_merged:
         return rows, features, frequency, total

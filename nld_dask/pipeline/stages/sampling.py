@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from nld_dask import files
-from nld_dask.arrays import Ints, offsets_of, positions_in
+from nld_dask.arrays import Ints, numbers_in, offsets_of, positions_in
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.learn.columns import numbers_in
 from nld_dask.learn.dealing import seeded_ranks
 from nld_dask.pipeline.stages.partitions import ParsedCorpus, Partition, load_documents
 from nld_dask.report.sample import Sample

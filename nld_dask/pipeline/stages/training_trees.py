@@ -47,7 +47,8 @@ def write_forests(output: str, forests: Iterable[Forest], view: View, kept: Sequ
 
 def load(trees: TrainingTrees) -> Productions:
     batches = pa.concat_tables(map(files.read_table, trees.tables))
-    names = [text.split("\n") if text else [] for text in batches["productions"].to_pylist()]
+    texts: list[str] = batches["productions"].to_pylist()
+    names = [text.split("\n") if text else [] for text in texts]
     number, distinct = interned(as_strings([name for own in names for name in own]))
     starts = offsets_of(np.concatenate([_unpacked(cell) for cell in batches["sizes"]]))
     require_room(starts[-1])

@@ -8,7 +8,7 @@ import pyarrow as pa
 from nld_dask import files
 from nld_dask.arrays import as_strings
 from nld_dask.corpus import Rejection, Source
-from nld_dask.corpus.findings import of_rejections
+from nld_dask.corpus.findings import Columns, of_rejections
 from nld_dask.corpus.storage import READ_ERRORS, Opener, UnreachableError, plain_text, reason_of
 from nld_dask.errors import NldError
 from nld_dask.features.fragments import View
@@ -72,7 +72,7 @@ def _checked(
         good += trees
     empty = (name for name, count in found.items() if not count)
     lost += [Rejection(name, None, ids[name], "empty: it has no trees") for name in empty]
-    read = {"id": [""] * (len(ids) if good else 0), "trees": [good]}
+    read: Columns = {"id": [""] * (len(ids) if good else 0), "trees": [good]}
     for finding in of_rejections(read, lost, listing.options.max_rejected):
         if finding.severity == "error":
             raise NldError(finding.message)
