@@ -2,40 +2,54 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from copy import copy
+from typing import IO, Any, NamedTuple, Self
 from weakref import finalize
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csc_array, csr_array, vstack
 
 from nld_dask.arrays import Floats
 from nld_dask.files import NO_ROOM
+
+
+class _Place(NamedTuple):
+    offset: int
+    dtype: np.dtype[Any]
+    length: int
 
 
 class Banded:
     """Bands of rows. The last stays in memory, and any others wait in a temporary file."""
 
     def __init__(self, bands: Iterable[csr_array]) -> None:
-        self._spilled: list[list[tuple[int, np.dtype[Any], int]]] = []
+        self._spilled: list[tuple[int, list[_Place]]] = []
         self._file: IO[bytes] | None = None
         bands = iter(bands)
         self._last = next(bands)
         (rows, width), self.nnz = self._last.shape, self._last.nnz
         for band in bands:
-            last = self._last
-            self._spilled.append([self._put(it) for it in (last.data, last.indices, last.indptr)])
+            last = self._last.tocsc()
+            arrays = last.data, last.indices, last.indptr
+            self._spilled.append((last.shape[0], list(map(self._put, arrays))))
             self._last, rows, self.nnz = band, rows + band.shape[0], self.nnz + band.nnz
         self.shape: tuple[int, int] = rows, width
 
-    def __iter__(self) -> Iterator[csr_array]:
-        for places in self._spilled:
-            data, indices, starts = (self._get(*place) for place in places)
-            yield csr_array((data, indices, starts), shape=(len(starts) - 1, self.shape[1]))
+    def __iter__(self) -> Iterator[csr_array | csc_array]:
+        for height, places in self._spilled:
+            data, indices, starts = map(self._get, places)
+            yield csc_array((data, indices, starts), shape=(height, self.shape[1]))
         yield self._last
 
     def whole(self) -> csr_array:
-        return vstack(list(self), "csr") if self._spilled else self._last
+        return vstack([band.tocsr() for band in self]) if self._spilled else self._last.tocsr()
+
+    def by_columns(self) -> Self:
+        """For many products. A band's columns meet the weights in order, which is far quicker."""
+        turned = copy(self)
+        turned._last = self._last.tocsc()
+        return turned
 
     def __matmul__(self, weights: Floats) -> Floats:
         return np.concatenate([band @ weights for band in self])
@@ -49,7 +63,7 @@ class Banded:
         assert total is not None
         return total
 
-    def _put(self, array: NDArray[Any]) -> tuple[int, np.dtype[Any], int]:
+    def _put(self, array: NDArray[Any]) -> _Place:
         if self._file is None:
             self._file = tempfile.TemporaryFile()  # noqa: SIM115  It lives as long as the matrix.
             finalize(self, self._file.close)
@@ -61,9 +75,9 @@ class Banded:
             if error.errno in NO_ROOM:
                 error.filename = f"{tempfile.gettempdir()} (TMPDIR can name a larger folder)"
             raise
-        return offset, array.dtype, len(array)
+        return _Place(offset, array.dtype, len(array))
 
-    def _get(self, offset: int, dtype: np.dtype[Any], length: int) -> NDArray[Any]:
+    def _get(self, place: _Place) -> NDArray[Any]:
         assert self._file is not None
-        self._file.seek(offset)
-        return np.fromfile(self._file, dtype, length)
+        self._file.seek(place.offset)
+        return np.fromfile(self._file, place.dtype, place.length)

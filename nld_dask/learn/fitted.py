@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from nld_dask.arrays import Floats, Ints, Strings, as_strings, run_of_each
 from nld_dask.learn.banded import Banded
@@ -111,9 +111,9 @@ def familiarity(matrix: Banded, mean: Floats, starts: Ints | None) -> Floats:
     return cosines
 
 
-def _row_lengths(band: csr_array) -> Floats:
-    squares = csr_array((np.square(band.data), band.indices, band.indptr), shape=band.shape)
-    return np.asarray(squares.sum(axis=1), float) ** 0.5
+def _row_lengths(band: csr_array | csc_array) -> Floats:
+    squares = type(band)((np.square(band.data), band.indices, band.indptr), shape=band.shape)
+    return np.asarray(np.sqrt(squares.sum(axis=1)), float)
 
 
 def _voted(scores: Floats, starts: Ints, vote: str) -> Floats:

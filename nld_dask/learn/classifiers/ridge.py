@@ -11,6 +11,7 @@ from nld_dask.learn.dealing import inner_folds
 # Later steps fit noise: held-out accuracy is level after about ten.
 _MOST_STEPS = 20
 _TOLERANCE = 0.01
+_COLUMNS_AT_ONCE = 32
 
 
 def ridge(problem: Problem) -> Linear:
@@ -34,22 +35,31 @@ def _exact(problem: Problem) -> Linear:
 
 
 def _iterative(problem: Problem) -> Linear:
-    matrix, targets = problem.matrix, problem.targets().astype(np.float32)
-    scores, scored = np.zeros(targets.shape), np.zeros(len(targets), bool)
-    for left_out in inner_folds(problem.labels, problem.units):
-        weights, intercept, _ = _conjugate_gradients(matrix, targets, ~left_out, 1 / problem.cost)
-        scores[left_out] = (matrix @ weights + intercept)[left_out]
-        scored |= left_out
-    whole = _conjugate_gradients(matrix, targets, np.ones(len(targets), bool), 1 / problem.cost)
-    return whole._replace(held_out=HeldOut(np.flatnonzero(scored), scores[scored]))
+    """The inner folds and the whole are fitted side by side, since a pass costs much the same."""
+    matrix, targets = problem.matrix.by_columns(), problem.targets().astype(np.float32)
+    (rows, labels), scores = targets.shape, np.zeros(targets.shape)
+    left_out = np.column_stack([*inner_folds(problem.labels, problem.units), np.zeros(rows, bool)])
+    at_once = max(_COLUMNS_AT_ONCE // labels, 1)
+    for group in np.split(left_out, range(at_once, left_out.shape[1], at_once), axis=1):
+        repeated, used = np.tile(targets, group.shape[1]), np.repeat(~group, labels, axis=1)
+        weights = _conjugate_gradients(matrix, repeated, used, 1 / problem.cost)
+        fitted = matrix @ weights
+        intercept = _mean(repeated - fitted, used)
+        scores += ((fitted + intercept) * ~used).reshape(rows, -1, labels).sum(axis=1)
+    scored = np.flatnonzero(left_out.any(axis=1))
+    return Linear(weights[:, -labels:].copy(), intercept[-labels:], HeldOut(scored, scores[scored]))
 
 
-def _conjugate_gradients(matrix: Banded, targets: Floats, used: Flags, penalty: float) -> Linear:
-    """Solve the same equations as `_exact` for the rows in use, all labels at once."""
+def _mean(values: Floats, used: Flags) -> Floats:
+    return np.asarray(values.mean(axis=0, dtype=float, where=used), np.float32)
+
+
+def _conjugate_gradients(matrix: Banded, targets: Floats, used: Flags, penalty: float) -> Floats:
+    """The weights that `_exact` would give each column of targets, from the rows that it uses."""
 
     def centred(values: Floats) -> Floats:
-        shifted: Floats = values - values[used].mean(axis=0)
-        return shifted * used[:, None]
+        shifted: Floats = (values - _mean(values, used)) * used
+        return shifted
 
     def dot(left: Floats, right: Floats) -> Floats:
         return np.asarray((left * right).sum(axis=0, dtype=float) + 1e-30, np.float32)
@@ -66,5 +76,4 @@ def _conjugate_gradients(matrix: Banded, targets: Floats, used: Flags, penalty: 
         if size.sum() < _TOLERANCE**2 * first_size.sum():
             break
         direction = residual + size / last_size * direction
-    weights = matrix.sum_of_rows(centred(coefficients))
-    return Linear(weights, (targets - matrix @ weights)[used].mean(axis=0))
+    return matrix.sum_of_rows(centred(coefficients))
