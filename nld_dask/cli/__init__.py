@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `nld --help` is quick.
 """
 
+import atexit
 import gc
 import logging
 import os
@@ -54,6 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     # Imports make many objects and no garbage, and collecting would be a fifth of start-up.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # Nor is there any point in collecting at the exit.
     stop, log = Stop(), logging.getLogger("nld_dask")
     try:
         exit_code = nld.main(arguments, prog_name="nld", standalone_mode=False) or 0

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import gammaln
 
 from nld_dask.arrays import Flags, Ints
 from nld_dask.grammar import sampler
@@ -78,6 +77,8 @@ class BayesianTsg:
 
     def _log_likelihood(self, state: sampler.State) -> float:
         """The log probability of all the derivations, with the grammar integrated out."""
+        from scipy.special import gammaln
+
         used, uses = _used(state.trie)
         base = state.base[used]
         fragments = state.log_base[used] + gammaln(uses + base) - gammaln(1 + base)
