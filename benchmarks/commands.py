@@ -15,6 +15,7 @@ import sys
 import tempfile
 import tracemalloc
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from nltk import Tree
@@ -22,6 +23,7 @@ from nltk import Tree
 import nld_dask
 from benchmarks.timing import DATA, NLD, command_cost, cpu_seconds, print_table
 
+FRAGMENT = "(PP (IN of) (NP ))"
 READING = "import pandas, sys; pandas.read_csv(sys.argv[1])"
 LEARNING = """
 import pandas, sys
@@ -74,7 +76,8 @@ def command_rows(corpus, folder):
             ("style", corpus, *store, "--out", folder / "style"),
             (TREES, trees),
         ),
-        "search": (("search", "(PP (IN of) (NP ))", run), (TREES, trees)),
+        "search": (("search", FRAGMENT, run), (TREES, trees)),
+        "clean": (("clean", run), reading),
     }
     baselines, rows = {}, {}
     for name, (command, baseline) in commands.items():
@@ -91,15 +94,25 @@ def class_rows(folder):
     baseline = cpu_seconds(
         lambda: Counter(rule for line in lines for rule in Tree.fromstring(line).productions())
     )
+    run, essay = folder / "run", folder / "essay.txt"
+    transformers = "CfgFeatures", "DoubleDopFeatures", "BayesianTsgFeatures", "Features"
+    calls = {
+        f"{name}.fit_transform": partial(getattr(nld_dask, name)().fit_transform, documents)
+        for name in transformers
+    } | {
+        "open_run, and its scores": lambda: nld_dask.open_run(run).scores,
+        "Run.search": lambda: nld_dask.open_run(run).search(FRAGMENT),
+        "Fragment, drawn": lambda: nld_dask.Fragment(max(lines, key=len))._repr_svg_(),
+        "parse, one text": lambda: nld_dask.parse(essay.read_text("utf-8")),
+        "predict, one text": lambda: nld_dask.predict(run, essay),
+    }
     rows = {}
-    for name in ("CfgFeatures", "DoubleDopFeatures", "BayesianTsgFeatures", "Features"):
-        transformer = getattr(nld_dask, name)()
-        seconds = cpu_seconds(transformer.fit_transform, documents, repeats=2)
+    for name, call in calls.items():
+        seconds = cpu_seconds(call, repeats=2)
         tracemalloc.start()
-        transformer.fit_transform(documents)
-        megabytes = tracemalloc.get_traced_memory()[1] / 2**20
+        call()
+        rows[name] = [seconds, round(tracemalloc.get_traced_memory()[1] / 2**20), baseline]
         tracemalloc.stop()
-        rows[f"{name}.fit_transform"] = [seconds, round(megabytes), baseline]
     return rows
 
 

@@ -78,16 +78,15 @@ def occurrences(grammar):
 
 
 def stages(folder, scratch):
-    """With the cap on induction lifted, so that the chains see all the trees."""
-    settings = "--set", f"features.btsg.max_trees={LARGE}", "--set", "features.btsg.sweeps=5"
+    """The default job's stages; then a chain that sees all the trees, and DoubleDOP."""
     print_growth(
         *(
-            stage_costs(
-                "train", folder / f"{size}.parquet", *settings, "--out", scratch / f"{size}"
-            )
+            stage_costs("train", folder / f"{size}.parquet", "--out", scratch / f"{size}")
             for size in (SMALL, LARGE)
         )
     )
+    chain = "--method", "btsg", "--out", scratch / "chain.parquet", "--sweeps", 20
+    print_growth(*(stage_costs("fragments", folder / f"{n}.mrg", *chain) for n in (SMALL, LARGE)))
     costs, counted, out = [], [], scratch / "grammar.parquet"
     for size in (SMALL, LARGE):
         costs.append(
@@ -125,19 +124,18 @@ def million(folder, scratch):
 
 
 def workers(folder, scratch):
-    chains = "--method", "btsg", "--chains", 2, "--sweeps", 4
+    chains = "--method", "btsg", "--chains", 2, "--sweeps", 6
     commands = {
         "parsing 20,000 sentences": ("parse", _raw_texts(folder, scratch, 20_000)),
         "two chains on a million trees": ("fragments", folder / f"{MILLION}.mrg", *chains),
     }
-    rows = []
     for name, command in commands.items():
         one, two = (
-            command_cost(NLD, *command, "--out", scratch / "out.parquet", "--workers", n).wall
+            command_cost(NLD, *command, "--out", scratch / "out.parquet", "--workers", n)
             for n in (1, 2)
         )
-        rows.append([name, one, two, one / two])
-    print_table(["command", "one worker s", "two workers s", "ratio"], rows)
+        row = [name, one.wall, two.wall, one.wall / two.wall, round(two.megabytes)]
+        print_table(["command", "one worker s", "two workers s", "ratio", "MB"], [row])
 
 
 def documents(folder, scratch):
