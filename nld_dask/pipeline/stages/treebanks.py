@@ -19,7 +19,8 @@ from nld_dask.pipeline.stages.reading import Listing, batches, log_rejections, r
 from nld_dask.pipeline.stages.training_trees import TrainingTrees, write_forests
 from nld_dask.trees import concatenate, in_stretches, read_treebank
 
-_BYTES_A_TASK, _BYTES_A_SECOND = 16 << 20, 50e6
+_BYTES_A_TASK = 16 << 20
+_BYTES_CUT_A_SECOND, _BYTES_READ_A_SECOND = 400e6, 50e6
 
 
 def is_plain_treebank(listing: Listing) -> bool:
@@ -37,19 +38,20 @@ def treebank_trees(
     store, cuts = runner.store, []
     for sources in batches(listing.sources, [it.size for it in listing.sources], _BYTES_A_TASK):
         output = store.table("stretches", [it.stamp for it in sources], suffix=".json")
-        cuts.append(Task(_cut, output, (sources,), sum(it.size for it in sources) / 4e8))
+        seconds = sum(it.size for it in sources) / _BYTES_CUT_A_SECOND
+        cuts.append(Task(_cut, output, (sources,), seconds))
     runner.run("read", cuts)
 
     lost, reads = [], []
     for cut in cuts:
-        tables, unread = files.read_json(cut.output)
+        sizes, unread = files.read_json(cut.output)
         lost += [Rejection(*rejection) for rejection in unread]
-        for index, size in enumerate(tables):
+        for index, size in enumerate(sizes):
             stretches = _beside(cut.output, index)
             key = store.name(stretches), view, kept
             arguments = store.table("training", key), stretches, view, kept
             output = store.table("training", key, suffix=".json")
-            reads.append(Task(_read, output, arguments, size / _BYTES_A_SECOND))
+            reads.append(Task(_read, output, arguments, size / _BYTES_READ_A_SECOND))
     runner.run("select", reads)
 
     trees = _checked(listing, [row for it in reads for row in files.read_json(it.output)], lost)
@@ -84,18 +86,28 @@ def _beside(summary: str, index: int) -> str:
     return summary.removesuffix(".json") + f"-{index}.parquet"
 
 
-def _cut(output: str, sources: Sequence[Source]) -> None:
-    stretches, lost, sizes = [], [], []
+def _texts(sources: Sequence[Source]) -> dict[int, str | Rejection]:
+    """Read in the order of an archive, which is unpacked again for each step back."""
+    texts: dict[int, str | Rejection] = {}
     with Opener() as opener:
-        for source in sources:
+        for index, source in sorted(enumerate(sources), key=lambda it: it[1].file.place):
             try:
-                text = plain_text(opener.read(source.file))
+                texts[index] = plain_text(opener.read(source.file))
             except UnreachableError:
                 raise
             except (NldError, *READ_ERRORS) as error:
-                lost.append(Rejection(source.name, None, source.id, reason_of(error)))
-            else:
-                stretches += [(source.name, text, it) for it in in_stretches(text, _BYTES_A_TASK)]
+                texts[index] = Rejection(source.name, None, source.id, reason_of(error))
+    return texts
+
+
+def _cut(output: str, sources: Sequence[Source]) -> None:
+    stretches, lost, sizes = [], [], []
+    for index, text in sorted(_texts(sources).items()):
+        if isinstance(text, Rejection):
+            lost.append(text)
+        else:
+            name = sources[index].name
+            stretches += [(name, text, span) for span in in_stretches(text, _BYTES_A_TASK)]
     lengths = [span.stop - span.start for _, _, span in stretches]
     for index, batch in enumerate(batches(stretches, lengths, _BYTES_A_TASK)):
         names, texts = [it[0] for it in batch], [text[span] for _, text, span in batch]
