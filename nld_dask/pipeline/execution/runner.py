@@ -58,7 +58,7 @@ class Runner:
         bundles = list(bundles)
         done = self.store.existing(task.output for tasks in bundles for task in tasks)
         missing = ([task for task in tasks if task.output not in done] for tasks in bundles)
-        self.run(stage, (Task(_bundle, it[-1].output, (it,), _seconds(it)) for it in missing if it))
+        self.run(stage, (_bundled(tasks) for tasks in missing if tasks))
 
     def run_series(
         self, stage: str, series: Iterable[Sequence[Task]], *, here: bool = False
@@ -131,17 +131,26 @@ def _seconds(tasks: Sequence[Task]) -> float:
     return sum(task.seconds for task in tasks)
 
 
-def _bundle(_: str, tasks: Sequence[Task]) -> None:
+def _bundled(tasks: Sequence[Task]) -> Task:
+    """Its output never exists: another command may write any one table, and not the others."""
+    return Task(_run_each, f"{tasks[-1].output}.bundle", (tasks,), _seconds(tasks))
+
+
+def _run_each(_: str, tasks: Sequence[Task]) -> None:
     for task in tasks:
         task.function(task.output, *task.arguments)
 
 
 def _run_here(stage: str, series: Sequence[Sequence[Task]]) -> Generator[str, None, None]:
     for task in (task for tasks in series for task in tasks):
-        try:
-            with one_thread():
-                task.function(task.output, *task.arguments)
-        except Exception as error:
-            error.add_note(f"in the {stage} stage")
-            raise
+        _perform(stage, task)
         yield task.output
+
+
+def _perform(stage: str, task: Task) -> None:
+    try:
+        with one_thread():
+            task.function(task.output, *task.arguments)
+    except Exception as error:
+        error.add_note(f"in the {stage} stage")
+        raise
