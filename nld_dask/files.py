@@ -209,14 +209,15 @@ def write_json(url: str, value: Any) -> None:
 def read_table(url: str, columns: Sequence[str] | None = None) -> pa.Table:
     filesystem, path = locate(url)
     with filesystem.open(path, "rb") as file:
-        return pq.ParquetFile(file, pre_buffer=False).read(columns, use_threads=False)
+        parquet = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
+        return parquet.read(columns, use_threads=False)
 
 
 def read_batches(url: str) -> Iterator[pa.Table]:
     """A large table a few rows at a time; an empty one as it is."""
     filesystem, path = locate(url)
     with filesystem.open(path, "rb") as file:
-        parquet = pq.ParquetFile(file)
+        parquet = pq.ParquetFile(file, page_checksum_verification=True)
         if not parquet.metadata.num_rows:
             yield parquet.read()
         for batch in parquet.iter_batches(use_threads=False):
@@ -225,7 +226,8 @@ def read_batches(url: str) -> Iterator[pa.Table]:
 
 def parquet_bytes(table: pa.Table) -> bytes:
     sink = io.BytesIO()
-    pq.write_table(table, sink, compression="zstd")
+    # Kernels check no bounds, so a damaged table must not be read as if it were sound.
+    pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
     return sink.getvalue()
 
 

@@ -47,14 +47,16 @@ class BayesianTsg:
         state, trees = self._state(sample), len(self._trees.starts) - 1
         for sweep in sweeps:
             rng, tree = np.random.SeedSequence([seed, chain, sweep]).generate_state(1, np.uint64), 0
+            is_full = False
             while tree < trees:
                 states = state.trie.states[len(self._rules) : state.trie.size[0]]
                 live = int(np.count_nonzero(states["live"]))
                 # Dead fragments fill the trie, and spread the live ones over more memory.
-                if tree or len(states) > _SPARE_STATES + _STATES_A_LIVE_ONE * live:
+                if is_full or len(states) > _SPARE_STATES + _STATES_A_LIVE_ONE * live:
                     del state, states
                     state = self._state(sample, _STATES_A_LIVE_ONE * live)
                 tree = sampler.sweep(self._trees, self._prior, state, work, walk, rng, tree)
+                is_full = tree < trees
             trace.append(self._log_likelihood(state))
         return sample, trace
 

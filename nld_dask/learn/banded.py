@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from copy import copy
 from typing import IO, Any, NamedTuple, Self
 from weakref import finalize
@@ -72,6 +73,8 @@ class Banded:
             self._file.write(array.data)
             self._file.flush()
         except OSError as error:
+            with suppress(OSError):  # Closing tries once more to write, and closes all the same.
+                self._file.close()
             if error.errno in NO_ROOM:
                 error.filename = f"{tempfile.gettempdir()} (TMPDIR can name a larger folder)"
             raise

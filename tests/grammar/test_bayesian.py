@@ -95,3 +95,18 @@ def test_huge_repeated_trees_stay_in_range(start):
     assert sample[forest.starts[:-1]].all()
     if not start:  # Whole trees that recur are far too likely to be given up.
         assert oracles.as_dict(model.grammar(sample)) == {wide: 3, deep: 3}
+
+
+def test_a_trie_that_has_no_room_for_the_first_tree_is_rebuilt(monkeypatch):
+    def sweep(trees, prior, state, *rest):
+        assert not any(state is seen for seen in full), "it would be tried for ever"
+        if not full:
+            full.append(state)
+            return 0
+        return working(trees, prior, state, *rest)
+
+    model = BayesianTsg(productions_of(from_nltk(TINY)), ALPHA, STOP)
+    expected = model.advance(model.first_sample(0), range(3), seed=0)[1]
+    working, full = sampler.sweep, []
+    monkeypatch.setattr(sampler, "sweep", sweep)
+    assert model.advance(model.first_sample(0), range(3), seed=0)[1] == expected

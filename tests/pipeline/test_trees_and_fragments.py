@@ -1,13 +1,22 @@
 import errno
+import gc
 import gzip
 import random
 import re
+import tarfile
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from fsspec.implementations.local import LocalFileSystem
 
-from nld_dask.corpus.storage import UnreachableError
+from nld_dask import files
+from nld_dask.corpus.storage import Opener, UnreachableError
+from nld_dask.pipeline.execution.runner import open_runner
+from nld_dask.pipeline.execution.task import Task
+from nld_dask.pipeline.settings.cluster import ClusterSettings
+from nld_dask.pipeline.stages import induction
+from nld_dask.pipeline.storage.store import Store
 from nld_dask.trees import read_treebank
 from tests.corpora import rows
 from tests.grammar import oracles
@@ -139,3 +148,59 @@ def test_a_treebank_read_in_stretches_gives_the_same_grammar_and_lines(nld, tmp_
     assert whole[1] == ["a.mrg:15", "a.mrg:42", "a.mrg:66", "c.mrg:7", "b.mrg"]
     monkeypatch.setattr("nld_dask.pipeline.stages.treebanks._BYTES_A_TASK", 100)
     assert result() == whole
+
+
+def test_an_archive_of_trees_is_read_from_front_to_back(nld, corpus, tmp_path, monkeypatch):
+    def read(self, file, limit=None):
+        places.append(file.place)
+        return working(self, file, limit)
+
+    def sampled(source):
+        nld("fragments", source, "--method", "btsg", "--sweeps", "2", "--out", "out.tsv")
+        return (tmp_path / "out.tsv").read_text()
+
+    with tarfile.open(tmp_path / "trees.tar.gz", "w:gz") as archive:
+        for path in sorted((tmp_path / corpus).rglob("*.mrg"), reverse=True):
+            archive.add(path, path.relative_to(tmp_path))
+    expected, working, places = sampled(corpus), Opener.read, []
+    monkeypatch.setattr(Opener, "read", read)
+    assert sampled("trees.tar.gz") == expected
+    assert places == sorted(places) != []
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("out", ["-", "out.parquet"])
+def test_an_interrupted_search_writes_nothing(nld, corpus, tmp_path, monkeypatch, out):
+    def search(output, trees, share, shares):
+        if share:
+            raise KeyboardInterrupt
+        working(output, trees, share, shares)
+
+    working = induction._search
+    monkeypatch.setattr(induction, "_TREES_A_SHARE", 200)
+    monkeypatch.setattr(induction, "_search", search)
+    assert not nld("fragments", corpus, "--method", "2dop", "--out", out, status=130).out
+    gc.collect()
+    assert [path.name for path in tmp_path.iterdir()] == ["corpus"]
+
+
+def test_a_damaged_table_is_not_read(tmp_path):
+    path, noise = tmp_path / "table.parquet", random.Random(0).randbytes(10_000)
+    files.write_table(str(path), pa.table({"nodes": [noise]}))
+    path.write_bytes(path.read_bytes().replace(noise[5000:5008], bytes(8)))
+    with pytest.raises(OSError, match="checksum"):
+        files.read_table(str(path))
+
+
+def test_a_bundle_is_run_though_another_command_writes_its_last_table(tmp_path, monkeypatch):
+    def existing(self, urls):
+        found = working(self, urls)
+        files.write_bytes(tasks[-1].output, b"")
+        return found
+
+    working = Store.existing
+    monkeypatch.setattr(Store, "existing", existing)
+    with open_runner(ClusterSettings(workers=1), str(tmp_path / "store"), None) as runner:
+        tasks = [Task(files.write_bytes, runner.store.table("counts", n), (b"",), 1) for n in "ab"]
+        runner.run_together("count", [tasks])
+    assert files.exists(tasks[0].output)

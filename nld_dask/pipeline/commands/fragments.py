@@ -14,7 +14,7 @@ from nld_dask.pipeline.stages.induction import gathering, plan_induction, trace_
 from nld_dask.pipeline.stages.reading import Listing, list_corpus
 from nld_dask.pipeline.stages.training_trees import TrainingTrees, write_selection
 from nld_dask.pipeline.stages.treebanks import is_plain_treebank, treebank_trees
-from nld_dask.pipeline.storage.exports import check_output, export, export_table
+from nld_dask.pipeline.storage.exports import STANDARD_OUTPUT, check_output, export, export_table
 
 
 def extract_fragments(
@@ -39,9 +39,11 @@ def extract_fragments(
             parts = runner.in_order("gather", [[gathering(runner.store, induction)]])
         else:
             parts = runner.in_order("induce", induction.series)
-        # Each part is written out while the workers find the next ones.
+        # A file takes each part while the workers find the next. Standard output waits for all,
+        # so that it gets neither the progress bar among its lines nor half a grammar.
         with closing(parts):
-            batches = (batch for part in parts for batch in files.read_batches(part))
+            ready = list(parts) if out in STANDARD_OUTPUT else parts
+            batches = (batch for part in ready for batch in files.read_batches(part))
             fragments = export(out, batches, ["fragment", "count"])
         if trace is not None:
             export_table(trace, trace_table(induction.checkpoints))

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -50,16 +50,16 @@ def export_table(out: str, table: pa.Table) -> None:
 def export(out: str, tables: Iterable[pa.Table], line: Sequence[str]) -> int:
     """Write Parquet, or else lines of some columns parted by tabs. Returns the number of rows."""
     rows, writer = 0, None
-    with _writing(out) as stream:
+    with _writing(out) as stream, ExitStack() as writers:
         for table in tables:
             if _is_parquet(out):
-                writer = writer or pq.ParquetWriter(stream, table.schema, compression="zstd")
+                writer = writer or writers.enter_context(
+                    pq.ParquetWriter(stream, table.schema, compression="zstd")
+                )
                 writer.write_table(table)
             elif len(table):
                 stream.write(_lines(table.select(line)))
             rows += len(table)
-        if writer is not None:
-            writer.close()
     return rows
 
 
