@@ -27,6 +27,7 @@ class Banded:
     def __init__(self, bands: Iterable[csr_array]) -> None:
         self._spilled: list[tuple[int, list[_Place]]] = []
         self._file: IO[bytes] | None = None
+        self._owner: Banded | None = None
         bands = iter(bands)
         self._last = next(bands)
         (rows, width), self.nnz = self._last.shape, self._last.nnz
@@ -49,6 +50,7 @@ class Banded:
     def by_columns(self) -> Self:
         """For many products. A band's columns meet the weights in order, which is far quicker."""
         turned = copy(self)
+        turned._owner = self  # The file is closed when its owner goes.
         turned._last = self._last.tocsc()
         return turned
 

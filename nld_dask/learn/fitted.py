@@ -103,7 +103,7 @@ class Fitted:
 
 def familiarity(matrix: Banded, mean: Floats, starts: Ints | None) -> Floats:
     """The cosine of each row with the mean; for sentences, its mean over each document."""
-    lengths = np.concatenate([_row_lengths(band) for band in matrix])
+    lengths = np.concatenate([_row_norms(band) for band in matrix])
     cosines: Floats = matrix @ mean / np.maximum(lengths * np.linalg.norm(mean), 1e-12)
     if starts is not None:
         sums = np.bincount(run_of_each(starts), cosines, len(starts) - 1)
@@ -111,7 +111,7 @@ def familiarity(matrix: Banded, mean: Floats, starts: Ints | None) -> Floats:
     return cosines
 
 
-def _row_lengths(band: csr_array | csc_array) -> Floats:
+def _row_norms(band: csr_array | csc_array) -> Floats:
     squares = type(band)((np.square(band.data), band.indices, band.indptr), shape=band.shape)
     return np.asarray(np.sqrt(squares.sum(axis=1)), float)
 

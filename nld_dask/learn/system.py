@@ -45,7 +45,3 @@ class System(Settings):
             if family not in self.features:
                 raise ValueError(unknown("family in `weights`", family, self.features))
         return self
-
-    @property
-    def is_baseline(self) -> bool:
-        return self.name.startswith(BASELINE_PREFIX)

@@ -1,5 +1,6 @@
 """Files of bracketed trees as users have them: find each tree, and bring it to one form."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,7 +30,7 @@ from nld_dask.trees.forest import NO_WORD, ROOT, Forest, concatenate, renamed
 
 _WRAPPERS = ("", ROOT, "TOP", "S1")
 _WRAPPER_CODES = tuple(int.from_bytes(label.encode()) for label in _WRAPPERS)
-_WRAPPER_AT_MARGIN = re.compile(rf"\n(?=\((?:{'|'.join(_WRAPPERS)})\s*\()")
+_WRAPPER_AT_MARGIN = re.compile(rf"\n(?=\((?:{'|'.join(_WRAPPERS)})\s*\()".encode())
 _TRACE = "-NONE-"
 # Neither -LRB- nor a binarised label such as NP|<DT-NN> has a function tag.
 _FUNCTION_TAGS = re.compile(r"^([^-=|<]+)[-=].*")
@@ -90,16 +91,17 @@ def read_treebank(text: str) -> Treebank:
     )
 
 
-def in_stretches(text: str, size: int) -> Iterator[slice]:
-    """Parts of a file, of about this length, that can be read apart.
+def in_stretches(data: bytes, size: int) -> Iterator[memoryview]:
+    """Parts of a file, of about this length, that can be decoded and read apart.
 
-    A wrapper at the margin starts a tree, whatever came before. A file with none is one stretch.
+    A wrapper at the margin starts a tree, whatever came before. A file with none is one stretch,
+    and so is one in UTF-16.
     """
-    first = 0
-    while found := _WRAPPER_AT_MARGIN.search(text, first + size):
-        yield slice(first, found.end())
+    first, is_wide = 0, data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    while not is_wide and (found := _WRAPPER_AT_MARGIN.search(data, first + size)):
+        yield memoryview(data)[first : found.end()]
         first = found.end()
-    yield slice(first, len(text))
+    yield memoryview(data)[first:]
 
 
 def _as_indent(space: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ from nld_dask.pipeline.settings.job_file import bundled_jobs, load_job
 @pytest.mark.parametrize("name", ["default", "lexical", "swanson2012", "feng2012"])
 def test_bundled_jobs_load(name):
     assert name in bundled_jobs()
-    assert not load_job(name).final_system.is_baseline
+    assert not load_job(name).final_system.name.startswith("baseline/")
 
 
 def test_the_default_sees_no_content_word():

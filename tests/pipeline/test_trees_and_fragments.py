@@ -139,13 +139,15 @@ def test_a_treebank_read_in_stretches_gives_the_same_grammar_and_lines(nld, tmp_
     (tmp_path / "trees").mkdir()
     for name, text in {"a": "\n".join(trees), "b": " ", "c": "\n".join(trees[30:])}.items():
         (tmp_path / f"trees/{name}.mrg").write_text(text)
+    (tmp_path / "trees/d.mrg").write_text("\n".join(trees[:7]), "utf-16")
+    (tmp_path / "trees/e.mrg").write_bytes(bytes(range(4)) * 50)
 
     def result():
         said = nld("fragments", "trees", "--method", "2dop", "--out", "out.tsv").err
         return (tmp_path / "out.tsv").read_text(), re.findall(r"not read: (\S+): ", said)
 
     whole = result()
-    assert whole[1] == ["a.mrg:15", "a.mrg:42", "a.mrg:66", "c.mrg:7", "b.mrg"]
+    assert whole[1] == ["a.mrg:15", "a.mrg:42", "a.mrg:66", "c.mrg:7", "e.mrg", "b.mrg"]
     monkeypatch.setattr("nld_dask.pipeline.stages.treebanks._BYTES_A_TASK", 100)
     assert result() == whole
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from itertools import chain
 
 from nld_dask import files
 from nld_dask.features.fragments import BayesianGrammar, FragmentFamily, View
@@ -39,10 +40,10 @@ def extract_fragments(
             parts = runner.in_order("gather", [[gathering(runner.store, induction)]])
         else:
             parts = runner.in_order("induce", induction.series)
-        # A file takes each part while the workers find the next. Standard output waits for all,
-        # so that it gets neither the progress bar among its lines nor half a grammar.
+        # A file is begun with the first part, and takes each while the workers find the next.
+        # Standard output waits for all, so that it gets no progress bar and never half a grammar.
         with closing(parts):
-            ready = list(parts) if out in STANDARD_OUTPUT else parts
+            ready = list(parts) if out in STANDARD_OUTPUT else chain([next(parts)], parts)
             batches = (batch for part in ready for batch in files.read_batches(part))
             fragments = export(out, batches, ["fragment", "count"])
         if trace is not None:

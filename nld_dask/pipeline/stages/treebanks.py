@@ -1,12 +1,10 @@
 """Treebanks straight to training trees, where no tree needs to be a sentence of a document."""
 
+import io
 from collections import Counter
 from collections.abc import Sequence
 
-import pyarrow as pa
-
 from nld_dask import files
-from nld_dask.arrays import as_strings
 from nld_dask.corpus import Rejection, Source
 from nld_dask.corpus.findings import Columns, of_rejections
 from nld_dask.corpus.storage import READ_ERRORS, Opener, UnreachableError, plain_text, reason_of
@@ -20,7 +18,7 @@ from nld_dask.pipeline.stages.training_trees import TrainingTrees, write_forests
 from nld_dask.trees import concatenate, in_stretches, read_treebank
 
 _BYTES_A_TASK = 16 << 20
-_BYTES_CUT_A_SECOND, _BYTES_READ_A_SECOND = 400e6, 50e6
+_BYTES_CUT_A_SECOND, _BYTES_READ_A_SECOND = 400e6, 25e6
 
 
 def is_plain_treebank(listing: Listing) -> bool:
@@ -32,7 +30,7 @@ def is_plain_treebank(listing: Listing) -> bool:
 def treebank_trees(
     runner: Runner, listing: Listing, view: View, kept: Sequence[str]
 ) -> TrainingTrees:
-    """One task decodes a file and cuts it into stretches, so that many can read its trees."""
+    """One task cuts a file into stretches, so that many can read its trees."""
     warn_of_compiling()
     require_corpus(runner, listing)
     store, cuts = runner.store, []
@@ -44,14 +42,16 @@ def treebank_trees(
 
     lost, reads = [], []
     for cut in cuts:
-        sizes, unread = files.read_json(cut.output)
+        listed, unread = files.read_json(cut.output)
         lost += [Rejection(*rejection) for rejection in unread]
-        for index, size in enumerate(sizes):
-            stretches = _beside(cut.output, index)
-            key = store.name(stretches), view, kept
-            arguments = store.table("training", key), stretches, view, kept
-            output = store.table("training", key, suffix=".json")
-            reads.append(Task(_read, output, arguments, size / _BYTES_READ_A_SECOND))
+        for index, stretches in enumerate(listed):
+            batch = _beside(cut.output, index)
+            key = store.name(batch), view, kept
+            arguments = store.table("training", key), batch, stretches, view, kept
+            seconds = sum(length for _, length in stretches) / _BYTES_READ_A_SECOND
+            reads.append(
+                Task(_read, store.table("training", key, suffix=".json"), arguments, seconds)
+            )
     runner.run("select", reads)
 
     trees = _checked(listing, [row for it in reads for row in files.read_json(it.output)], lost)
@@ -60,7 +60,7 @@ def treebank_trees(
 
 def _checked(
     listing: Listing,
-    stretches: Sequence[tuple[str, int, int, Sequence[tuple[int, str]]]],
+    stretches: Sequence[tuple[str, int, int, Sequence[tuple[int | None, str]]]],
     lost: list[Rejection],
 ) -> int:
     """Report what could not be read, and give the number of trees that could."""
@@ -68,7 +68,12 @@ def _checked(
     lines_before, found, good = Counter[str](), Counter[str](), 0
     for name, lines, trees, problems in stretches:
         for line, reason in problems:
-            lost.append(Rejection(name, lines_before[name] + line, ids[name], reason, "sentence"))
+            if line is None:
+                lost.append(Rejection(name, None, ids[name], reason))
+            else:
+                lost.append(
+                    Rejection(name, lines_before[name] + line, ids[name], reason, "sentence")
+                )
         lines_before[name] += lines
         found[name] += trees + len(problems)
         good += trees
@@ -83,46 +88,56 @@ def _checked(
 
 
 def _beside(summary: str, index: int) -> str:
-    return summary.removesuffix(".json") + f"-{index}.parquet"
+    return summary.removesuffix(".json") + f"-{index}.bin"
 
 
-def _texts(sources: Sequence[Source]) -> dict[int, str | Rejection]:
+def _contents(sources: Sequence[Source]) -> dict[int, bytes | Rejection]:
     """Read in the order of an archive, which is unpacked again for each step back."""
-    texts: dict[int, str | Rejection] = {}
+    contents: dict[int, bytes | Rejection] = {}
     with Opener() as opener:
         for index, source in sorted(enumerate(sources), key=lambda it: it[1].file.place):
             try:
-                texts[index] = plain_text(opener.read(source.file))
+                contents[index] = opener.read(source.file)
             except UnreachableError:
                 raise
             except (NldError, *READ_ERRORS) as error:
-                texts[index] = Rejection(source.name, None, source.id, reason_of(error))
-    return texts
+                contents[index] = Rejection(source.name, None, source.id, reason_of(error))
+    return contents
 
 
 def _cut(output: str, sources: Sequence[Source]) -> None:
-    stretches, lost, sizes = [], [], []
-    for index, text in sorted(_texts(sources).items()):
-        if isinstance(text, Rejection):
-            lost.append(text)
+    """Write batches of stretches, and then the name of each stretch's file, with its length."""
+    stretches, lost, listed = [], [], []
+    for index, data in sorted(_contents(sources).items()):
+        if isinstance(data, Rejection):
+            lost.append(data)
         else:
-            name = sources[index].name
-            stretches += [(name, text, span) for span in in_stretches(text, _BYTES_A_TASK)]
-    lengths = [span.stop - span.start for _, _, span in stretches]
+            stretches += [(sources[index].name, it) for it in in_stretches(data, _BYTES_A_TASK)]
+    lengths = [len(data) for _, data in stretches]
     for index, batch in enumerate(batches(stretches, lengths, _BYTES_A_TASK)):
-        names, texts = [it[0] for it in batch], [text[span] for _, text, span in batch]
-        table = pa.Table.from_arrays([as_strings(names), as_strings(texts)], ["source", "text"])
-        files.write_table(_beside(output, index), table)
-        sizes.append(sum(map(len, texts)))
-    files.write_json(output, [sizes, lost])
+        files.write_bytes(_beside(output, index), b"".join(data for _, data in batch))
+        listed.append([(name, len(data)) for name, data in batch])
+    files.write_json(output, [listed, lost])
 
 
-def _read(output: str, table: str, stretches: str, view: View, kept: Sequence[str]) -> None:
-    forests, summary = [], []
-    for row in files.read_table(stretches).to_pylist():
-        treebank = read_treebank(row["text"])
+def _read(
+    output: str,
+    table: str,
+    batch: str,
+    stretches: Sequence[tuple[str, int]],
+    view: View,
+    kept: Sequence[str],
+) -> None:
+    stream, forests, summary = io.BytesIO(files.read_bytes(batch)), [], []
+    for name, length in stretches:
+        problems: list[tuple[int | None, str]] = []
+        try:
+            text = plain_text(stream.read(length))
+        except NldError as error:
+            text, problems = "", [(None, reason_of(error))]
+        treebank = read_treebank(text)
         forests.append(treebank.forest)
-        problems = [(problem.line, problem.reason) for problem in treebank.problems]
-        summary.append((row["source"], row["text"].count("\n"), len(treebank.forest), problems))
+        problems += [(problem.line, problem.reason) for problem in treebank.problems]
+        summary.append((name, text.count("\n"), len(treebank.forest), problems))
     write_forests(table, [concatenate(forests)], view, kept)
     files.write_json(output, summary)
