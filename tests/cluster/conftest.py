@@ -45,9 +45,15 @@ def small_tasks(monkeypatch):
 
 @pytest.fixture
 def performed(monkeypatch):
-    """The stage and the task of all that this process runs."""
-    done, perform = [], runner._perform
-    monkeypatch.setattr(runner, "_perform", lambda *call: (perform(*call), done.append(call)))
+    """The stage and the table of all that this process runs."""
+    done, run_here = [], runner._run_here
+
+    def watched(stage, series):
+        for output in run_here(stage, series):
+            done.append((stage, output))
+            yield output
+
+    monkeypatch.setattr(runner, "_run_here", watched)
     return done
 
 
