@@ -1,6 +1,5 @@
 """Reading and writing whole files at any fsspec URL. A file is written whole or not at all."""
 
-import csv
 import errno
 import hashlib
 import io
@@ -10,7 +9,7 @@ import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -27,9 +26,6 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _PARTIAL = re.compile(r"\.[0-9a-f]{32}\.partial")
 _FIRST_LINK = re.compile(r"\w+://[^:\[]*(?=::)")
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
-
-# A spreadsheet runs a cell that opens like this, unless it is a plain number.
-_FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?\Z)\s*[-=+@\t\r]")
 
 
 def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
@@ -231,17 +227,3 @@ def parquet_bytes(table: pa.Table) -> bytes:
 
 def write_table(url: str, table: pa.Table) -> None:
     write_bytes(url, parquet_bytes(table))
-
-
-def csv_text(table: pa.Table) -> str:
-    """A table as CSV. A text cell that a spreadsheet would run gets a leading apostrophe."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(_inert(table.column_names))
-    for batch in table.to_batches(max_chunksize=65536):
-        writer.writerows(zip(*(_inert(column.to_pylist()) for column in batch), strict=True))
-    return text.getvalue()
-
-
-def _inert(cells: Iterable[Any]) -> list[Any]:
-    return [f"'{cell}" if type(cell) is str and _FORMULA.match(cell) else cell for cell in cells]

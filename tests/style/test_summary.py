@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from nld_dask.errors import NldError
-from nld_dask.files import csv_text, read_table, write_table
+from nld_dask.files import read_table, write_table
+from nld_dask.pipeline.storage.spreadsheets import csv_bytes
 from nld_dask.style.measure import measure
 from nld_dask.style.summary import MOST_LABELS_FOR_MARKERS, StyleSettings, summarise
 from nld_dask.trees import from_brackets
@@ -154,7 +155,7 @@ def test_the_least_of_texts_give_values_or_gaps(books):
     assert len(tables.documents) == len(books)
     assert tables.labels["leaf_height"][0].as_py() == 1
     for table in tables:
-        assert not re.search(r"\b(nan|inf)\b", csv_text(table))
+        assert not re.search(rb"\b(nan|inf)\b", csv_bytes(table))
         assert all(re.fullmatch("[a-z][a-z_]*", name) for name in table.column_names)
 
 
@@ -187,5 +188,7 @@ def test_partitions_their_order_and_storage_change_nothing(tmp_path):
             write_table(str(tmp_path / name), table)
         parts.append(part._make(read_table(str(tmp_path / name)) for name in part._fields))
     split = summarise(parts, details(keys), StyleSettings(dialogue_apart=True))
-    assert list(map(csv_text, split)) == list(map(csv_text, tables_of(books, dialogue_apart=True)))
+    assert list(map(csv_bytes, split)) == list(
+        map(csv_bytes, tables_of(books, dialogue_apart=True))
+    )
     assert len(split.rules) > 0

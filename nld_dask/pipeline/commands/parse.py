@@ -26,13 +26,7 @@ from nld_dask.pipeline.stages.reading import (
     log_rejections,
     read,
 )
-from nld_dask.pipeline.storage.exports import (
-    STANDARD_OUTPUT,
-    check_output,
-    export,
-    in_counting_order,
-)
-from nld_dask.pipeline.storage.folder import check_writable
+from nld_dask.pipeline.storage.exports import check_output, export, in_counting_order
 
 _CHARACTERS_A_TASK, _CHARACTERS_A_SECOND = 100_000, 45_000
 _FAILED_PARSE = "(ROOT)"
@@ -41,8 +35,6 @@ _FAILED_PARSE = "(ROOT)"
 def parse_texts(texts: str, out: str, job: Job, store: str | None, *, tokenized: bool) -> int:
     """Returns the number of trees."""
     check_output(out, texts)
-    if out not in STANDARD_OUTPUT:
-        check_writable(out)
     with open_runner(job.cluster, store, out) as runner:
         if tokenized:
             return export(out, _parse_lines(runner, texts, job.parser), ["tree"])

@@ -6,8 +6,7 @@ from nld_dask import files
 from nld_dask.pipeline.execution.runner import open_runner
 from nld_dask.pipeline.settings.job import Job
 from nld_dask.pipeline.stages.prediction import open_model, parse_for, predict_corpus
-from nld_dask.pipeline.storage.exports import STANDARD_OUTPUT, check_output
-from nld_dask.pipeline.storage.folder import check_writable
+from nld_dask.pipeline.storage.exports import check_output
 
 
 def predict(
@@ -22,16 +21,13 @@ def predict(
     out: str = "-",
 ) -> pa.Table:
     """`out` is where the caller will put the verdicts, and so is no part of the texts."""
-    if out not in STANDARD_OUTPUT:
-        check_output(out, texts)
-        check_writable(out)
+    check_output(out, texts)
     stored = open_model(model)
     if explain is not None:
         # The report's libraries are slow to import.
         from nld_dask.pipeline.commands.explain import check_page, write_explanation
 
         check_page(explain, stored, texts, out, files.join(model, "report.html"))
-        check_writable(explain)
     with open_runner(job.cluster, store, out) as runner:
         corpus = parse_for(runner, stored, texts, job, [out, explain or out])
         verdicts = predict_corpus(runner, stored, corpus, precision=precision, pieces=pieces)

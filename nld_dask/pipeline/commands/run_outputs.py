@@ -17,6 +17,7 @@ from nld_dask.pipeline.stages.partitions import ParsedCorpus
 from nld_dask.pipeline.stages.prediction import StoredModel
 from nld_dask.pipeline.stages.sampling import largest_labels, sample_of
 from nld_dask.pipeline.stages.transfer import telling_features
+from nld_dask.pipeline.storage.spreadsheets import csv_bytes
 from nld_dask.report.cards import Telling
 from nld_dask.report.settings import MOST_LABELS
 
@@ -59,7 +60,7 @@ def result_files(
     for name, table in tables.items():
         if table is not None:
             is_csv = name.endswith(".csv")
-            outputs[name] = files.csv_text(table).encode() if is_csv else files.parquet_bytes(table)
+            outputs[name] = csv_bytes(table) if is_csv else files.parquet_bytes(table)
 
     log.info("writing the report")
     from nld_dask.report.run_page import RunResults, run_report  # It imports matplotlib.

@@ -16,6 +16,7 @@ from nld_dask.pipeline.stages.partitions import ParsedCorpus
 from nld_dask.pipeline.stages.reading import list_corpus
 from nld_dask.pipeline.storage import folder
 from nld_dask.pipeline.storage.record import new_record
+from nld_dask.pipeline.storage.spreadsheets import csv_bytes
 from nld_dask.style.measure import Measures, measure
 from nld_dask.style.summary import StyleSettings, StyleTables, summarise
 from nld_dask.trees import from_brackets
@@ -87,7 +88,7 @@ def _grouped(documents: pa.Table) -> pa.Table:
 
 
 def _csv(table: pa.Table) -> bytes:
-    return files.csv_text(pa.table(list(map(_plain, table.columns)), table.column_names)).encode()
+    return csv_bytes(pa.table(list(map(_plain, table.columns)), table.column_names))
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:

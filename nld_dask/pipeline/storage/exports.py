@@ -12,9 +12,11 @@ import pyarrow.parquet as pq
 from fsspec.compression import compr
 
 from nld_dask import files
-from nld_dask.arrays import as_strings, to_bytes
+from nld_dask.arrays import as_strings
 from nld_dask.corpus.formats import format_of
 from nld_dask.errors import NldError
+from nld_dask.pipeline.storage.folder import check_writable
+from nld_dask.pipeline.storage.spreadsheets import csv_bytes, joined
 
 STANDARD_OUTPUT = ("-", "/dev/stdout")
 
@@ -23,6 +25,8 @@ _NOT_WRITTEN = re.compile(r"\.(xlsx?|ods|jsonl?|zip|tar|tgz|zst)\Z", re.IGNORECA
 
 def check_output(out: str, *inputs: str) -> None:
     """Refuse, before any work, a file that cannot or must not be written."""
+    if out in STANDARD_OUTPUT:
+        return
     filesystem, path = files.locate(out)
     if out.endswith("/") or filesystem.isdir(path):
         raise NldError(f"{out} is a folder; --out needs the name of a file")
@@ -31,6 +35,7 @@ def check_output(out: str, *inputs: str) -> None:
     for source in inputs:
         if files.same_place(out, source):
             raise NldError(f"--out would overwrite the input {source}; choose another name")
+    check_writable(out)
 
 
 def in_counting_order(table: pa.Table) -> pa.Table:
@@ -42,9 +47,7 @@ def in_counting_order(table: pa.Table) -> pa.Table:
 def export_table(out: str, table: pa.Table) -> None:
     """Write Parquet, or else CSV."""
     with _writing(out) as stream:
-        stream.write(
-            files.parquet_bytes(table) if _is_parquet(out) else files.csv_text(table).encode()
-        )
+        stream.write(files.parquet_bytes(table) if _is_parquet(out) else csv_bytes(table))
 
 
 def export(out: str, tables: Iterable[pa.Table], line: Sequence[str]) -> int:
@@ -56,7 +59,7 @@ def export(out: str, tables: Iterable[pa.Table], line: Sequence[str]) -> int:
                 writer = writer or pq.ParquetWriter(stream, table.schema, compression="zstd")
                 writer.write_table(table)
             elif len(table):
-                stream.write(_lines(table.select(line)))
+                stream.write(joined(table.select(line).columns, "\t", "\n"))
             rows += len(table)
         if writer is not None:
             writer.close()
@@ -75,10 +78,3 @@ def _writing(out: str) -> Iterator[BinaryIO]:
         return
     with files.writing(out) as file, compr[format_of(out).compression](file, mode="wb") as stream:
         yield stream
-
-
-def _lines(table: pa.Table) -> memoryview:
-    tab, newline, nothing = as_strings(["\t", "\n", ""])
-    cells = pc.binary_join_element_wise(*map(as_strings, table.columns), tab)
-    data, offsets = to_bytes(pc.binary_join_element_wise(cells, nothing, newline))
-    return data[offsets[0] : offsets[-1]].data
