@@ -20,7 +20,6 @@ from nld_dask.trees import BINARISED, MASK, NO_WORD, Forest, unescape_token
 from nld_dask.trees.transforms import masked_word
 
 _QUOTES = {"``": "\"“‘'«", "''": "\"”’'»", "`": "'‘\"", "'": "'’\""}
-_BRACKETS = {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 
 
 @runtime_checkable
@@ -217,7 +216,7 @@ def matches_of(documents: ParsedDocuments, family: Family, names: Sequence[str])
 
 def _aligned(text: str, words: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:
     """The text and each word's place in it; or the words alone, if another tool respelt them."""
-    spelt = [_BRACKETS.get(word) or unescape_token(word).replace("\xa0", " ") for word in words]
+    spelt = list(map(unescape_token, words))
     places, cursor = [], 0
     for word in spelt:
         cursor += text.startswith(" ", cursor)
