@@ -83,6 +83,7 @@ def transfer_table(
     Rates are per 1,000 words. `ratio` is of the two rates, with a 95% interval; `users` is how many
     of the label's `writers` have the feature; `q_value` is Benjamini and Hochberg's, over every
     label and feature tested; `similar` is the number of redundant features that a row stands for.
+    A label has no rows unless it and the other side have two writers each.
     """
     from scipy.stats import chi2, false_discovery_control
 
@@ -104,6 +105,8 @@ def transfer_table(
             continue
         own = usage_of(name)
         other = base if settings.reference else base.plus(own, -1)
+        if min(own.writers, other.writers) < 2:
+            continue  # Nothing tells one writer's habits from a label's.
         tested = np.flatnonzero(own.users + other.users >= settings.min_writers)
         own, other = own.of(tested), other.of(tested)
         columns = _contrast(own, other)

@@ -68,3 +68,10 @@ def test_chance_differences_are_seldom_reported():
 
 def test_too_few_writers_give_no_rows():
     assert rows_for({"f": [1, 2]}, ["a", "b"]) == []
+
+
+def test_a_label_with_one_writer_has_no_rows():
+    labels = np.repeat(["a", "b", "typo"], [20, 20, 2])
+    columns, units = {"f": [1] * 20 + [3] * 20 + [30] * 2}, np.arange(42).clip(max=40)
+    assert {row["label"] for row in rows_for(columns, labels, units)} == {"a", "b"}
+    assert rows_for(columns, labels, units, reference="typo") == []
