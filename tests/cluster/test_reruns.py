@@ -146,6 +146,21 @@ def test_clean_deletes_stale_tables_and_no_others(rerun, nld, tiny):
     assert "parse" in rerun()
 
 
+def test_clean_removes_the_text_of_a_deleted_document(rerun, nld, tiny):
+    def stored():
+        tables = (files.read_table(str(path)) for path in Path("run").rglob("*.parquet"))
+        return "".join(str(table.to_pylist()) for table in tables)
+
+    deleted = sorted(Path(shutil.copytree(tiny.corpus, "corpus")).glob("*/*.txt"))[1]
+    opening = " ".join(deleted.read_text().split()[:8])
+    deleted.unlink()
+    assert "parse" not in rerun(corpus="corpus")
+    assert opening in stored()
+    nld("clean", "run")
+    assert opening not in stored()
+    assert not rerun("--seed", 1, corpus="corpus") & {"parse", "copy"}
+
+
 def test_clean_keeps_what_any_run_needs_of_a_shared_store(rerun, nld):
     shutil.move("run/tables", "store")
     rerun("--store", "store", out="one")

@@ -1,6 +1,6 @@
 """The parsing stage. Trees are kept by the digest of their text, so no text is parsed twice."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from nld_dask.pipeline.stages.reading import batches
 
 _WORDS_A_SECOND, _WORDS_A_SENTENCE = 8000, 25
 _LEAST_WORDS_A_TASK, _MOST_TASKS = 20_000, 5000
+_SECONDS_A_COPY = 0.02
 
 PARSES = pa.schema(
     {
@@ -49,7 +50,7 @@ def parse(runner: Runner, texts: pa.Table, parser: str | None, cap: int) -> list
     known: dict[str, Place] = {}
     if raw:
         stage = f"parses-{files.digest(parser_identity(parser))}"
-        known = _parsed_already(files.join(runner.store.url, stage), cap)
+        known = _parsed_already(runner, stage, raw.keys(), cap)
         missing = [row for digest, row in raw.items() if digest not in known]
         sizes = [likely_words(row["words"], cap) for row in missing]
         tasks = []
@@ -86,15 +87,41 @@ def rows_at(places: Sequence[Place], columns: Sequence[str]) -> list[pa.Table]:
     return [table(place.table).slice(place.row, 1) for place in places]
 
 
-def _parsed_already(folder: str, cap: int) -> dict[str, Place]:
-    known = {}
+def _parsed_already(
+    runner: Runner, stage: str, wanted: Collection[str], cap: int
+) -> dict[str, Place]:
+    """Where the wanted texts lie, in tables that hold no others.
+
+    Rows are copied out of any other table, so that `nld clean` can delete it, and with it the text
+    of a document that has left the corpus.
+    """
+    folder, known, mixed = files.join(runner.store.url, stage), {}, {}
     for name in files.names_in(folder):
         if name.endswith(".parquet"):
             url = files.join(folder, name)
-            for index, row in enumerate(files.read_table(url, PARSES.names[:3]).to_pylist()):
-                if row["parsed"] == row["sentences"] or 0 < cap <= row["parsed"]:
-                    known[row["digest"]] = Place(url, index)
+            rows = files.read_table(url, PARSES.names[:3]).to_pylist()
+            usable = {
+                row["digest"]: Place(url, index)
+                for index, row in enumerate(rows)
+                if row["digest"] in wanted
+                and (row["parsed"] == row["sentences"] or 0 < cap <= row["parsed"])
+            }
+            if all(row["digest"] in wanted for row in rows):
+                known |= usable
+            elif usable:
+                mixed[url] = usable
+    tasks = []
+    for url, usable in mixed.items():
+        if kept := {digest: place.row for digest, place in usable.items() if digest not in known}:
+            output = runner.store.table(stage, runner.store.name(url), list(kept))
+            known |= {digest: Place(output, index) for index, digest in enumerate(kept)}
+            tasks.append(Task(_copy, output, (url, list(kept.values())), _SECONDS_A_COPY))
+    runner.run("copy", tasks)
     return known
+
+
+def _copy(output: str, table: str, rows: list[int]) -> None:
+    files.write_table(output, files.read_table(table).take(rows))
 
 
 def _parse(
