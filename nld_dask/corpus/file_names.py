@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from nld_dask.corpus import formats
-from nld_dask.corpus.columns import find_columns, key_of
+from nld_dask.corpus.column_names import key_of
+from nld_dask.corpus.columns import find_columns
 from nld_dask.corpus.options import CorpusOptions
 from nld_dask.corpus.storage import File
 from nld_dask.corpus.tables import Table

@@ -2,11 +2,12 @@
 
 import difflib
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from nld_dask.corpus.records import Notice, Rejection
+from nld_dask.corpus.records import DOUBTFUL_GROUP, UNUSED_COLUMNS, Notice, Rejection
 from nld_dask.corpus.typography import value_key
 
 Columns = Mapping[str, Sequence[Any]]
@@ -19,6 +20,8 @@ _SHORT = 20
 _FEWEST_TO_STOP = 5
 _FEW_UNITS = 5
 _EXAMPLES = 3
+_NUMBERED = re.compile(r"(?:.*/)?(?:unnamed )?\d+")
+_MAYBE_MISSING = ("na", "nan", "none")
 
 
 class Finding(NamedTuple):
@@ -43,10 +46,22 @@ def place_of(rejection: Rejection) -> str:
     return rejection.source + (f":{rejection.line}" if rejection.line else "")
 
 
+def _name(columns: Columns, row: int) -> str:
+    """A document's id. A number would pass for that of its row, so it comes after the place."""
+    name, line = columns["id"][row], columns["line"][row]
+    is_confusing = line > 1 and _NUMBERED.fullmatch(name)
+    return f"{columns['source'][row]}:{line} (id {name})" if is_confusing else str(name)
+
+
+def _some_documents(columns: Columns, rows: Iterable[int]) -> str:
+    return some(_name(columns, row) for row in rows)
+
+
 def of_notices(notices: Iterable[Notice]) -> Iterator[Finding]:
     alike = defaultdict(list)
     for notice in sorted(notices):
-        alike[notice.message].append(notice)
+        if notice.kind != DOUBTFUL_GROUP:
+            alike[notice.message].append(notice)
     for message, members in alike.items():
         times = sum(notice.times for notice in members)
         sources = some(dict.fromkeys(notice.source for notice in members))
@@ -89,17 +104,18 @@ def of_texts(columns: Columns, english: bool) -> Iterator[Finding]:
         yield Finding(
             "error", "duplicate-id", f"documents share an id: {some(repeated)}; rename one"
         )
-    if short := [name for name, words in zip(ids, columns["words"], strict=True) if words < _SHORT]:
+    if short := [row for row, words in enumerate(columns["words"]) if words < _SHORT]:
         message = (
             f"under {_SHORT} words, too few to tell much, in {counted(len(short), 'document')}"
         )
-        yield Finding("warning", "short", f"{message}: {some(short)}")
-    if garbled := [name for name, flag in zip(ids, columns["garbled"], strict=True) if flag]:
+        yield Finding("warning", "short", f"{message}: {_some_documents(columns, short)}")
+    if garbled := [row for row, flag in enumerate(columns["garbled"]) if flag]:
         message = f"garbled characters (such as â€™) in {counted(len(garbled), 'document')}"
-        yield Finding("warning", "garbled", f"{message}: {some(garbled)}; save them as UTF-8")
-    if english and (foreign := not_english(columns)):
+        message += f": {_some_documents(columns, garbled)}; save them as UTF-8"
+        yield Finding("warning", "garbled", message)
+    if english and (foreign := _foreign_rows(columns)):
         message = f"text that does not look like English in {counted(len(foreign), 'document')}"
-        message += f": {some(foreign)}"
+        message += f": {_some_documents(columns, foreign)}"
         if 2 * len(foreign) > len(ids):
             fix = "another language needs trees from its own parser, and its own function-word list"
             yield Finding("error", "not-english", f"{message}; {fix}")
@@ -113,17 +129,19 @@ def of_texts(columns: Columns, english: bool) -> Iterator[Finding]:
 
 
 def not_english(columns: Columns) -> list[str]:
-    rows = zip(columns["id"], columns["words"], columns["english"], strict=True)
-    return [
-        name for name, words, score in rows if words >= _ENOUGH_TO_JUDGE and score < NOT_ENGLISH
-    ]
+    return [columns["id"][row] for row in _foreign_rows(columns)]
+
+
+def _foreign_rows(columns: Columns) -> list[int]:
+    rows = enumerate(zip(columns["words"], columns["english"], strict=True))
+    return [at for at, (words, score) in rows if words >= _ENOUGH_TO_JUDGE and score < NOT_ENGLISH]
 
 
 def of_copies(columns: Columns, pairs: Sequence[tuple[int, int]], kind: str) -> Iterator[Finding]:
-    ids, labels = columns["id"], columns["label"]
+    labels = columns["label"]
 
     def named(chosen: Sequence[tuple[int, int]]) -> str:
-        listed = some(f"{ids[first]} = {ids[second]}" for first, second in sorted(chosen))
+        listed = some(f"{_name(columns, a)} = {_name(columns, b)}" for a, b in sorted(chosen))
         return f"{counted(len(chosen), 'pair')} of {kind}s ({listed})"
 
     if pairs:
@@ -132,8 +150,14 @@ def of_copies(columns: Columns, pairs: Sequence[tuple[int, int]], kind: str) -> 
         yield Finding("warning", f"{kind}-labels", f"different labels on {named(mixed)}", True)
 
 
+def _of_kind(notices: Sequence[Notice], kind: str) -> str:
+    """What the first such notice says."""
+    first = min((notice for notice in notices if notice.kind == kind), default=None)
+    return f"in {first.source}, {first.message}" if first else ""
+
+
 def of_labels(
-    columns: Columns, units: Mapping[str, int], wanted: Sequence[str]
+    columns: Columns, units: Mapping[str, int], wanted: Sequence[str], notices: Sequence[Notice]
 ) -> Iterator[Finding]:
     """`units` has the number of units under each label."""
     present = set(map(value_key, units))
@@ -142,9 +166,22 @@ def of_labels(
             message = f"`labels` names {label!r}, which no document has"
             yield Finding("error", "absent-label", message, True)
     if not units:
-        message = "no document has a label; use a folder for each label, or a `label` column"
+        message = "no document has a label; name a table's column of labels with --label-column"
+        unused = _of_kind(notices, UNUSED_COLUMNS)
+        message += f" ({unused})" if unused else ", or use a folder for each label"
         yield Finding("error", "no-labels", message, True)
         return
+    pairs = zip(columns["label"], columns["group"], strict=True)
+    if (doubt := _of_kind(notices, DOUBTFUL_GROUP)) and any(it and not of for it, of in pairs):
+        message = (
+            f"{doubt}, and no writer may be both trained and tested on; name the column of "
+            'writers or books with --group-column, or give --group-column "" if there is none'
+        )
+        yield Finding("error", DOUBTFUL_GROUP, message, True)
+    for label in units:
+        if value_key(label) in _MAYBE_MISSING:
+            message = f"{label!r} is read as a label; if it means none, list it in `unlabelled`"
+            yield Finding("warning", "missing-label", message, True)
     if len(units) == 1:
         message = f"the corpus has only one label, {next(iter(units))!r}; at least two are needed"
         yield Finding("error", "one-label", message, True)

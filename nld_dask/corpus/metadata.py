@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from nld_dask.corpus import formats
-from nld_dask.corpus.columns import find_columns, header_score, key_of
+from nld_dask.corpus.column_names import key_of
+from nld_dask.corpus.columns import find_columns, header_score
 from nld_dask.corpus.file_names import FileNames, file_column
 from nld_dask.corpus.layouts import AUTO
 from nld_dask.corpus.layouts.layout import Contents, Index, Layout, Placed
@@ -16,7 +17,9 @@ from nld_dask.corpus.records import FIELDS, Notice, Reading, Rejection
 from nld_dask.corpus.selection import chosen_rows, notes_on
 from nld_dask.corpus.storage import READ_ERRORS, File, Opener, UnreachableError, reason_of
 from nld_dask.corpus.tables import Table
+from nld_dask.corpus.text_tables import as_table
 from nld_dask.corpus.typography import tidy, value_key
+from nld_dask.corpus.writers import find_writers
 from nld_dask.errors import NldError
 from nld_dask.settings import unknown
 
@@ -39,7 +42,9 @@ class Metadata:
     left_out: set[str] = field(default_factory=set)
     notes: Reading = field(default_factory=Reading)
 
-    def add(self, source: str, table: Table, names: FileNames, options: CorpusOptions) -> None:
+    def add(
+        self, source: str, table: Table, names: FileNames, layout: Layout, options: CorpusOptions
+    ) -> None:
         """Match the rows of a metadata table to the files."""
         column = file_column(table, names, options)
         if column is None:
@@ -47,10 +52,13 @@ class Metadata:
                 "none of its columns names the corpus's files; check it or set `id_column`"
             )
         found = find_columns(table, options.model_copy(update={"id_column": table.names[column]}))
-        columns = {role: found[role] for role in FIELDS if role in found}
-        cells = {role: table.cells(at) for role, at in columns.items()}
+        columns = {role: found[role] for role in ("id", *FIELDS) if role in found}
+        columns, doubtful = (
+            (columns, []) if layout.is_release else find_writers(table, columns, options)
+        )
+        cells = {role: table.cells(columns[role]) for role in FIELDS if role in columns}
         chosen = chosen_rows(table, options)
-        notes = notes_on(table, source, columns, chosen)
+        notes = notes_on(table, source, columns, chosen, doubtful)
         for row, (line, cell) in enumerate(zip(table.lines, table.cells(column), strict=True)):
             fields = {role: tidy(values[row]) for role, values in cells.items()}
             matches = _under_label(names.find(cell), fields.get("label", ""))
@@ -100,9 +108,13 @@ def read_metadata(
                 if table is None or (not is_named and _is_our_output(table, names)):
                     continue
                 if is_named or _describes_files(table, names, options):
-                    metadata.add(index.file.name, table, names, options)
+                    metadata.add(index.file.name, table, names, layout, options)
                 elif not {"text", "tree"}.isdisjoint(find_columns(table, options)):
                     without_texts.remove(index.file)
+                elif (column := file_column(table, names, options)) is not None:
+                    # It may hold the labels under a name that we do not know.
+                    notes = notes_on(table, index.file.name, {"id": column}, [])
+                    metadata.notes.notices += notes.notices
     metadata.tables_of_texts = [file for file in contents.tables if file not in without_texts]
     if not metadata.indexes and layout.metadata == "required":
         raise NldError(f"{url} holds no table that names its files; set `metadata`")
@@ -118,6 +130,7 @@ def _candidates(
     if name := options.metadata:
         within = [file for file in found if file.name == name.removeprefix("./")]
         file = within[0] if within else file_at(name)
+        file = file and as_table(file)
         if file is None or file.format.kind not in formats.TABLES:
             raise NldError(f"the metadata {name} is not a CSV, TSV, xlsx, JSON or Parquet file")
         return (layout.indexes and layout.indexes([file])) or [Index(file)]

@@ -22,6 +22,14 @@ def _column(holds: str) -> Any:
     return Field(default=None, description=f'The column that holds {holds}; "" for none.')
 
 
+# Not `NA`, `nan` or `none`: they may be North America, Min Nan or a control group.
+_NO_LABEL = (
+    *("unlabelled", "unlabeled", "unknown", "disputed", "?", "??", "???", "-", "--", "–", "—"),
+    *("n/a", "n.a.", "null", "missing", "unspecified"),
+    *("not applicable", "not available", "not given", "not known", "not stated"),
+)
+
+
 class CorpusOptions(Settings):
     """How to read a corpus. The defaults recognise the usual layouts and column names."""
 
@@ -48,7 +56,7 @@ class CorpusOptions(Settings):
         description="The labels to keep; all by default. Unlabelled documents are kept too.",
     )
     unlabelled: Values = Field(
-        default=("unlabelled", "unlabeled", "unknown", "disputed", "?"),
+        default=_NO_LABEL,
         description="Labels that mean no label: their documents are predicted, not trained on.",
     )
     where: dict[str, Values] = Field(

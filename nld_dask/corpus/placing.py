@@ -11,6 +11,7 @@ from nld_dask.corpus.metadata import Metadata, read_metadata
 from nld_dask.corpus.options import CorpusOptions
 from nld_dask.corpus.records import Notice, Reading
 from nld_dask.corpus.storage import File
+from nld_dask.corpus.text_tables import as_table, by_content
 from nld_dask.errors import NldError
 
 
@@ -23,6 +24,10 @@ class Placement(NamedTuple):
 
 
 def place(url: str, found: list[File], alone: bool, options: CorpusOptions) -> Placement:
+    named = (options.metadata or "").removeprefix("./")
+    found = [as_table(file) if file.name == named else file for file in found]
+    if len(found) == 1:
+        found = [by_content(found[0], options)]
     if alone and found[0].format.kind in formats.TABLES:
         return Placement([Placed(found[0], "", {})], True, Reading())
     if alone and not (options.metadata or options.pattern or options.where):

@@ -12,6 +12,7 @@ from nld_dask.corpus.rows import read_rows
 from nld_dask.corpus.selection import Selection
 from nld_dask.corpus.sources import Source, find_sources
 from nld_dask.corpus.storage import READ_ERRORS, Opener, UnreachableError, plain_text, reason_of
+from nld_dask.corpus.text_tables import is_table
 from nld_dask.corpus.typography import tidy
 from nld_dask.errors import NldError
 
@@ -92,6 +93,8 @@ def _read(source: Source, opener: Opener, options: CorpusOptions) -> Reading:
     data = opener.read(source.file)
     if kind in formats.TABLES:
         return read_rows(read_table(data, kind, options), _head(source, source.fields), options)
+    if kind == "text" and is_table(data, options):
+        raise NldError("a table, not a text; end its name in .tsv, or give it as the corpus")
     content = read_content(data, kind)
     head = _head(source, {**content.fields, **source.fields})
     return Reading(

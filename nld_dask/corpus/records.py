@@ -61,6 +61,11 @@ class Notice(NamedTuple):
     source: str
     message: str
     times: int = 1
+    kind: str = "reading"
+    """Or one of the two below, which matter more where labels are needed."""
+
+
+UNUSED_COLUMNS, DOUBTFUL_GROUP = "unused-columns", "doubtful-group"
 
 
 @dataclass
@@ -97,7 +102,12 @@ REJECTION_SCHEMA = pa.schema(
     ]
 )
 NOTICE_SCHEMA = pa.schema(
-    [("source", pa.large_string()), ("message", pa.large_string()), ("times", pa.int64())]
+    [
+        ("source", pa.large_string()),
+        ("message", pa.large_string()),
+        ("times", pa.int64()),
+        ("kind", pa.large_string()),
+    ]
 )
 
 

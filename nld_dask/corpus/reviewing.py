@@ -37,6 +37,7 @@ def review(
     profiles = profiles.take(as_column(np.array(order, np.int64)))
     columns = profiles.select(PROFILE_SCHEMA.names).to_pydict()
 
+    notices = list(notices)
     found = list(findings.of_notices(notices))
     for field in FIELDS:
         columns[field], merged = _one_spelling(columns[field])
@@ -61,7 +62,7 @@ def review(
         found += findings.of_texts(columns, english)
         found += findings.of_copies(columns, copies, "duplicate")
         found += findings.of_copies(columns, near_copies, "near-duplicate")
-        found += findings.of_labels(columns, units, wanted)
+        found += findings.of_labels(columns, units, wanted, notices)
     found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     schema = pa.schema([(name, pa.large_string()) for name in (*FIELDS, "unit")])
     reconciled = table_of(zip(*(columns[name] for name in schema.names), strict=True), schema)

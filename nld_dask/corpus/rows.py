@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from functools import cache
 
 from nld_dask.corpus.cleaning import clean
-from nld_dask.corpus.columns import find_columns
+from nld_dask.corpus.columns import find_columns, listed
 from nld_dask.corpus.formats import MAX_DOCUMENT_BYTES
 from nld_dask.corpus.options import CorpusOptions
 from nld_dask.corpus.parsed import read_trees, text_of
@@ -13,6 +13,7 @@ from nld_dask.corpus.selection import chosen_rows, notes_on
 from nld_dask.corpus.storage import too_large
 from nld_dask.corpus.tables import Table
 from nld_dask.corpus.typography import tidy, value_key
+from nld_dask.corpus.writers import find_writers
 from nld_dask.errors import NldError
 
 _SPREADSHEET_CELL = 32_767
@@ -22,15 +23,18 @@ def read_rows(table: Table, base: Document, options: CorpusOptions) -> Reading:
     """`base` holds what the file's place gives to every row, and the prefix of their ids."""
     columns = find_columns(table, options)
     if "text" not in columns and "tree" not in columns:
-        names = ", ".join(repr(name[:30]) for name in table.names[:12])
         raise NldError(
-            f"no column of texts among {names}; name one `text` or set `text_column` "
+            f"no column of texts among {listed(table.names)}; name it with --text-column "
             "(if the table lists files, give their folder)"
         )
+    columns, doubtful = find_writers(table, columns, options)
     chosen = chosen_rows(table, options)
-    reading = notes_on(table, base.source, columns, chosen)
+    reading = notes_on(table, base.source, columns, chosen, doubtful)
     cells = {role: table.cells(index) for role, index in columns.items()}
     rows = [row for row, kept in enumerate(chosen) if kept]
+    if "id" not in cells and rows and table.lines[0] > 1:
+        message = f"no column of ids, so the texts are numbered; id 1 is row {table.lines[0]}"
+        reading.notices.append(Notice(base.source, message))
     heads = _Heads(table, cells, base)
     if "tree" in cells:
         _add_parsed(reading, heads, cells, rows)
@@ -49,7 +53,8 @@ class _Heads:
             role: list(map(tidied, cells[role])) if role in cells else blank
             for role in ("id", *FIELDS, "parser")
         }
-        unnamed = "row " if "id" in cells else ""
+        unnamed = "unnamed " if "id" in cells else ""
+        # Not the sheet's numbers: ids seed the folds, so a title or an empty row would move scores.
         self.ids = [
             base.id + (name or f"{unnamed}{row}") for row, name in enumerate(self.fields["id"], 1)
         ]

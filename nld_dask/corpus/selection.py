@@ -1,11 +1,20 @@
 """The settings that choose among a table's rows, and among documents."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from nld_dask.corpus.columns import column_named, describe, key_of
+from nld_dask.corpus.column_names import key_of
+from nld_dask.corpus.columns import column_named, describe, listed, unused_columns
 from nld_dask.corpus.options import CorpusOptions
-from nld_dask.corpus.records import FIELDS, Document, Notice, Reading, Rejection
+from nld_dask.corpus.records import (
+    DOUBTFUL_GROUP,
+    FIELDS,
+    UNUSED_COLUMNS,
+    Document,
+    Notice,
+    Reading,
+    Rejection,
+)
 from nld_dask.corpus.tables import Table
 from nld_dask.corpus.typography import value_key
 
@@ -28,11 +37,27 @@ def chosen_rows(table: Table, options: CorpusOptions) -> list[bool]:
     return chosen
 
 
-def notes_on(table: Table, source: str, columns: Mapping[str, int], chosen: list[bool]) -> Reading:
-    """The rows that could not be read or were left out, and the columns that were taken."""
+def notes_on(
+    table: Table,
+    source: str,
+    columns: Mapping[str, int],
+    chosen: list[bool],
+    doubtful: Sequence[str] = (),
+) -> Reading:
+    """The rows that could not be read or were left out, and what became of the columns.
+
+    `doubtful` names the columns that may or may not hold the writers.
+    """
     notes = Reading(rejections=[Rejection(source, line, None, why) for line, why in table.faults])
     if taken := describe(table, columns):
         notes.notices.append(Notice(source, taken))
+    if unused := [table.names[at] for at in unused_columns(table, columns) if table.names[at]]:
+        notes.notices.append(
+            Notice(source, f"columns not used: {listed(unused)}", 1, UNUSED_COLUMNS)
+        )
+    if doubtful:
+        message = f"the values of {listed(doubtful)} repeat within labels, as writers' names would"
+        notes.notices.append(Notice(source, message, 1, DOUBTFUL_GROUP))
     if not all(chosen):
         message = "rows left out by `where`, or as PELIC's revisions"
         notes.notices.append(Notice(source, message, chosen.count(False)))

@@ -10,7 +10,7 @@ from nld_dask.corpus.placing import place
 from nld_dask.corpus.records import Notice, Rejection
 from nld_dask.corpus.storage import File
 
-READER_VERSION = 2
+READER_VERSION = 3
 """Part of every stamp. Raise it when the same file would give other documents."""
 
 
@@ -39,7 +39,7 @@ class Source(NamedTuple):
 
 
 def find_sources(url: str, options: CorpusOptions, outputs: Sequence[str] = ()) -> list[Source]:
-    """The sources of a folder, an archive or a file, sorted by name. No document is opened.
+    """The sources of a folder, an archive or a file, sorted by name. Only a lone text is opened.
 
     `outputs` are the files that the command will write, which an earlier one may have left there.
     """

@@ -1,5 +1,6 @@
 """A file's contents, unpacked within the limits."""
 
+import codecs
 import io
 import logging
 import lzma
@@ -53,6 +54,8 @@ def decode(data: bytes) -> str:
     """Text from UTF-8, Windows-1252, or any encoding with a byte-order mark."""
     from bs4.dammit import UnicodeDammit
 
+    if data in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):  # It sees no mark in under four bytes.
+        return ""
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 

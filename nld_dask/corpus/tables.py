@@ -11,7 +11,7 @@ from nld_dask.corpus.storage import decode
 class Table:
     names: list[str]
     lines: Sequence[int]
-    """The line, or the row of the sheet, on which each row starts."""
+    """The number of each row, as a spreadsheet shows it; in JSON Lines, its line."""
     cells: Callable[[int], list[str]]
     """The cells of a column, by its index. A missing value is an empty string."""
     faults: list[tuple[int, str]] = field(default_factory=list)

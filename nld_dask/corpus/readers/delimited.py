@@ -39,19 +39,23 @@ def read(data: bytes, options: CorpusOptions, header: Sequence[str] = ()) -> Tab
 
 
 def _records(lines: list[str], delimiter: str, faults: list[tuple[int, str]]) -> Iterator[Row]:
-    """The rows that hold anything. After a faulty one, reading goes on at its second line."""
-    start = 0
+    """The rows that hold anything. After a faulty one, reading goes on at its second line.
+
+    Rows are numbered as a spreadsheet would. A fault has its line, for a text editor.
+    """
+    start = number = 0
     while start < len(lines):
         offset = start
         rest = (lines[index] for index in range(offset, len(lines)))
         reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             for row in reader:
+                number += 1
                 if any(map(str.strip, row)):
-                    yield start + 1, row
+                    yield number, row
                 start = offset + reader.line_num
         except csv.Error:
-            start += 1
+            start, number = start + 1, number + 1
             faults.append((start, _BAD_QUOTE))
 
 

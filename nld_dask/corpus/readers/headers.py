@@ -9,7 +9,7 @@ HEADER_ROWS = 30
 """How far down the header may be, under titles and notes."""
 
 Row = tuple[int, list[str]]
-"""A line number and its cells, of which at least one is not blank."""
+"""A row's number and its cells, of which at least one is not blank."""
 
 # What a spreadsheet shows for a formula that failed, such as a look-up of the label.
 _FAILED_FORMULAS = frozenset({"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NULL!", "#NUM!"})
