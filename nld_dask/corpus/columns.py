@@ -107,11 +107,12 @@ def _holds_trees(table: Table, index: int) -> bool:
 def _suits(table: Table, index: int, role: str, found: Mapping[str, int]) -> bool:
     key = usual_name(table.names[index])
     if role == "text" and _is_paraphrase(table.names[index]):  # Not "Essay (words)".
-        sizes = [sum(map(len, table.cells(at))) for at in range(len(table.names))]
-        return 2 * sizes[index] >= max(sizes)
+        plain = (at for at in range(len(table.names)) if at == index or at not in table.bulky)
+        sizes = {at: sum(map(len, table.cells(at))) for at in plain}
+        return 2 * sizes[index] >= max(sizes.values())
     if role == "id" and _is_paraphrase(table.names[index]):  # Not each writer's essay 1, 2, 3.
         ids = list(filter(str.strip, table.cells(index)))
-        return "tree" in found or len(set(ids)) >= (1 - _SLIPS) * len(ids)
+        return len(set(ids)) >= (1 - _SLIPS) * len(ids)
     if role == "tree":
         return any(cell.lstrip().startswith("(") for cell in table.cells(index))
     if key == "sentence" and "tree" in found:

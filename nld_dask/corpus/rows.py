@@ -27,7 +27,7 @@ def read_rows(table: Table, base: Document, options: CorpusOptions) -> Reading:
             f"no column of texts among {listed(table.names)}; name it with --text-column "
             "(if the table lists files, give their folder)"
         )
-    columns, doubtful = find_writers(table, columns, options)
+    columns, doubtful = (columns, []) if base.group else find_writers(table, columns, options)
     chosen = chosen_rows(table, options)
     reading = notes_on(table, base.source, columns, chosen, doubtful)
     cells = {role: table.cells(index) for role, index in columns.items()}

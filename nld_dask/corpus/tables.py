@@ -1,7 +1,7 @@
 """A table of any format, as columns of strings."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from nld_dask.corpus.storage import decode
@@ -16,6 +16,8 @@ class Table:
     """The cells of a column, by its index. A missing value is an empty string."""
     faults: list[tuple[int, str]] = field(default_factory=list)
     """The line and the reason for each row that could not be read."""
+    bulky: Collection[int] = ()
+    """Columns of vectors, sound and the like, which cost too much to look at on the off chance."""
 
 
 def as_cell(value: object) -> str:

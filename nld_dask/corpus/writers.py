@@ -32,24 +32,42 @@ def find_writers(
     if "group" in columns or options.group_column is not None:
         return dict(columns), []
     rows, labels = _labelled_rows(table, columns, options)
-    kinds = len(set(labels))
-    sizes = {}
-    for index in unused_columns(table, columns):
-        words = [word.lower() for word in _WORD.findall(table.names[index])]
-        # Where the paths give the labels, only the header tells a writer from any other repeat.
-        if any(map(_NO_WRITER.fullmatch, words)) or (
-            kinds < 2 and not any(map(_IDENTIFIES.fullmatch, words))
-        ):
-            continue
-        cells = table.cells(index)
-        if size := _texts_a_value([cells[row] for row in rows], labels):
-            sizes[index] = size
-    if not sizes:
-        return dict(columns), []
-    coarsest = max(sizes, key=sizes.__getitem__)
-    if kinds > 1 and sizes[coarsest] <= _FEW_TEXTS:
-        return {**columns, "group": coarsest}, []
+    has_labels = len(set(labels)) > 1
+
+    def cells(index: int) -> list[str]:
+        column = table.cells(index)
+        return [column[row] for row in rows]
+
+    sizes = {
+        index: size
+        for index in unused_columns(table, columns)
+        if index not in table.bulky
+        and _may_name_writers(table.names[index], has_labels)
+        and (size := _texts_a_value(cells(index), labels))
+    }
+    if sizes and has_labels:
+        coarsest = max(sizes, key=sizes.__getitem__)
+        # Rows that share an id would have been a group too.
+        rivals = [*sizes, columns["id"]] if "id" in columns else sizes
+        groups = cells(coarsest)
+        if sizes[coarsest] <= _FEW_TEXTS and all(_lies_within(cells(at), groups) for at in rivals):
+            return {**columns, "group": coarsest}, []
     return dict(columns), [table.names[index] for index in sizes]
+
+
+def _may_name_writers(header: str, has_labels: bool) -> bool:
+    """Where the paths give the labels, only its header tells a writer from any other repeat."""
+    words = [word.lower() for word in _WORD.findall(header)]
+    if any(map(_NO_WRITER.fullmatch, words)):
+        return False
+    return has_labels or any(map(_IDENTIFIES.fullmatch, words))
+
+
+def _lies_within(cells: Sequence[str], groups: Sequence[str]) -> bool:
+    """Whether the rows that share a value also share a group."""
+    pairs = enumerate(zip(map(value_key, cells), map(value_key, groups), strict=True))
+    cases = {(value, group or row) for row, (value, group) in pairs if value}
+    return len(cases) == len({value for value, _ in cases})
 
 
 def _labelled_rows(

@@ -6,7 +6,7 @@ import pytest
 
 from nld_dask.corpus import read_text
 from nld_dask.errors import NldError
-from tests.corpus.test_tables import HEADER, ROWS, delimited, summary, workbook
+from tests.corpus.test_tables import HEADER, ROWS, delimited, parquet, summary, workbook
 
 LABELS = ["French"] * 12 + ["Thai"] * 12
 
@@ -103,6 +103,19 @@ def test_a_column_that_may_be_writers_or_classes_stops_training(check, sheet):
         result = check(table, group_column=choice)
         result.raise_errors(labels=True)
         assert result.counts[0].units == units
+
+
+@pytest.mark.parametrize("rival", ["id", "Minutes"])
+def test_a_chance_repeat_does_not_displace_the_writers(check, sheet, rival):
+    table = sheet({rival: ["x1", *in_runs(1)[1:]], "Kürzel": ["a", *["b"] * 3, *in_runs(1)[4:]]})
+    with pytest.raises(NldError, match="--group-column"):
+        check(table).raise_errors(labels=True)
+
+
+def test_vectors_are_not_searched_for_writers(read_file):
+    rows = zip(LABELS, in_runs(2), strict=True)
+    data = parquet([{"L1": label, "text": "Hi.", "vector": [it]} for label, it in rows])
+    assert read_file("a.parquet", data).documents[0].group is None
 
 
 def test_repeated_names_stop_training_where_folders_give_the_labels(check, write, essay):

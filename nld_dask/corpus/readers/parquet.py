@@ -12,6 +12,7 @@ from nld_dask.corpus.tables import Table, as_cell
 from nld_dask.errors import NldError
 
 MAX_ROWS = 20_000_000
+_BYTES = (pa.binary(), pa.large_binary())
 
 
 def read(data: bytes, options: CorpusOptions) -> Table:
@@ -40,4 +41,6 @@ def read(data: bytes, options: CorpusOptions) -> Table:
             raise NldError(f"a damaged Parquet file: {reason_of(error)}") from error
         return column
 
-    return Table(names, range(1, file.metadata.num_rows + 1), cells)
+    kinds = enumerate(file.schema_arrow.types)
+    bulky = {at for at, kind in kinds if pa.types.is_nested(kind) or kind in _BYTES}
+    return Table(names, range(1, file.metadata.num_rows + 1), cells, bulky=bulky)
