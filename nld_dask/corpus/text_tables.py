@@ -12,18 +12,20 @@ from nld_dask.errors import NldError
 _LONGEST_TITLE = 200
 
 
-def is_table(data: bytes, options: CorpusOptions) -> bool:
-    """Whether a row of columns' names, parted by tabs, comes before any prose."""
-    if b"\t" not in data:
+def is_table(data: bytes, options: CorpusOptions, delimiter: str = "\t") -> bool:
+    """Whether a row of columns' names comes before any prose."""
+    if delimiter.encode() not in data:
         return False
     named = {key_of(name) for name in (options.text_column, options.tree_column) if name}
     lines = filter(str.strip, plain_text(data).split("\n"))
     for line, below in pairwise(islice(lines, HEADER_ROWS + 1)):
-        cells = line.strip().split("\t")
+        cells = line.strip().split(delimiter)
         if max(map(len, cells)) > _LONGEST_TITLE:
             break
-        is_header = header_score(cells, options) > 1 or named.intersection(map(key_of, cells))
-        if is_header and len(cells) > 1 and "\t" in below:
+        is_prose = delimiter != "\t" and f"{delimiter} " in line
+        if is_prose or len(cells) < 2 or delimiter not in below:
+            continue
+        if header_score(cells, options) > 1 or named.intersection(map(key_of, cells)):
             return True
     return False
 
@@ -40,7 +42,8 @@ def by_content(file: File, options: CorpusOptions) -> File:
         return file
     try:
         with Opener() as opener:
-            return as_table(file) if is_table(opener.read(file), options) else file
+            data = opener.read(file)
+        return as_table(file) if any(is_table(data, options, it) for it in "\t,;") else file
     except UnreachableError:
         raise
     except (NldError, *READ_ERRORS):

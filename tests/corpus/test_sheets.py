@@ -144,6 +144,8 @@ def test_a_table_saved_as_text(read, read_file, write, encoding):
     data = saved(["Spring term", "", ""], HEADER, *ROWS)
     assert summary(read_file("a.txt", data)) == ROWS
     assert summary(read(write({"a.txt": data}, "alone"))) == ROWS
+    for delimiter in ",;":
+        assert summary(read_file("a.txt", delimited([HEADER, *ROWS], delimiter=delimiter))) == ROWS
     foreign = saved(["Nr", "Herkunft", "Aufsatz"], *ROWS)
     assert len(read_file("a.txt", foreign, text_column="Aufsatz").documents) == 2
 
@@ -153,9 +155,15 @@ def test_a_table_saved_as_text(read, read_file, write, encoding):
 
 
 @pytest.mark.parametrize(
-    "text", ["\tText\n\tIt starts here.", "Student:\tAnn\nEssay:\t2\n\nHi.", "Text\tLevel\nHi."]
+    "text",
+    [
+        "\tText\n\tIt starts here.",
+        "Student:\tAnn\nEssay:\t2\n\nHi.",
+        "Text\tLevel\nHi.",
+        "Question, answer\nHi, all.",
+    ],
 )
-def test_a_text_with_tabs_is_still_a_text(read_file, text):
+def test_a_text_with_delimiters_is_still_a_text(read_file, text):
     assert [document.id for document in read_file("a.txt", text).documents] == ["a"]
 
 

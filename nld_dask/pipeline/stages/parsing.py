@@ -95,7 +95,8 @@ def _parsed_already(
     Rows are copied out of any other table, so that `nld clean` can delete it, and with it the text
     of a document that has left the corpus.
     """
-    folder, known, mixed = files.join(runner.store.url, stage), {}, {}
+    folder, mixed = files.join(runner.store.url, stage), {}
+    known: dict[str, Place] = {}
     for name in files.names_in(folder):
         if name.endswith(".parquet"):
             url = files.join(folder, name)
