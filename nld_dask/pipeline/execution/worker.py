@@ -1,9 +1,11 @@
 """What runs on a worker: the checks that it is fit for a job, and then the job's tasks."""
 
 import asyncio
+import ctypes
 import hashlib
 import os
 import pickle
+import platform
 import socket
 import sys
 import traceback
@@ -75,6 +77,18 @@ def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@cache
+def _reuse_freed_memory() -> None:
+    """Dask has glibc hand back all freed memory, and fetching it again can be a third of a stage.
+
+    These are the thresholds that glibc would reach by itself.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 64 << 20)
+        libc.mallopt(mmap_threshold, 32 << 20)
+
+
 async def check(expectations: bytes) -> dict[str, str]:
     """Raise if this worker is unfit, and give its libraries' versions. Heartbeats go on."""
     return await asyncio.to_thread(_checked_versions, expectations)
@@ -91,6 +105,7 @@ def perform(stage: str, task: bytes, expectations: bytes | None, _previous: None
         if not files.exists(output):
             # Never lifted, since a task in another of this worker's threads may still rely on it.
             one_thread()
+            _reuse_freed_memory()
             function(output, *arguments)
 
 
