@@ -81,7 +81,7 @@ def command_rows(corpus, folder):
     }
     baselines, rows = {}, {}
     for name, (command, baseline) in commands.items():
-        cost = command_cost(NLD, *command, "--quiet")
+        cost = command_cost(NLD, *command, *(() if name == "clean" else ("--quiet",)))
         if baseline not in baselines:
             baselines[baseline] = command_cost(sys.executable, "-c", *baseline).wall
         rows[f"nld {name}"] = [cost.wall, round(cost.megabytes), baselines[baseline]]
