@@ -16,6 +16,7 @@ import tempfile
 import tracemalloc
 from collections import Counter
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from nltk import Tree
@@ -95,6 +96,7 @@ def class_rows(folder):
         lambda: Counter(rule for line in lines for rule in Tree.fromstring(line).productions())
     )
     run, essay = folder / "run", folder / "essay.txt"
+    fresh = count()  # The trees of a text that was parsed before are remembered.
     transformers = "CfgFeatures", "DoubleDopFeatures", "BayesianTsgFeatures", "Features"
     calls = {
         f"{name}.fit_transform": partial(getattr(nld_dask, name)().fit_transform, documents)
@@ -103,7 +105,7 @@ def class_rows(folder):
         "open_run, and its scores": lambda: nld_dask.open_run(run).scores,
         "Run.search": lambda: nld_dask.open_run(run).search(FRAGMENT),
         "Fragment, drawn": lambda: nld_dask.Fragment(max(lines, key=len))._repr_svg_(),
-        "parse, one text": lambda: nld_dask.parse(essay.read_text("utf-8")),
+        "parse, one text": lambda: nld_dask.parse(f"{essay.read_text('utf-8')} {next(fresh)}."),
         "predict, one text": lambda: nld_dask.predict(run, essay),
     }
     rows = {}

@@ -11,6 +11,8 @@ from pathlib import Path
 from random import Random
 from statistics import mean
 
+from threadpoolctl import threadpool_limits
+
 from benchmarks.timing import DATA, NLD, command_cost, cpu_seconds, print_table
 from nld_dask.parser import load_parser, split_sentences
 from nld_dask.parser.bracketing import bracketings
@@ -50,7 +52,8 @@ def print_accuracy(parser, domains):
 
 
 def print_speed(parser, sentences, is_bundled):
-    rows = [["Parser.parse", round(len(sentences) / cpu_seconds(parser.parse, sentences)), ""]]
+    with threadpool_limits(1):  # As in the commands. Idle BLAS threads would spin, and be counted.
+        rows = [["Parser.parse", round(len(sentences) / cpu_seconds(parser.parse, sentences)), ""]]
     if is_bundled:
         with tempfile.TemporaryDirectory() as folder:
             text = Path(folder) / "tokens.txt"
