@@ -203,21 +203,29 @@ def write_json(url: str, value: Any) -> None:
 
 
 def read_table(url: str, columns: Sequence[str] | None = None) -> pa.Table:
-    filesystem, path = locate(url)
-    with filesystem.open(path, "rb") as file:
-        parquet = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
+    with _parquet_file(url) as parquet:
         return parquet.read(columns, use_threads=False)
 
 
 def read_batches(url: str) -> Iterator[pa.Table]:
     """A large table a few rows at a time; an empty one as it is."""
-    filesystem, path = locate(url)
-    with filesystem.open(path, "rb") as file:
-        parquet = pq.ParquetFile(file, page_checksum_verification=True)
+    with _parquet_file(url) as parquet:
         if not parquet.metadata.num_rows:
             yield parquet.read()
         for batch in parquet.iter_batches(use_threads=False):
             yield pa.Table.from_batches([batch])
+
+
+@contextmanager
+def _parquet_file(url: str) -> Iterator[pq.ParquetFile]:
+    filesystem, path = locate(url)
+    with filesystem.open(path, "rb") as file:
+        try:
+            yield pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
+        except OSError as error:
+            if "checksum" not in str(error):
+                raise
+            raise OSError(errno.EIO, "a table fails its checksum; delete it", url) from error
 
 
 def parquet_bytes(table: pa.Table) -> bytes:

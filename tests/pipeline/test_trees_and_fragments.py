@@ -190,7 +190,7 @@ def test_a_damaged_table_is_not_read(tmp_path):
     path, noise = tmp_path / "table.parquet", random.Random(0).randbytes(10_000)
     files.write_table(str(path), pa.table({"nodes": [noise]}))
     path.write_bytes(path.read_bytes().replace(noise[5000:5008], bytes(8)))
-    with pytest.raises(OSError, match="checksum"):
+    with pytest.raises(OSError, match=r"checksum.*table\.parquet"):
         files.read_table(str(path))
 
 
