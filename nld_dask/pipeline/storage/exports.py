@@ -12,11 +12,11 @@ import pyarrow.parquet as pq
 from fsspec.compression import compr
 
 from nld_dask import files
-from nld_dask.arrays import as_strings
+from nld_dask.arrays import as_strings, to_bytes
 from nld_dask.corpus.formats import format_of
 from nld_dask.errors import NldError
 from nld_dask.pipeline.storage.folder import check_writable
-from nld_dask.pipeline.storage.spreadsheets import csv_bytes, joined
+from nld_dask.pipeline.storage.spreadsheets import csv_bytes
 
 STANDARD_OUTPUT = ("-", "/dev/stdout")
 
@@ -61,7 +61,7 @@ def export(out: str, tables: Iterable[pa.Table], line: Sequence[str]) -> int:
                 )
                 writer.write_table(table)
             elif len(table):
-                stream.write(joined(table.select(line).columns, "\t", "\n"))
+                stream.write(_lines(table.select(line)))
             rows += len(table)
     return rows
 
@@ -78,3 +78,10 @@ def _writing(out: str) -> Iterator[BinaryIO]:
         return
     with files.writing(out) as file, compr[format_of(out).compression](file, mode="wb") as stream:
         yield stream
+
+
+def _lines(table: pa.Table) -> memoryview:
+    tab, newline, nothing = as_strings(["\t", "\n", ""])
+    cells = pc.binary_join_element_wise(*map(as_strings, table.columns), tab)
+    data, offsets = to_bytes(pc.binary_join_element_wise(cells, nothing, newline))
+    return data[offsets[0] : offsets[-1]].data
