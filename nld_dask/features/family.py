@@ -9,7 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from nld_dask.arrays import Ints, Strings, indices_in, interned, offsets_of, positions_in
+from nld_dask.arrays import (
+    Ints,
+    Strings,
+    indices_in,
+    interned,
+    numbers_in,
+    offsets_of,
+    positions_in,
+)
 from nld_dask.settings import Settings
 from nld_dask.trees.forest import Forest
 
@@ -70,7 +78,7 @@ def stack(parts: Iterable[Counts]) -> Counts:
     """The rows of all the parts, over the sorted union of their features."""
     pending = list(parts)[::-1]
     index, distinct = interned(pa.concat_arrays([part.features for part in reversed(pending)]))
-    order = np.from_dlpack(pc.sort_indices(distinct)).astype(np.int64)
+    order = numbers_in(pc.sort_indices(distinct)).astype(np.int64)
     column = np.empty(len(order), np.int32)
     column[order] = np.arange(len(order), dtype=np.int32)
     starts = offsets_of(np.concatenate([np.diff(part.matrix.indptr) for part in pending[::-1]]))

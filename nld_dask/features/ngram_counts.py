@@ -14,6 +14,7 @@ from nld_dask.arrays import (
     as_column,
     as_strings,
     interned,
+    numbers_in,
     run_of_each,
 )
 from nld_dask.features.family import Counts
@@ -59,7 +60,7 @@ def _alphabetical(sequences: Sequences) -> tuple[Ints, Strings]:
     """Symbols numbered in order of name, so that the features need little sorting later."""
     same, names = interned(as_strings(sequences.names))
     order = pc.sort_indices(names)
-    rank = np.argsort(np.from_dlpack(order)).astype(np.int32)
+    rank = np.argsort(numbers_in(order)).astype(np.int32)
     return rank[same].take(sequences.symbols), names.take(order)
 
 

@@ -152,10 +152,11 @@ def _has_room(trie: Trie, states: int) -> bool:
 @kernel
 def seat_all(trees: Trees, prior: Prior, state: State) -> int:
     """Count the sample's fragments into an empty state. Returns the node at which it filled up."""
+    # A quarter of the room is left for the fragments that a sweep proposes.
+    reserve = (len(state.trie.states) - len(prior.probability)) // 4
     for node in range(len(trees.end)):
         if state.is_root[node]:
-            # A quarter is left for the fragments that a sweep proposes.
-            if not _has_room(state.trie, len(state.trie.slots) // 6 + trees.end[node] - node):
+            if not _has_room(state.trie, reserve + trees.end[node] - node):
                 return node
             fragment = _fragment(trees.production, trees.end, state.is_root, node, prior, state)
             state.fragment_at[node] = fragment

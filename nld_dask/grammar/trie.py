@@ -25,7 +25,7 @@ _STATE = np.dtype(
         # How many fragments at or below the state are in use.
         ("live", np.int32),
         ("uses", np.int32),
-        # For whoever counts fragments; zero between such counts.
+        # Uses within one derivation, while the sampler scores it; otherwise zero.
         ("tally", np.int32),
         ("parent", np.int32),
         ("step", np.int32),

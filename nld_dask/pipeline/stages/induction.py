@@ -45,7 +45,9 @@ def plan_induction(
 ) -> Induction:
     source = [store.name(table) for table in trees.tables]
     if isinstance(family, BayesianGrammar):
-        chains = [_chain(store, family, trees, seed, chain) for chain in range(family.chains)]
+        chains = [
+            _chain(store, family, trees, source, seed, chain) for chain in range(family.chains)
+        ]
         return Induction(chains, [tasks[-2].output for tasks in chains])
     if isinstance(family, DoubleDopGrammar):
         shares = math.ceil(trees.trees / _TREES_A_SHARE)
@@ -78,16 +80,15 @@ def _read_trace(checkpoint: str) -> list[float]:
 
 
 def _chain(
-    store: Store, family: BayesianGrammar, trees: TrainingTrees, seed: int, chain: int
+    store: Store,
+    family: BayesianGrammar,
+    trees: TrainingTrees,
+    source: list[str],
+    seed: int,
+    chain: int,
 ) -> list[Task]:
     model = trees, family.alpha, family.stop
-    key = (
-        [store.name(table) for table in trees.tables],
-        float(family.alpha),
-        family.stop,
-        seed,
-        chain,
-    )
+    key = source, float(family.alpha), family.stop, seed, chain
     step, tasks, previous = max(1, _SAMPLED_TREES_A_TASK // trees.trees), [], None
     for first in range(0, family.sweeps, step):
         sweeps = range(first, min(first + step, family.sweeps))
