@@ -2,6 +2,7 @@
 
 Each corpus has features of three kinds, with rates from 0.05 to 20 in 1,000 words: habits, whose
 rate varies between writers as a gamma or a log-normal variable, and words that come in bursts.
+Where labels have prompts or levels of their own, the rates are from 0.02 to 1.
 """
 
 import sys
@@ -32,6 +33,11 @@ class Corpus(NamedTuple):
     wilder: float = 1
     """How many times the variance of the first label's habits is."""
     is_allowed_for: bool = True
+    apart: tuple[float, ...] = ()
+    """For the first labels, the share of texts whose `confound` has a value of the label's own."""
+    strays: int = 0
+    """How many texts of the last label have each such value too."""
+    reference: str | None = None
 
 
 CORPORA = {
@@ -47,6 +53,42 @@ CORPORA = {
     "2 labels of 200 writers, confounded by topic": Corpus((200, 200), confound="topic"),
     "the same, with `ignore`": Corpus((200, 200), confound="topic", is_allowed_for=False),
 }
+_MANY, _FEW = (70,) * 14, (60,) * 4
+APART = {
+    "14 labels of 70 writers, a tenth of one on its own prompt": Corpus(_MANY, apart=(0.1,)),
+    "the same, half of each of 7 labels": Corpus(_MANY, apart=(0.5,) * 7),
+    "the same, with 2 stray texts on each such prompt": Corpus(_MANY, apart=(0.5,) * 7, strays=2),
+    "4 labels of 60 writers, half of each on its own prompt": Corpus(_FEW, apart=(0.5,) * 4),
+    "the same, against a reference": Corpus(_FEW, apart=(0.5,) * 4, reference="3"),
+    "4 labels, 80% of two on their own prompts, 1 stray": Corpus(_FEW, apart=(0.8, 0.8), strays=1),
+    "4 labels, one wholly on its own prompt": Corpus(_FEW, apart=(0, 1)),
+    "2 labels of 20 writers, half on their own prompts": Corpus((20, 20), apart=(0.5, 0.5)),
+    "4 labels, half of two at scores of their own": Corpus(
+        _FEW, confound="level", apart=(0.5, 0.5)
+    ),
+    "4 labels, one wholly at scores of its own": Corpus(_FEW, confound="level", apart=(1,)),
+}
+
+
+def set_apart(corpus, random, labels, features):
+    """A column in which labels have values of their own, and its factor for each text and feature.
+
+    A level that is a name, such as B2, is a category just as a prompt is.
+    """
+    shares = np.pad(corpus.apart, (0, len(corpus.writers) - len(corpus.apart)))
+    is_apart = random.random(len(labels)) < shares[labels]
+    value = random.integers(6, size=len(labels))
+    if corpus.confound == "level":
+        value = np.where(is_apart, np.where(labels % 2, value - 6, value + 6), value)
+        factors = np.exp((value[:, None] - 2.5) * random.normal(0, 0.2, features))
+        return {"level": list(map(str, value))}, factors
+    value = np.where(is_apart, 6 + labels, value)
+    strays = np.repeat(6 + np.arange(len(corpus.apart)), corpus.strays)
+    value[len(value) - len(strays) :] = strays
+    # Some features hardly depend on the prompt, and some are all but bound to one.
+    spread = random.uniform(0, 2, features)
+    factors = random.lognormal(0, spread, (value.max() + 1, features))
+    return {"topic": list(map(str, value))}, factors[value]
 
 
 def simulated(corpus, random, features, planted):
@@ -56,7 +98,9 @@ def simulated(corpus, random, features, planted):
     is_first = label[writer] == 0
     words = corpus.words * random.uniform(0.5, 1.5, len(writer))
     words = (words * np.where(is_first, corpus.longer, 1)).round()
-    rates = np.exp(random.uniform(np.log(5e-5), np.log(2e-2), features))
+    rates = np.exp(
+        random.uniform(*np.log((2e-5, 1e-3) if corpus.apart else (5e-5, 2e-2)), features)
+    )
     variance = np.exp(random.uniform(np.log(0.01), 0, features))
     variance = variance * np.where(label == 0, corpus.wilder, 1)[:, None]
     habits, spread = np.ones(variance.shape), np.log1p(variance[:, 1::3])
@@ -65,13 +109,16 @@ def simulated(corpus, random, features, planted):
     means = words[:, None] * rates * habits[writer]
     means[is_first, :planted] *= PLANTED_RATIO
     columns = {}
-    if corpus.confound == "topic":
+    if corpus.apart:
+        columns, factors = set_apart(corpus, random, label[writer], features)
+        means *= factors
+    elif corpus.confound == "topic":
         # Each label has 80% of its texts on two of the four topics.
         half = (random.random(len(writer)) < 0.8) == is_first
         topic = 2 * half + random.integers(2, size=len(writer))
         means *= random.lognormal(0, 1, (4, features))[topic]
         columns["topic"] = list(map(str, topic))
-    if corpus.confound == "level":
+    elif corpus.confound == "level":
         level = (5 * random.normal(1.5 * (label == 0))).round()[writer]
         means *= np.exp(level[:, None] / 5 * random.normal(0, 0.4, features))
         columns["level"] = list(map(str, level))
@@ -86,24 +133,38 @@ def simulated(corpus, random, features, planted):
 def outcome(corpus, random, features, planted):
     """The share of discoveries that are false, and the power and coverage for the planted ones.
 
+    With none planted, the second and last figure is the share of intervals that hold 1.
     A planted feature also differs between each other label and the rest, so that is not false.
+    A label that shares no prompt with another is said not to allow for it, and is not judged.
     """
     from scipy.stats import false_discovery_control
 
     documents, columns, counts = simulated(corpus, random, features, planted)
-    study = study_of(documents, None, columns, ["topic"])
+    study = study_of(documents, corpus.reference, columns, ["topic"])
     used = membership(study.writers) @ counts > 0
     tested = np.flatnonzero(used.sum(axis=0) >= 5)
     matrix, bounds = csr_array(np.float32(counts[:, tested])), np.array([0, len(counts)])
-    _, contrasts = contrasts_of(now, [matrix], bounds, study)
-    p_values = np.array([contrast.p_value() for contrast in contrasts.values()])
-    found = false_discovery_control(p_values, axis=None).reshape(p_values.shape) <= RATE
-    is_true = tested < planted
-    false = found[:, ~is_true].sum() / max(found.sum(), 1)
+    contrasts = contrasts_of(now, [matrix], bounds, study)
+    allowed_for = dict(zip(study.names, study.covariates.allowed_for, strict=True))
+    p_values, is_planted, is_first = [], [], []
+    for label, contrast in contrasts.items():
+        if len(allowed_for[label]) == len(columns):
+            common = np.flatnonzero(contrast.own.users + contrast.other.users >= 5)
+            p_values += contrast.of(common).p_value().tolist()
+            is_planted += (tested[common] < planted).tolist()
+            is_first += [label == "0"] * len(common)
+    p_values, is_planted, is_first = map(np.array, (p_values, is_planted, is_first))
+    found = false_discovery_control(p_values) <= RATE
+    differs = is_planted & (is_first | (corpus.reference is None))
+    false = found[~differs].sum() / max(found.sum(), 1)
     if not planted:
-        return false, np.nan, np.nan
-    low, high = contrasts["0"].of(np.flatnonzero(is_true)).interval()
-    return false, found[0, is_true].mean(), np.mean((low < PLANTED_RATIO) & (high > PLANTED_RATIO))
+        # An interval holds 1 just where the test does not reject.
+        return false, np.mean(p_values >= RATE)
+    first = contrasts["0"]
+    is_common = first.own.users + first.other.users >= 5
+    low, high = first.of(np.flatnonzero(is_common & (tested < planted))).interval()
+    power = found[is_planted & is_first].sum() / np.sum(tested < planted)
+    return false, power, np.mean((low < PLANTED_RATIO) & (high > PLANTED_RATIO))
 
 
 def measured(corpus, repeats, features=500, seed=0):
@@ -112,12 +173,13 @@ def measured(corpus, repeats, features=500, seed=0):
         np.mean([outcome(corpus, random, features, planted) for _ in range(repeats)], axis=0)
         for planted in (0, int(PLANTED_SHARE * features))
     )
-    return [100 * it for it in (null[0], *mixed)]
+    return [100 * it for it in (*null, *mixed)]
 
 
-def main(repeats=40):
-    header = "Corpus", "No difference: any finding, %", "False, %", "Found, %", "Covered, %"
-    print_table(header, [[name, *measured(it, int(repeats))] for name, it in CORPORA.items()])
+def main(repeats=200):
+    header = "Corpus", "Any finding, %", "Hold 1, %", "False, %", "Found, %", "Covered, %"
+    rows = [[name, *measured(it, int(repeats))] for name, it in (CORPORA | APART).items()]
+    print_table(header, rows)
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ def run(
     _show_counts(record)
     say(f"Results are in {out}: start with report.html.")
     if "transfer.csv" in record["files"]:
-        say("It shows what marks each label, which transfer.csv lists in full.")
+        say("It shows what marks each label, and transfer.csv has more.")
 
 
 def _tables(**paths: str | None) -> dict[str, dict[str, str]]:

@@ -1,7 +1,7 @@
 """The test of whether two sets of writers use a feature at the same rate, and its interval.
 
 It is a quasi-likelihood F test. The likelihood ratio G² of the two counts, given their exposures,
-is divided by the dispersion between writers and by what the covariates add to the variance. The
+is profiled over the error in those exposures, and divided by the dispersion between writers. The
 interval holds the ratios that the same test does not reject, so the two cannot disagree.
 """
 
@@ -15,6 +15,7 @@ ALPHA = 0.05
 """Intervals hold the ratios whose p-value is above this."""
 _CONTINUITY = 0.25
 _WIDEST_LOG_RATIO, _HALVINGS = 50.0, 50
+_MOST_STEPS, _CONVERGED = 100, 1e-9
 _TINY = 1e-12
 
 
@@ -68,8 +69,8 @@ class Contrast(NamedTuple):
     def p_value(self) -> Floats:
         from scipy.special import stdtr
 
-        dispersion, scale, degrees = self._noise()
-        statistic = self._deviance(np.zeros(len(scale)), dispersion) / scale
+        dispersion, degrees = self._noise()
+        statistic = self._deviance(np.zeros(len(degrees)), dispersion) / dispersion
         p_value: Floats = 2 * stdtr(degrees, -np.sqrt(statistic))
         return p_value
 
@@ -77,10 +78,10 @@ class Contrast(NamedTuple):
         """The ratio's 95% interval. It reaches 0 or infinity where the counts set no limit."""
         from scipy.special import stdtrit
 
-        dispersion, scale, degrees = self._noise()
-        critical, ends = scale * stdtrit(degrees, ALPHA / 2) ** 2, []
+        dispersion, degrees = self._noise()
+        critical, ends = dispersion * stdtrit(degrees, ALPHA / 2) ** 2, []
         for edge in (-_WIDEST_LOG_RATIO, _WIDEST_LOG_RATIO):
-            inside, outside = np.log(self.ratio()), np.full(len(scale), edge)
+            inside, outside = np.log(self.ratio()), np.full(len(degrees), edge)
             for _ in range(_HALVINGS):
                 middle = (inside + outside) / 2
                 is_out = self._deviance(middle, dispersion) > critical
@@ -97,19 +98,27 @@ class Contrast(NamedTuple):
         return share.clip(_TINY, 1 - _TINY)
 
     def _deviance(self, log_ratio: Floats, dispersion: Floats) -> Floats:
-        """G² against a supposed ratio, with a continuity correction that matters for rare uses."""
+        """G² against a supposed ratio, with a continuity correction that matters for rare uses.
+
+        The exposures rest on fitted effects, so their log odds may move to suit the supposed ratio,
+        at the price of the move's square over its variance.
+        """
         from scipy.special import expit, logit, rel_entr
 
         total, odds = self.own.total + self.other.total, logit(self._share()) + log_ratio
-        mine, theirs = total * expit(odds), total * expit(-odds)
         most = _CONTINUITY * dispersion
-        shift = (mine - self.own.total).clip(-most, most)
-        sides = (self.own.total + shift, mine), (self.other.total - shift, theirs)
-        deviance: Floats = 2 * np.add(*(rel_entr(seen.clip(0), due) for seen, due in sides))
+        seen = self.own.total + (total * expit(odds) - self.own.total).clip(-most, most)
+        odds = _likeliest_odds(seen, total, odds, self.variance)
+        due = total * expit(odds)
+        misfit = rel_entr(seen.clip(0), due) + rel_entr(
+            (total - seen).clip(0), total * expit(-odds)
+        )
+        # At the likeliest odds, the move is the variance times the residual.
+        deviance: Floats = 2 * misfit + self.variance * (seen - due) ** 2
         return deviance.clip(0)
 
-    def _noise(self) -> tuple[Floats, Floats, Floats]:
-        """The dispersion, all that G² is divided by, and the degrees of freedom.
+    def _noise(self) -> tuple[Floats, Floats]:
+        """The dispersion and the degrees of freedom.
 
         Each side's dispersion is measured about its own rate, so that a real difference is not
         taken for noise. The test uses the larger of two means of them. The pooled one is steadier,
@@ -127,8 +136,25 @@ class Contrast(NamedTuple):
         dispersion = np.maximum(1 + (pooled - 1).clip(0) * length.clip(1), sandwich)
         # These are Satterthwaite's degrees of freedom for the pooled dispersion.
         degrees = self.freedom * total**2 / (mine**2 / own.degrees + theirs**2 / other.degrees)
-        information = np.maximum(total * share * (1 - share), mine * theirs / total)
-        return dispersion, dispersion * (1 + self.variance * information), degrees.clip(0.1)
+        return dispersion, degrees.clip(0.1)
+
+
+def _likeliest_odds(seen: Floats, total: Floats, supposed: Floats, variance: Floats) -> Floats:
+    """The log odds that best fit both `seen` out of `total` and a normal error about `supposed`.
+
+    Newton's method starts at the logistic curve's point of inflection, so it never overshoots.
+    """
+    from scipy.special import expit
+
+    odds = np.zeros(len(total))
+    for _ in range(_MOST_STEPS):
+        share = expit(odds)
+        slope = supposed - odds + variance * (seen - total * share)
+        step = slope / (1 + variance * total * share * (1 - share))
+        odds += step
+        if not (abs(step) > _CONVERGED).any():
+            break
+    return odds
 
 
 class _Spread(NamedTuple):

@@ -2,6 +2,9 @@
 
 Documents with the same values share a *pattern*, which is a row of that matrix. A Poisson model
 needs only the words that each label has in each pattern, so a design stays small.
+
+A text in a category that no other label has is left out. It says nothing about the label, and a
+feature that the label uses only there would give that category an infinite effect.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -38,21 +41,37 @@ class Design:
         return csr_array((self.cell_words, (self.cell_labels, self.cell_patterns)))
 
 
-class Covariates(NamedTuple):
+class Comparison(NamedTuple):
+    """The documents in which some columns can be allowed for, and their design."""
+
+    tested: list[int]
+    """The labels that allow for just these columns. Others are here only to be compared with."""
+    labels: list[int]
+    """The label of each of the design's rows."""
+    documents: Ints
     design: Design
     pattern: Ints
-    """Each document's row of the design's patterns."""
-    allowed_for: list[list[str]]
-    """For each label, the columns that its comparison allows for."""
+    """For each of the documents, its row of the design's patterns."""
+    writers: Ints
+    """For each of the documents, its writer, numbered without gaps."""
     freedom: float
     """The share of the writers' degrees of freedom that fitting the columns leaves."""
+
+
+class Covariates(NamedTuple):
+    comparisons: list[Comparison]
+    allowed_for: list[list[str]]
+    """For each label, the columns that its comparison allows for."""
     notes: list[Note]
 
 
 class _Column(NamedTuple):
-    rows: Floats
-    """The column's part of the design matrix, with a row for each code."""
-    codes: Ints
+    """All but the last have an entry for each document."""
+
+    category: Ints
+    number: Floats
+    is_matched: Flags
+    """Whether the document can be compared with another label's."""
     separable: Flags
     """The labels from which the column can be told."""
 
@@ -66,7 +85,10 @@ def covariates_of(
     words: Floats,
     reference: int | None,
 ) -> Covariates:
-    """The design for some documents. A column of numbers is a trend, unless it is `categorical`."""
+    """A comparison for each set of columns that some label can allow for.
+
+    A column of numbers is a trend, unless it is `categorical`.
+    """
     coded, notes = {}, []
     for name, cells in columns.items():
         spellings, spelling = numbered([cell or "" for cell in cells])
@@ -75,22 +97,46 @@ def covariates_of(
             numbers = _numbers(values, name not in categorical)
             coded[name] = _coded(of_spelling[spelling], numbers, labels, words, reference)
             notes += _inseparable(name, coded[name].separable, names)
-    used = [column for column in coded.values() if column.separable.any()]
-    codes = np.column_stack([np.zeros(len(labels), np.int64), *(it.codes for it in used)])
-    distinct, pattern = np.unique(codes, axis=0, return_inverse=True)
-    parts = [column.rows[own] for column, own in zip(used, distinct.T[1:], strict=True)]
-    patterns = np.hstack([np.zeros((len(distinct), 0)), *parts])
-    cells = csr_array((words, (labels, pattern))).tocoo()
-    design = Design(patterns, cells.row, cells.col, cells.data, reference)
     allowed_for = [[it for it in coded if coded[it].separable[at]] for at in range(len(names))]
-    freedom, evidence = _costs(design, csr_array((words, (writers, pattern))))
+    comparisons, evidence = [], np.zeros(len(names))
+    for chosen in dict.fromkeys(map(tuple, allowed_for)):
+        used = [coded[name] for name in chosen]
+        is_matched = np.all([np.ones(len(labels), bool), *(it.is_matched for it in used)], axis=0)
+        documents = np.flatnonzero(is_matched)
+        present = np.unique(labels[documents]).tolist()
+        tested = [label for label in present if allowed_for[label] == list(chosen)]
+        if not tested or reference not in (None, *present) or (used and len(present) < 2):
+            continue
+        design, pattern = _design(used, documents, labels, words, reference)
+        writer = np.unique(writers[documents], return_inverse=True)[1]
+        freedom, left = _costs(design, csr_array((words[documents], (writer, pattern))))
+        matched_share = np.bincount(labels, words * is_matched) / np.bincount(labels, words)
+        evidence[tested] = left[np.searchsorted(present, tested)] * matched_share[tested]
+        comparisons.append(Comparison(tested, present, documents, design, pattern, writer, freedom))
     if weak := [name for name, it in zip(names, evidence, strict=True) if it < _LITTLE_EVIDENCE]:
         sentence = (
             "the columns that are allowed for nearly decide some labels, which leaves under a "
             "quarter of the evidence on what marks them (`transfer.ignore` leaves a column out)"
         )
         notes.append(Note("warning", "confounded", sentence, True, some(weak)))
-    return Covariates(design, pattern, allowed_for, freedom, notes)
+    return Covariates(comparisons, allowed_for, notes)
+
+
+def _design(
+    columns: Sequence[_Column], documents: Ints, labels: Ints, words: Floats, reference: int | None
+) -> tuple[Design, Ints]:
+    """The design for some of the documents, and the pattern of each of those."""
+    present, labels = np.unique(labels[documents], return_inverse=True)
+    keys: list[Floats | Ints] = [np.zeros(len(documents))]
+    for column in columns:
+        keys += [column.category[documents], _trend(column.number[documents], labels)]
+    distinct, pattern = np.unique(np.column_stack(keys), axis=0, return_inverse=True)
+    categories = [values[:, None] == np.unique(values) for values in distinct.T[1::2]]
+    patterns = np.hstack([*categories, distinct[:, 2::2]])
+    varies = (patterns != patterns[:1]).any(axis=0)
+    cells = csr_array((words[documents], (labels, pattern))).tocoo()
+    against = None if reference is None else int(np.searchsorted(present, reference))
+    return Design(patterns[:, varies], cells.row, cells.col, cells.data, against), pattern
 
 
 def _numbers(values: Sequence[str], may_be_trend: bool) -> Floats:
@@ -104,36 +150,28 @@ def _numbers(values: Sequence[str], may_be_trend: bool) -> Floats:
 def _coded(
     value: Ints, numbers: Floats, labels: Ints, words: Floats, reference: int | None
 ) -> _Column:
-    """The numbers are one category with a trend. Each other value, even a blank, is a category.
-
-    A label from which the column cannot be told is given the others' mean, and so is not adjusted.
-    """
+    """The numbers are one category with a trend. Each other value, even a blank, is a category."""
     number = numbers[value]
-    category = _categories(np.where(np.isfinite(number), -1, value), labels, words)
+    category, is_shared = _categories(np.where(np.isfinite(number), -1, value), labels, words)
     separable = _linked(category, labels, words, reference)
     inside = separable[labels]
-    trend = _trend(np.where(inside, number, np.nan), labels)
-    keys = np.column_stack([np.where(inside, category, -1), trend])
-    distinct, codes = np.unique(keys, axis=0, return_inverse=True)
-    rows = np.column_stack([distinct[:, :1] == np.unique(category[inside]), distinct[:, 1]])
-    within = distinct[:, 0] >= 0
-    varies = (rows[within] != rows[within][:1]).any(axis=0)
-    if varies.any():
-        rows[~within] = np.average(rows[within], 0, np.bincount(codes, words)[within])
-    is_lost = not varies.any() and len(np.unique(value[inside])) > 1
-    return _Column(rows[:, varies], codes, separable & (not is_lost))
+    if len(np.unique(category[inside])) == 1 and not _trend(number[inside], labels[inside]).any():
+        # Each label has one number, so the column is lost unless they all have the same.
+        separable &= len(np.unique(value[inside])) == 1
+    return _Column(category, number, is_shared & separable[labels], separable)
 
 
-def _categories(value: Ints, labels: Ints, words: Floats) -> Ints:
-    """The largest values that labels share. The rest are one category within each label.
+def _categories(value: Ints, labels: Ints, words: Floats) -> tuple[Ints, Flags]:
+    """Each document's category, and whether it is one of the largest values that labels share.
 
-    Texts in such a category have no match in another label, so they add nothing to a comparison.
+    The rest are one category within each label.
     """
     value = np.unique(value, return_inverse=True)[1]
     by_label = csr_array((words, (value, labels)))
     shared = np.flatnonzero(np.diff(by_label.indptr) > 1)
     largest = shared[np.argsort(-by_label.sum(axis=1)[shared], kind="stable")[:MOST_CATEGORIES]]
-    return np.unique(np.where(np.isin(value, largest), value, ~labels), return_inverse=True)[1]
+    is_shared = np.isin(value, largest)
+    return np.unique(np.where(is_shared, value, ~labels), return_inverse=True)[1], is_shared
 
 
 def _linked(category: Ints, labels: Ints, words: Floats, reference: int | None) -> Flags:

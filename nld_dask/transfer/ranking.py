@@ -21,7 +21,7 @@ from nld_dask.learn.weighting import common_features
 from nld_dask.planning import Call, Later, reduced
 from nld_dask.settings import Settings
 from nld_dask.stats.contrast import ALPHA, Contrast, Usage
-from nld_dask.transfer.contrasts import Study, contrasts_of
+from nld_dask.transfer.contrasts import Study, contrasts_of, plain_usages
 
 OTHERS = "the other labels"
 POOLED = ""
@@ -44,7 +44,7 @@ TRANSFER = pa.schema(
 _REPLICATION = pa.schema(
     {"replication": pa.string(), **{f"test_{name}": pa.float64() for name in _RATIOS}}
 )
-_CANDIDATES_A_ROW = 10
+_CANDIDATES_A_ROW, _ALL_ROWS = 10, 10**9
 _MOST_DOCUMENTS_CORRELATED = 4000
 
 
@@ -60,7 +60,7 @@ class Transfer(Settings):
     categorical: Values = ()
     """Columns whose numbers are only names, as a topic's are, and so are no trend."""
     top: PositiveInt = 25
-    """The most rows for each label, family and direction."""
+    """The most rows for each label, family and direction, but for significant constructions."""
     min_writers: PositiveInt = 5
     """Features that fewer of the compared writers use are not tested."""
     false_discovery_rate: float = Field(default=0.05, gt=0, lt=1)
@@ -91,18 +91,21 @@ def transfer_tables(
     settings: Transfer,
     rated: Sequence[str] = (),
     left_out: str | None = None,
+    is_catalogue: bool = False,
 ) -> tuple[Later, Later]:
     """Two tables from some bands. Features that match the expression `left_out` are not tested.
 
     The first has the schema `TRANSFER`, which docs/transfer.md describes. A label has no rows
-    unless it and the other side have two writers each.
+    unless it and the other side have two writers each. A catalogue's features are looked up by
+    name, so every significant one has a row, however it ranks and whatever it resembles.
 
     The second has each `feature` found for one of the labels `rated`, and its `rates` in them all.
     """
     features = call(_without, common_features(call, family, bands, settings.min_writers), left_out)
     matrices = [call(by_document, band, family, features) for band in bands]
     bounds, labels, words = bounds_of(bands), study.labels, study.words
-    usages, contrasts = contrasts_of(call, matrices, bounds, study)
+    contrasts = contrasts_of(call, matrices, bounds, study)
+    usages = plain_usages(call, matrices, bounds, study)
 
     step = -(-len(labels) // _MOST_DOCUMENTS_CORRELATED)
     spaced = [
@@ -111,14 +114,16 @@ def transfer_tables(
     ]
     correlated = call(_correlated, reduced(call, stacked, spaced), labels[::step], words[::step])
     allowed_for = dict(zip(study.names, study.covariates.allowed_for, strict=True))
+    every = settings.model_copy(update={"redundancy": 1, "top": _ALL_ROWS})
+    shared = features, correlated, every if is_catalogue else settings
     findings = [
-        call(_findings, name, allowed_for[name], contrast, features, correlated, settings)
+        call(_findings, name, allowed_for[name], contrast, *usages[name], *shared)
         for name, contrast in contrasts.items()
         if name != POOLED
     ]
-    table = call(_with_q_values, findings, settings.false_discovery_rate)
+    table = call(_listed, findings, settings)
     found = call(features_found, table, rated)
-    rates = [call(_rates, usages[name], features, found) for name in rated]
+    rates = [call(_rates, usages[name][0], features, found) for name in rated]
     return table, call(_rate_table, found, rates)
 
 
@@ -130,7 +135,7 @@ def replicated(
     if test is not None:
         features = call(features_found, table, test.names)
         matrices = [call(by_document, band, family, features) for band in bands]
-        _, contrasts = contrasts_of(call, matrices, bounds_of(bands), test)
+        contrasts = contrasts_of(call, matrices, bounds_of(bands), test)
         results = [call(_retested, table, name, it, features) for name, it in contrasts.items()]
     return call(_with_replication, table, results)
 
@@ -170,6 +175,8 @@ def _findings(
     label: str,
     allowed_for: Sequence[str],
     contrast: Contrast,
+    usage: Usage,
+    other_usage: Usage,
     features: Strings,
     correlated: _Correlated,
     settings: Transfer,
@@ -187,7 +194,8 @@ def _findings(
         ranked = _ranked(features, tested, relevance, chosen, settings.top)
         kept = _without_redundant(_correlations(correlated, tested[ranked]), settings)
         best = ranked[list(kept)]
-        columns = _described(contrast.of(best)) | {
+        sides = usage.of(tested[best]), other_usage.of(tested[best])
+        columns = _described(contrast.of(best), *sides) | {
             "rank": np.arange(1, len(best) + 1),
             "feature": features.take(tested[best]),
             "relevance": relevance[best],
@@ -198,9 +206,9 @@ def _findings(
     return _Findings(rows, p_values)
 
 
-def _described(contrast: Contrast) -> dict[str, Any]:
+def _described(contrast: Contrast, usage: Usage, other_usage: Usage) -> dict[str, Any]:
     columns = dict(zip(_RATIOS, (contrast.ratio(), *contrast.interval()), strict=True))
-    for prefix, side in (("", contrast.own), ("reference_", contrast.other)):
+    for prefix, side in (("", usage), ("reference_", other_usage)):
         columns[f"{prefix}rate"] = 1000 * side.total / side.words
         columns[f"{prefix}count"] = side.total.round().astype(int)
         columns[f"{prefix}users"] = side.users
@@ -208,8 +216,11 @@ def _described(contrast: Contrast) -> dict[str, Any]:
     return columns
 
 
-def _with_q_values(findings: list[_Findings], false_discovery_rate: float) -> pa.Table:
-    """Many labels give millions of p-values, so they are adjusted in place, and not by SciPy."""
+def _listed(findings: list[_Findings], settings: Transfer) -> pa.Table:
+    """The top rows and the significant ones, with their q-values.
+
+    Many labels give millions of p-values, so they are adjusted in place, and not by SciPy.
+    """
     rows = [row for it in findings for row in it.rows]
     values = np.concatenate([np.zeros(0), *(it.p_values for it in findings)])
     values.sort()
@@ -218,9 +229,10 @@ def _with_q_values(findings: list[_Findings], false_discovery_rate: float) -> pa
     np.minimum.accumulate(values[::-1], out=values[::-1])
     for row, q_value in zip(rows, (values[places] * len(values)).tolist(), strict=True):
         # However lenient the rate, a row whose interval includes 1 is no finding.
-        is_found = q_value <= false_discovery_rate and row["p_value"] < ALPHA
+        is_found = q_value <= settings.false_discovery_rate and row["p_value"] < ALPHA
         row.update(q_value=q_value, significant=is_found)
-    return pa.Table.from_pylist(rows, TRANSFER)
+    listed = [row for row in rows if row["significant"] or row["rank"] <= settings.top]
+    return pa.Table.from_pylist(listed, TRANSFER)
 
 
 def _rates(usage: Usage, features: Strings, wanted: Strings) -> Floats:

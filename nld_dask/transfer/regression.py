@@ -3,6 +3,9 @@
 A document's expected count is its words, times its label's rate, times exp(pattern · effects). The
 words times that last factor are its *exposure*. The labels' rates have a closed form, so Newton's
 method runs on the effects alone, for many features at once, and needs only totals of the counts.
+
+The fit adds one use to each feature, spread evenly over all the words. Without it, a rare feature's
+effects are often infinite, and so are the exposures that they give.
 """
 
 from collections.abc import Iterator
@@ -16,9 +19,7 @@ from nld_dask.stats.contrast import Usage
 from nld_dask.transfer.covariates import Design, differences
 
 _RIDGE = 1e-4
-"""Keeps an effect finite where a feature never occurs in some topic."""
-_VAGUE_PRIOR = 0.1
-"""The precision of an effect about which a feature's counts say nothing."""
+"""Settles the effects of columns that repeat one another."""
 _MOST_STEPS, _LONGEST_STEP, _CONVERGED = 60, 3, 1e-7
 _NUMBERS_AT_ONCE = 500_000
 
@@ -99,6 +100,8 @@ class _Model:
 
     def fit(self, counts: Floats, sums: Floats) -> Effects:
         """Each feature stops when it has converged, so its result does not depend on the others."""
+        shares = self._words / self._words.sum()
+        counts, sums = counts + shares.sum(axis=1), sums + shares.sum(axis=0) @ self._patterns
         best, step = np.zeros(sums.shape), np.zeros(sums.shape)
         likelihood, active = np.full(len(sums), -np.inf), np.arange(len(sums))
         for _ in range(_MOST_STEPS):
@@ -117,7 +120,7 @@ class _Model:
                 break
         state = self._state(best, counts, sums)
         apart = differences(state.means, state.exposures[:, None], self._design.reference)
-        solved = np.linalg.solve(state.information + _VAGUE_PRIOR * self._identity, apart)
+        solved = np.linalg.solve(state.information + _RIDGE * self._identity, apart)
         return Effects(best, (apart * solved).sum(axis=1))
 
     def _state(self, effects: Floats, counts: Floats, sums: Floats) -> _State:

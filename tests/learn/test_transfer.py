@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.stats import false_discovery_control
 
-from benchmarks.transfer import CORPORA, measured
+from benchmarks.transfer import APART, CORPORA, measured
 from nld_dask.arrays import as_strings
 from nld_dask.errors import NldError
 from nld_dask.features.family import Counts
@@ -73,7 +73,8 @@ def test_estimates_are_those_of_statsmodels():
         data = pd.DataFrame(counts | columns | {"label": LABELS})
         model = glm(formula, data, family=Poisson(), exposure=words)
         term = f"C(label, Treatment('native'))[T.{row['label']}]"
-        assert row["ratio"] == pytest.approx(np.exp(model.fit().params[term]), 1e-4)
+        # The use that is added to keep the effects finite moves the fourth decimal.
+        assert row["ratio"] == pytest.approx(np.exp(model.fit().params[term]), 1e-3)
         assert row["allowed_for"] == "level, topic"
         # The interval is no Wald interval, and takes the larger of two dispersions.
         errors = [model.fit(**how).bse[term] for how in ({"scale": "X2"}, {"cov_type": "HC1"})]
@@ -88,6 +89,69 @@ def test_a_difference_that_is_only_topic_is_no_finding():
     counts["true"] = random.poisson(np.where(topic, 4, 1) * np.where(LABELS == "a", 2, 1))
     assert len(found(rows_for(counts))) > 30
     assert {row[2] for row in found(rows_for(counts, columns={"topic": topic}))} == {"true"}
+
+
+def with_a_prompt_of_its_own():
+    """A rare feature that `a` uses once, in one of its 7 texts on a prompt that no other has."""
+    topic = np.where(np.arange(240) < 7, 9, np.arange(240) % 3)
+    return {"f": (np.arange(240) == 0) | (np.arange(240) >= 225)}, topic
+
+
+@pytest.mark.parametrize("column", ["topic", "level"])
+def test_texts_in_a_category_of_one_label_change_no_test(column):
+    counts, topic = with_a_prompt_of_its_own()
+    values = np.char.add("B", topic.astype(str))
+    whole = rows_for(counts, columns={column: values}, cuts=[3, 7, 100])
+    shared = rows_for({"f": counts["f"][7:]}, LABELS[7:], columns={column: values[7:]})
+    tests = ["label", "ratio", "ratio_low", "ratio_high", "p_value", "q_value"]
+    pd.testing.assert_frame_equal(pd.DataFrame(whole)[tests], pd.DataFrame(shared)[tests])
+
+
+def test_texts_that_cannot_be_compared_still_count_in_the_plain_rates():
+    counts, topic = with_a_prompt_of_its_own()
+    a, b, _ = rows_for(counts, columns={"topic": topic})
+    assert (a["count"], a["writers"], a["rate"]) == (1, 40, pytest.approx(0.05))
+    assert (b["reference_count"], b["reference_writers"]) == (16, 140)
+
+
+def test_a_prompt_shared_only_with_a_label_that_never_uses_a_feature_is_no_finding():
+    counts, topic = with_a_prompt_of_its_own()
+    topic[40] = 9
+    (row,) = (it for it in rows_for(counts, columns={"topic": topic}) if it["label"] == "a")
+    assert row["ratio_low"] < 1 < row["ratio_high"]
+
+
+def test_a_label_on_prompts_of_its_own_makes_no_finding_in_the_others():
+    topic = np.where(LABELS == "native", 9, np.arange(240) % 2)
+    counts = {"f": np.random.default_rng(0).poisson(np.where(topic == 9, 9, 2))}
+    assert found(rows_for(counts, columns={"topic": topic})) == {("native", "over", "f")}
+
+
+def test_a_label_that_allows_for_nothing_has_the_plain_ratio():
+    topic = np.where(LABELS == "native", 9, np.arange(240) % 2)
+    rows = rows_for({"f": np.where(topic == 9, 3, 4 * topic)}, columns={"topic": topic})
+    (row,) = (it for it in rows if it["label"] == "native")
+    assert (row["allowed_for"], row["ratio"]) == (None, pytest.approx(1.5))
+
+
+def test_a_feature_that_is_bound_to_one_labels_prompt_is_not_tested():
+    _, topic = with_a_prompt_of_its_own()
+    assert rows_for({"f": 5 * (topic == 9)}, columns={"topic": topic}) == []
+
+
+def test_every_significant_feature_of_a_catalogue_is_listed():
+    random = np.random.default_rng(0)
+    counts = {f"f{n}": random.poisson(np.where(LABELS == "a", 6, 2)) for n in range(30)}
+    counts |= {f"noise{n}": random.poisson(2, 240) for n in range(20)}
+    bands, study = corpus_of(counts, reference="native")
+
+    def listed(top):
+        settings = Transfer(reference="native", top=top)
+        return transfer_tables(now, "f", bands, study, settings, is_catalogue=True)[0].to_pylist()
+
+    rows = listed(2)
+    assert found(rows) == found(listed(50)) >= {("a", "over", f"f{n}") for n in range(30)}
+    assert max(row["rank"] for row in rows if not row["significant"]) == 2
 
 
 def test_five_books_against_twenty_show_a_clear_difference():
@@ -185,10 +249,17 @@ def test_many_pieces_of_one_book_are_one_witness():
 @pytest.mark.parametrize("name", [name for name, it in CORPORA.items() if it.is_allowed_for][::3])
 def test_chance_differences_are_seldom_reported(name):
     """`benchmarks.transfer` has more corpora, and enough repeats to measure the rates."""
-    runs_with_a_finding, false, _, covered = measured(CORPORA[name], repeats=8, features=200)
+    runs_with_a_finding, _, false, _, covered = measured(CORPORA[name], repeats=8, features=200)
     assert runs_with_a_finding <= 25
     assert false < 10
     assert covered > 85
+
+
+@pytest.mark.parametrize("name", list(APART)[1::2])
+def test_rare_features_are_seldom_reported_where_labels_have_prompts_or_levels_of_their_own(name):
+    runs_with_a_finding, holding_one, _, _, covered = measured(APART[name], 8, features=300)
+    assert runs_with_a_finding <= 12.5
+    assert min(holding_one, covered) >= 93
 
 
 def test_too_few_writers_give_no_rows():

@@ -102,11 +102,10 @@ def plan_transfer(
     for name, (tables, by_sentence) in _counted(graph, job, corpus, counts, kept).items():
         family, bands = job.family(name), partial(bands_of, corpus, {name: tables})
         training = bands(rows, by_sentence=by_sentence)
-        # A construction is looked up by its name, so none is dropped for resembling another.
-        changes = {"redundancy": 1} if name == CONSTRUCTIONS else {}
-        settings = job.transfer.model_copy(update=changes)
         left_out = SAYS_NOTHING if family.names_fragments else None
-        table, rates = transfer_tables(call, name, training, study, settings, labels, left_out)
+        table, rates = transfer_tables(
+            call, name, training, study, job.transfer, labels, left_out, name == CONSTRUCTIONS
+        )
         if job.test is not None:
             table = replicated(call, table, name, bands(test_rows, by_sentence=by_sentence), test)
         if job.report.quotes:
