@@ -122,6 +122,7 @@ def _show_leads(scores: list[dict[str, str]], system: str) -> None:
 
 
 def _show_verdicts(verdicts: list[dict[str, str]]) -> None:
+    from nld_dask.learn.recognition import TRAINING_WORDS, is_trimmed
     from nld_dask.learn.verdicts import P_NONE
 
     columns = {"probability": "probability"}
@@ -129,6 +130,8 @@ def _show_verdicts(verdicts: list[dict[str, str]]) -> None:
     rows = [("unlabelled", "best guess", "decided", *columns.values())]
     for row in verdicts:
         decided = "yes" if row["decided"] == "True" else f"no: {row['reason']}"
+        if is_trimmed(row | {TRAINING_WORDS: int(row.get(TRAINING_WORDS) or 0)}):
+            decided += f" (without {row[TRAINING_WORDS]} words from the training texts)"
         figures = (f"{float(row[name]):.2f}" for name in columns)
         rows.append((printable(row["id"]), printable(row["label"]), decided, *figures))
     say()

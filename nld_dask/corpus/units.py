@@ -71,8 +71,8 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _HASH = np.dtype("<u8")
 
 
-def hashed_runs(words: Sequence[bytes], length: int) -> NDArray[np.uint64]:
-    """The distinct hashes of a text's runs of so many words, in rising order."""
+def runs_in_order(words: Sequence[bytes], length: int) -> NDArray[np.uint64]:
+    """The hash of each run of so many words, from the text's start to its end."""
     if len(words) < length:
         return np.zeros(0, _HASH)
     codes = np.fromiter(map(crc32, words), _HASH, len(words))
@@ -81,8 +81,13 @@ def hashed_runs(words: Sequence[bytes], length: int) -> NDArray[np.uint64]:
     for offset in range(1, length):
         runs += codes[offset : offset + count]
         runs *= _MIXER
-    runs.sort()
-    return runs[np.concatenate(([True], runs[1:] != runs[:-1]))]
+    return runs
+
+
+def hashed_runs(words: Sequence[bytes], length: int) -> NDArray[np.uint64]:
+    """The distinct hashes of a text's runs of so many words, in rising order."""
+    runs = np.sort(runs_in_order(words, length))
+    return np.concatenate([runs[:1], runs[1:][runs[1:] != runs[:-1]]])
 
 
 def signature(words: Sequence[bytes]) -> bytes:

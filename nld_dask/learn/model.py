@@ -1,6 +1,6 @@
 """A trained system: linear in its weighted features, so that each verdict can be taken apart.
 
-Its folder holds `model.json` and the Parquet table that this names. The table is named after its
+Its folder holds `model.json` and the Parquet tables that this names. A table is named after its
 content and the manifest is written last, so the model that a folder holds stays whole until the
 next is complete.
 """
@@ -26,16 +26,17 @@ from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.recipe import Recipe
 from nld_dask.learn.bands import Band, BandSource
 from nld_dask.learn.calibration import DEFAULT_PRECISION, Calibration
+from nld_dask.learn.fingerprints import Fingerprints
 from nld_dask.learn.outsiders import Outsiders
 from nld_dask.learn.system import System
 from nld_dask.learn.weighting import Weighting, weigh
 from nld_dask.parser.folder import runtime_version
 
 MANIFEST = "model.json"
-FORMAT, FORMAT_VERSION = "nld-model", 2
+FORMAT, FORMAT_VERSION = "nld-model", 3
 _WEIGHTS_A_ROW_GROUP = 2**24
 """With many labels the weights are large, so they are written and read a part at a time."""
-_TABLE_NAME = re.compile(r"weights-[0-9a-f]{24}\.parquet")
+_TABLE_NAME = re.compile(r"(weights|fingerprints)-[0-9a-f]{24}\.parquet")
 
 
 class Evidence(NamedTuple):
@@ -68,6 +69,8 @@ class Model:
     """None where the model could not be tested on texts of no label, as with two labels."""
     closed_set: bool = False
     """True if its job says that every text has one of the labels."""
+    fingerprints: Fingerprints | None = None
+    """None where it cannot recognise its training texts, as before format 3."""
 
     @property
     def feature_count(self) -> int:
@@ -190,14 +193,17 @@ def _voted(scores: Floats, starts: Ints, vote: str) -> Floats:
 
 def model_files(model: Model) -> dict[str, bytes]:
     """The name and content of each file, in the order in which they must be written."""
-    weights = _weights_file(model)
-    table = _name_of(weights)
+    tables = {"weights": _weights_file(model)}
+    if model.fingerprints is not None:
+        tables["fingerprints"] = model.fingerprints.file
+    names = {kind: _name_of(kind, content) for kind, content in tables.items()}
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "onnxruntime": runtime_version(),
-        "table": table,
+        "table": names["weights"],
+        "fingerprints": names.get("fingerprints"),
         "system": model.system.model_dump(mode="json"),
         "labels": model.labels,
         "families": [
@@ -213,14 +219,14 @@ def model_files(model: Model) -> dict[str, bytes]:
         "closed_set": model.closed_set,
         "recipe": model.recipe.model_dump(mode="json"),
     }
-    return {table: weights, MANIFEST: files.json_bytes(manifest)}
+    return {names[kind]: tables[kind] for kind in tables} | {MANIFEST: files.json_bytes(manifest)}
 
 
 def save_model(contents: Mapping[str, bytes], url: str) -> None:
     """Put a model's files in a folder, in place of any model there."""
     earlier = _read_manifest(url) if files.exists(files.join(url, MANIFEST)) else {}
-    stale = [earlier["table"]] if _TABLE_NAME.fullmatch(str(earlier.get("table"))) else []
-    files.publish(url, contents, stale)
+    names = [str(earlier.get(key)) for key in ("table", "fingerprints")]
+    files.publish(url, contents, [name for name in names if _TABLE_NAME.fullmatch(name)])
 
 
 def model_folder(url: str) -> str:
@@ -263,8 +269,8 @@ def _read_manifest(folder: str) -> dict[str, Any]:
     return manifest
 
 
-def _name_of(table: bytes) -> str:
-    return f"weights-{hashlib.sha256(table).hexdigest()[:24]}.parquet"
+def _name_of(kind: str, table: bytes) -> str:
+    return f"{kind}-{hashlib.sha256(table).hexdigest()[:24]}.parquet"
 
 
 def _weights_file(model: Model) -> bytes:
@@ -283,13 +289,13 @@ def _weights_file(model: Model) -> bytes:
     return sink.getvalue()
 
 
-def _open_weights(name: str, read: Callable[[str], bytes]) -> pq.ParquetFile:
+def _checked_table(kind: str, name: str, read: Callable[[str], bytes]) -> bytes:
     if not _TABLE_NAME.fullmatch(name):
         raise ValueError(f"{name!r} is not the name of a table")
     data = read(name)
-    if _name_of(data) != name:
+    if _name_of(kind, data) != name:
         raise ValueError(f"{name} has changed since it was written")
-    return pq.ParquetFile(pa.BufferReader(data))
+    return data
 
 
 def _weights_in(file: pq.ParquetFile, labels: tuple[str, ...]) -> Floats:
@@ -302,7 +308,7 @@ def _weights_in(file: pq.ParquetFile, labels: tuple[str, ...]) -> Floats:
 
 
 def _model(manifest: dict[str, Any], read: Callable[[str], bytes]) -> Model:
-    file = _open_weights(manifest["table"], read)
+    file = pq.ParquetFile(pa.BufferReader(_checked_table("weights", manifest["table"], read)))
     table = file.read(["feature", "mean", "centre", "scale"], use_threads=False)
     system, labels = System.model_validate(manifest["system"]), tuple(manifest["labels"])
     features = as_strings(table["feature"])
@@ -313,6 +319,7 @@ def _model(manifest: dict[str, Any], read: Callable[[str], bytes]) -> Model:
         learnt = features[part], centre[part], scale[part]
         weightings.append(Weighting(family, entry["method"], entry["weight"], *learnt))
         start = part.stop
+    fingerprints = manifest.get("fingerprints")
     return Model(
         system,
         Recipe.model_validate(manifest["recipe"]),
@@ -327,4 +334,5 @@ def _model(manifest: dict[str, Any], read: Callable[[str], bytes]) -> Model:
         manifest["precision"],
         Outsiders(**manifest["outsiders"]) if manifest.get("outsiders") else None,
         manifest.get("closed_set", False),
+        Fingerprints(_checked_table("fingerprints", fingerprints, read)) if fingerprints else None,
     )

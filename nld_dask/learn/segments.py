@@ -16,6 +16,7 @@ import scipy
 from scipy.sparse import csr_array, hstack
 
 from nld_dask.arrays import (
+    Flags,
     Floats,
     Ints,
     as_strings,
@@ -27,10 +28,10 @@ from nld_dask.arrays import (
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.learn.model import Model
 from nld_dask.learn.outsiders import NONE_OF_THESE
-from nld_dask.learn.verdicts import P_NONE, Question, predict, verdicts
+from nld_dask.learn.recognition import judge, recognised, word_counts
+from nld_dask.learn.verdicts import P_NONE, Question
 from nld_dask.learn.weighting import weigh
 from nld_dask.planning import batches
-from nld_dask.text.scripts import count_words
 
 USUAL_PIECE = 50
 """The sentences in a piece, where the model was trained on whole texts."""
@@ -60,11 +61,15 @@ class Passages(NamedTuple):
     firsts: Ints
     stops: Ints
 
+    @property
+    def sentences(self) -> Ints:
+        """The sentences of one passage after another."""
+        return positions_in(self.firsts, self.stops - self.firsts)
+
     def of(self, text: ParsedDocuments) -> ParsedDocuments:
         """Each passage of a text as a document of its own."""
-        lengths = self.stops - self.firsts
-        sentences = text.by_sentence().take(positions_in(self.firsts, lengths))
-        return replace(sentences, starts=offsets_of(lengths))
+        sentences = text.by_sentence().take(self.sentences)
+        return replace(sentences, starts=offsets_of(self.stops - self.firsts))
 
 
 def windows(bounds: Ints, size: int, step: int | None = None) -> Passages:
@@ -81,24 +86,18 @@ def windows(bounds: Ints, size: int, step: int | None = None) -> Passages:
     return Passages(np.array(firsts), np.array(stops))
 
 
-def word_counts(documents: ParsedDocuments) -> Ints:
-    """The words of each, counted as in training, since the model's least length rests on that."""
-    ends = offsets_of(list(map(count_words, documents.texts)))
-    return np.diff(ends[documents.starts])
-
-
 def window_verdicts(
     model: Model, texts: ParsedDocuments, question: Question, step: int | None
 ) -> tuple[pa.Table, Passages]:
     """A verdict for each piece of some whole texts, or for a window that moves by `step`."""
     every, tables = windows(texts.starts, model.recipe.pieces.sentences, step), []
-    numbers = np.arange(len(every.firsts))
+    numbers, is_known = np.arange(len(every.firsts)), recognised(model, texts.texts, texts.starts)
     for batch in batches(
         numbers.tolist(), (every.stops - every.firsts).tolist(), _SENTENCES_AT_ONCE
     ):
-        own = Passages(every.firsts[batch], every.stops[batch]).of(texts)
-        evidence = model.evidence(model.count(own), word_counts(own))
-        tables.append(verdicts(model, evidence, as_strings([""] * len(own)), question))
+        cuts, ids = Passages(every.firsts[batch], every.stops[batch]), list(map(str, batch))
+        table = judge(model, cuts.of(texts), is_known[cuts.sentences], ids, question)
+        tables.append(table.drop_columns(["pieces", "agreement"]))
     text = np.searchsorted(texts.starts, every.firsts, "right")
     piece = numbers - np.searchsorted(text, text) + 1
     return pa.concat_tables(tables).append_column("piece", pa.array(piece)), every
@@ -214,6 +213,7 @@ def stretches(
     A stretch's `label` may be "none of these", and `nearest` is then the best of the labels.
     """
     scores, shares, names = sentence_evidence(model, texts, question)
+    is_known = recognised(model, texts.texts, texts.starts)
     guesses: Ints | None = None
     while True:
         found = []
@@ -225,7 +225,7 @@ def stretches(
             found.append(first + np.vstack([[0, 0, 0], boundaries(own, within)]))
         changes = np.concatenate(found)
         bounds = np.append(changes[:, 0], texts.starts[-1])
-        table = _judged(model, texts, bounds, question)
+        table = _judged(model, texts, is_known, bounds, question)
         labels = np.array(table["label"].to_pylist(), object)
         # Judged alone, a stretch may get its neighbour's label after all. The boundaries that are
         # left are then placed again, between the longer stretches.
@@ -235,10 +235,12 @@ def stretches(
         guesses = changes[kept, 0]
 
 
-def _judged(model: Model, texts: ParsedDocuments, bounds: Ints, question: Question) -> pa.Table:
+def _judged(
+    model: Model, texts: ParsedDocuments, is_known: Flags, bounds: Ints, question: Question
+) -> pa.Table:
     cuts = windows(bounds, model.recipe.pieces.sentences)
     pieces, ids = cuts.of(texts), list(map(str, np.searchsorted(bounds, cuts.firsts, "right")))
-    table = predict(model, model.count(pieces), ids, word_counts(pieces), **question._asdict())
+    table = judge(model, pieces, is_known[cuts.sentences], ids, question)
     if P_NONE not in table.column_names:
         return table
     is_none = np.array(table["reason"].to_pylist()) == NONE_OF_THESE

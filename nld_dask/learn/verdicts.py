@@ -16,6 +16,7 @@ PROBABILITY_PREFIX = "p_"
 P_NONE = "p_none_of_these"
 CLOSED_SET, OPEN_SET = "closed set", "open set"
 
+IN_TRAINING = "in the training texts"
 TOO_SHORT = "too short"
 UNLIKE = "unlike the training texts"
 UNCALIBRATED = "not calibrated"

@@ -30,6 +30,8 @@ def what_is_lacking(verdict: Mapping[str, Any], model: Model, precision: float) 
     """What an undecided text would need in order to be decided. It names no label."""
     least, needed = f"{100 * precision:g}%", max(model.least_words, 1)
     return {
+        verdicts.IN_TRAINING: "The model learnt from this text, or from much of it, and so would "
+        "only repeat the label that it was taught.",
         verdicts.TOO_SHORT: f"This model needs at least {needed:,} words, and the text has "
         f"{verdict['words']:,}.",
         verdicts.UNLIKE: "The text is of another kind than those that the model learnt from, or "

@@ -8,6 +8,7 @@ import pyarrow as pa
 from nld_dask.features.readings import of_family
 from nld_dask.learn import Model
 from nld_dask.learn.outsiders import NONE_OF_THESE
+from nld_dask.learn.recognition import is_trimmed
 from nld_dask.learn.verdicts import P_NONE, PROBABILITY_PREFIX
 from nld_dask.report import MOST_LISTED
 from nld_dask.report.doubts import Accuracy, has_probabilities, highest_ratio, what_is_lacking
@@ -66,6 +67,7 @@ def explanation_page(
         highest_ratio=highest_ratio(model),
         accuracy=accuracy,
         of_family=of_family,
+        is_trimmed=is_trimmed,
         unplotted=[names[it] for it in long_texts[len(plots) :]],
         model=model,
         topic_blind=all(family.topic_blind for family in model.recipe.features.values()),

@@ -99,9 +99,10 @@ def test_a_text_is_read_whole_unless_a_cap_is_given(predict, tmp_path):
     assert predict("long.mrg", "--max-sentences", 150)[0]["pieces"] == "3"
 
 
-def test_a_precision_in_the_settings_is_honoured(predict, corpus):
-    by_option = predict(corpus, "--precision", 1)
-    assert predict(corpus, "--set", "evaluation.precision=1") == by_option != predict(corpus)
+def test_a_precision_in_the_settings_is_honoured(predict, tmp_path):
+    new = write_folders(tmp_path / "new", each=2, seed=1)
+    by_option = predict(new, "--precision", 1)
+    assert predict(new, "--set", "evaluation.precision=1") == by_option != predict(new)
 
 
 @pytest.mark.parametrize(

@@ -42,9 +42,9 @@ def test_a_run_with_a_reference(nld, corpus, others, quick, tmp_path):
     assert "none of these" in (tmp_path / "why.html").read_text("utf-8")
 
 
-def test_two_labels_are_decided_only_on_the_users_word(nld, corpus, quick):
+def test_two_labels_are_decided_only_on_the_users_word(nld, corpus, quick, tmp_path):
     assert "--closed-set" in nld("train", corpus, *quick, *TWO, "--out", "open").out
-    texts = corpus / "Terse"
+    texts = write_folders(tmp_path / "new", seed=1) / "Terse"
     unsure, sure = nld("predict", "open", texts), nld("predict", "open", texts, "--closed-set")
     assert "nothing is decided" in unsure.err
     assert {row["decided"] for row in table(unsure)} == {"False"}

@@ -199,7 +199,7 @@ def test_another_language_needs_its_own_function_words(nld, corpus, quick, tmp_p
     assert "--function-words" in nld(*arguments, status=1).err
     (tmp_path / "words.txt").write_text("Of\nin\n")
     nld(*arguments, "--function-words", "words.txt")
-    [weights] = (tmp_path / "model").glob("*.parquet")
+    [weights] = (tmp_path / "model").glob("weights-*")
     features = " ".join(pq.read_table(weights)["feature"].to_pylist())
     assert "(IN of)" in features
     assert "(DT the)" not in features

@@ -14,8 +14,9 @@ from nld_dask import files
 from nld_dask.arrays import Ints, with_column
 from nld_dask.corpus import plays
 from nld_dask.learn import Model
-from nld_dask.learn.segments import USUAL_PIECE, sentence_evidence, windows, word_counts
-from nld_dask.learn.verdicts import Question, answered
+from nld_dask.learn.recognition import recognised, without_sentences, word_counts
+from nld_dask.learn.segments import USUAL_PIECE, sentence_evidence, windows
+from nld_dask.learn.verdicts import IN_TRAINING, Question, answered
 from nld_dask.pipeline.progress import log
 from nld_dask.pipeline.stages.parsing import TextRow
 from nld_dask.pipeline.stages.partitions import ParsedCorpus
@@ -105,13 +106,17 @@ def _texts(
 
 def explanation(model: Model, text: Subcorpus, verdict: Mapping[str, Any]) -> Explanation:
     """Take apart a verdict on a whole text, or on a passage of it."""
+    pieces, numbers = text.documents, text.numbers
+    is_known = recognised(model, pieces.texts, pieces.starts[[0, -1]])
     if "first_sentence" in verdict:
         ends = np.searchsorted(text.numbers, [verdict["first_sentence"], verdict["last_sentence"]])
         first, stop = int(ends[0]), int(ends[1]) + 1
         pieces = windows(np.array([first, stop]), model.recipe.pieces.sentences).of(text.documents)
-        about = text.about.take(np.zeros(len(pieces), int))
-        about = with_column(about, "words", pa.array(word_counts(pieces)))
-        text = Subcorpus(pieces, about, text.numbers[first:stop])
+        numbers, is_known = numbers[first:stop], is_known[first:stop]
+    if verdict["reason"] != IN_TRAINING:
+        (pieces, _), numbers = without_sentences(pieces, is_known), numbers[~is_known]
+    about = text.about.take(np.zeros(len(pieces), int))
+    text = Subcorpus(pieces, with_column(about, "words", pa.array(word_counts(pieces))), numbers)
     # For a stretch by none of the labels, it is the nearest that is weighed against the next.
     return explain(model, text, {**verdict, "label": verdict.get("nearest", verdict["label"])})
 
@@ -121,12 +126,14 @@ def _rolling_text(
 ) -> RollingText:
     offsets = text.offsets()
     documents = replace(text.parsed.documents, starts=np.array([0, len(offsets) - 1]))
+    evidence = sentence_evidence(model, documents, question)
+    evidence.scores[recognised(model, documents.texts, documents.starts)] = 0
     return RollingText(
         name=text.id,
         sentences=documents.texts,
         numbers=text.parsed.numbers,
         offsets=offsets,
-        evidence=sentence_evidence(model, documents, question),
+        evidence=evidence,
         window=model.recipe.pieces.sentences or USUAL_PIECE,
         stretches=stretches.to_pylist() if stretches else [],
         marks=list(_marks(text.given or "", offsets)),

@@ -8,7 +8,7 @@ from nld_dask.learn import Model
 from nld_dask.learn.verdicts import Question, answered
 from nld_dask.pipeline.execution.runner import Runner, with_runner
 from nld_dask.pipeline.job import Job
-from nld_dask.pipeline.progress import log
+from nld_dask.pipeline.progress import log, log_notes
 from nld_dask.pipeline.stages.passages import (
     PassageCut,
     no_passages,
@@ -19,6 +19,7 @@ from nld_dask.pipeline.stages.prediction import (
     find_model,
     gather_verdicts,
     no_verdicts,
+    notes_on_training_texts,
     open_model,
     parse_for,
     plan_verdicts,
@@ -80,6 +81,12 @@ def predict(
         return verdicts
 
     verdicts = with_runner(job.cluster, store, out, work)
+    log_notes(notes_on_training_texts(verdicts))
+    if model.fingerprints is None:
+        log.warning(
+            "warning: this model has no fingerprints, so it cannot tell if a text is one of its "
+            "training texts or quotes one; train it again to have that checked"
+        )
     if model.outsiders is None and not question.is_closed(model):
         log.warning("warning: %s", sentence)
     else:

@@ -13,6 +13,7 @@ from nld_dask.errors import NldError, Unavailable
 from nld_dask.features.fragments import trace_table
 from nld_dask.features.recipe import Recipe
 from nld_dask.learn import Evaluation, Fold, make_folds, score_table
+from nld_dask.learn.model import FORMAT_VERSION as MODEL_FORMAT
 from nld_dask.learn.verdicts import Question, answered
 from nld_dask.notes import Note
 from nld_dask.parser import parser_identity, parsing_stamp
@@ -33,6 +34,7 @@ from nld_dask.pipeline.stages.partitions import ParsedCorpus, parse_corpus
 from nld_dask.pipeline.stages.prediction import (
     gather_verdicts,
     no_verdicts,
+    notes_on_training_texts,
     open_model,
     plan_verdicts,
 )
@@ -75,7 +77,13 @@ def run(job: Job, out: str, store: str | None = None) -> dict[str, Any]:
     others = list_reference(job)
     store = store and files.absolute(store)
     key = files.digest(
-        (__version__, STORE_FORMAT, parsing_stamp(parser_identity(job.parser)), store),
+        (
+            __version__,
+            STORE_FORMAT,
+            MODEL_FORMAT,
+            parsing_stamp(parser_identity(job.parser)),
+            store,
+        ),
         (job.results_depend_on, job.families_digest, catalogues_of(job)),
         [listing.stamp for listing in (*listings, others) if listing],
     )
@@ -188,7 +196,7 @@ def _results(
     model = open_model(experiment.model)
     parts = [table.read() for table in predicted] or [no_verdicts(model, question)]
     verdicts = gather_verdicts(parts, model, corpus, review, only_unlabelled=True)
-    notes += log_notes(notes_on_use(model, job))
+    notes += log_notes(notes_on_use(model, job) + notes_on_training_texts(verdicts))
     record |= {
         "notes": list(map(str, notes)),
         "job": job.results_depend_on,

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nld_dask.arrays import Ints
+from nld_dask.arrays import Ints, numbered, offsets_of, positions_in
 from nld_dask.features.fragments import InducedGrammar
 from nld_dask.features.recipe import Recipe
 from nld_dask.grammar.table import redundancy
 from nld_dask.learn import Fold, Model, System, fit_model, held_out_rows
 from nld_dask.learn.bands import Band, half_of, joined_bands
+from nld_dask.learn.fingerprints import Fingerprints, HeldRuns, held_runs
 from nld_dask.learn.model import model_files
 from nld_dask.learn.ridge import is_exact
 from nld_dask.learn.system import BASELINE_PREFIX, MOST_SVM_CELLS
@@ -185,11 +186,35 @@ def plan_experiment(
     counts = tables(_use_of(final), of_final)
     model = learner.fit(final, counts, rows, calibrate=True)
     seconds = learner.seconds(final, rows)
-    stored = graph.table(
-        "learn", _as_table, model, bool(job.closed_set), folder="models", seconds=seconds
-    )
+    parts = model, list(_plan_fingerprints(graph, corpus, rows)), bool(job.closed_set)
+    stored = graph.table("learn", _as_table, *parts, folder="models", seconds=seconds)
     counts = {name: counts[name][:partitions] for name in final.features}
     return Experiment(stored, of_final, counts, held_out, measured, sizes)
+
+
+def _plan_fingerprints(graph: Graph, corpus: ParsedCorpus, rows: Ints) -> Iterator[Later]:
+    """For each partition, the fingerprints of its training texts."""
+    _, units = numbered(corpus.documents["unit"].take(rows))
+    for trees, about, first, stop in corpus.partitions:
+        if (inside := (first <= rows) & (rows < stop)).any():
+            yield graph.value(
+                "learn", _held_runs, trees, about, rows[inside] - first, units[inside]
+            )
+
+
+def _held_runs(trees: Table, about: Table, rows: Ints, units: Ints) -> HeldRuns:
+    documents = about.read(["piece", "sentences"])
+    sizes, chosen = documents["sentences"].to_numpy(), documents.take(rows)
+    sentences = trees.read(["text"])[0].take(positions_in(offsets_of(sizes)[rows], sizes[rows]))
+    is_first = chosen["piece"].to_numpy() == 1
+    return held_runs(sentences.to_pylist(), text_starts(chosen), units[is_first])
+
+
+def text_starts(documents: pa.Table) -> Ints:
+    """Where each whole text starts among the sentences of its pieces, followed by their number."""
+    is_first = documents["piece"].to_numpy() == 1
+    starts: Ints = offsets_of(documents["sentences"].to_numpy())[np.append(is_first, True)]
+    return starts
 
 
 class _Learner:
@@ -255,8 +280,9 @@ class _Learner:
         return list(zip(sources, np.split(rows, cuts), strict=True))
 
 
-def _as_table(model: Model, closed_set: bool) -> pa.Table:
+def _as_table(model: Model, runs: list[HeldRuns], closed_set: bool) -> pa.Table:
     """A large file takes several rows, since writing Parquet makes many copies of each value."""
+    model = replace(model, closed_set=closed_set, fingerprints=Fingerprints.of(runs))
     return pa.concat_tables(
         pa.table(
             {
@@ -264,7 +290,7 @@ def _as_table(model: Model, closed_set: bool) -> pa.Table:
                 "content": pa.array([content[first : first + _BYTES_A_ROW]], pa.large_binary()),
             }
         )
-        for name, content in model_files(replace(model, closed_set=closed_set)).items()
+        for name, content in model_files(model).items()
         for first in range(0, len(content), _BYTES_A_ROW)
     )
 

@@ -75,7 +75,7 @@ def plan_passages(
         arguments = model, partition.trees, partition.documents, given, question, cut
         seconds = overlap * corpus.words_in(partition) / _WORDS_A_SECOND
         tables.append(
-            graph.table("predict", _predict, *arguments, folder="verdicts", seconds=seconds)
+            graph.table("predict", _judge_passages, *arguments, folder="verdicts", seconds=seconds)
         )
     return tables
 
@@ -109,7 +109,7 @@ def _given(places: Sequence[TextRow]) -> Iterator[str | None]:
         yield None if data is None else decode(data)
 
 
-def _predict(
+def _judge_passages(
     source: ModelSource,
     trees: Table,
     documents: Table,

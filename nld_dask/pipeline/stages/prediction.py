@@ -15,21 +15,23 @@ from nld_dask.corpus.records import EMPTY
 from nld_dask.errors import NldError
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.recipe import UNKNOWN_PARSER, Recipe
-from nld_dask.learn import Model, load_model, predict
+from nld_dask.learn import Model, load_model
 from nld_dask.learn.model import MANIFEST, model_folder, model_from
-from nld_dask.learn.verdicts import Question
+from nld_dask.learn.recognition import TRAINING_WORDS, judge, recognised
+from nld_dask.learn.verdicts import IN_TRAINING, Question
+from nld_dask.notes import Note
 from nld_dask.parser import parser_identity, plain
 from nld_dask.pipeline.execution.graph import Graph, Located
 from nld_dask.pipeline.execution.runner import Runner
 from nld_dask.pipeline.job import Job
 from nld_dask.pipeline.progress import log
-from nld_dask.pipeline.stages.learning import files_in
+from nld_dask.pipeline.stages.learning import files_in, text_starts
 from nld_dask.pipeline.stages.partitions import ParsedCorpus, load_documents, parse_corpus
 from nld_dask.pipeline.stages.reading import announce, list_corpus, log_rejections, read
 from nld_dask.pipeline.storage.exports import in_counting_order
 from nld_dask.pipeline.storage.store import Table
 from nld_dask.pipeline.unused_settings import refuse_idle_reading
-from nld_dask.text.wording import some
+from nld_dask.text.wording import counted, some
 from nld_dask.trees import from_brackets
 
 NOT_ENGLISH = "not English"
@@ -107,7 +109,7 @@ def plan_verdicts(
             arguments = model, partition.trees, partition.documents, rows, question
             seconds = corpus.words_in(partition) / _WORDS_A_SECOND
             tables.append(
-                graph.table("predict", _predict, *arguments, folder="verdicts", seconds=seconds)
+                graph.table("predict", _judge_texts, *arguments, folder="verdicts", seconds=seconds)
             )
     return tables
 
@@ -122,12 +124,33 @@ def gather_verdicts(
 ) -> pa.Table:
     """The planned verdicts, with those that only the review can give, in the order of the input."""
     verdicts = pa.concat_tables(parts)
+    # This column follows those of earlier releases, which a script may take by position.
+    verdicts = verdicts.select(
+        sorted(verdicts.column_names, key=lambda name: name == TRAINING_WORDS)
+    )
     if model.recipe.english:
         verdicts = _undecided(verdicts, corpus.not_english, NOT_ENGLISH)
     unread = [
         it for it in review.rejections if _has_row(it) and (it.unlabelled or not only_unlabelled)
     ]
     return _as_given(verdicts, review.table, unread)
+
+
+def notes_on_training_texts(verdicts: pa.Table) -> list[Note]:
+    """What became of the verdicts on texts in which the model recognised its training texts."""
+    rows = verdicts.filter(pc.field(TRAINING_WORDS) > 0).select(["id", "reason"]).to_pylist()
+    outcomes = {
+        True: "left undecided, as wholly or largely in the training texts",
+        False: "reached without passages that are in the training texts",
+    }
+    notes = []
+    for is_declined, outcome in outcomes.items():
+        if ids := [row["id"] for row in rows if (row["reason"] == IN_TRAINING) == is_declined]:
+            message = f"{counted(len(ids), 'verdict')} {outcome} (see `{TRAINING_WORDS}`)"
+            notes.append(
+                Note("warning", "training-texts", message, examples=some(dict.fromkeys(ids)))
+            )
+    return notes
 
 
 def _as_given(verdicts: pa.Table, texts: pa.Table, unread: Sequence[Rejection]) -> pa.Table:
@@ -211,7 +234,7 @@ def _why_not_trees(parser: str | None, recipe: Recipe) -> str | None:
     )
 
 
-def _predict(
+def _judge_texts(
     source: ModelSource,
     trees: Table,
     about: Table,
@@ -219,9 +242,9 @@ def _predict(
     question: Question,
 ) -> pa.Table:
     model, chosen = open_model(source), about.read().take(rows)
-    band = model.count(load_documents(trees, about, model.recipe.function_words).take(rows))
-    words = chosen["words"].to_numpy()
-    return predict(model, band, chosen["text_id"], words, **question._asdict())
+    pieces = load_documents(trees, about, model.recipe.function_words).take(rows)
+    is_known = recognised(model, pieces.texts, text_starts(chosen))
+    return judge(model, pieces, is_known, chosen["text_id"], question)
 
 
 def one_word() -> ParsedDocuments:
@@ -230,5 +253,4 @@ def one_word() -> ParsedDocuments:
 
 
 def no_verdicts(model: Model, question: Question) -> pa.Table:
-    band, words = model.count(one_word()), np.ones(1, np.int64)
-    return predict(model, band, [""], words, **question._asdict())[:0]
+    return judge(model, one_word(), np.zeros(1, bool), [""], question)[:0]

@@ -104,6 +104,7 @@ def _is_part_of(url: str, folder: str) -> bool:
         with suppress(FileNotFoundError, ValueError, TypeError, AttributeError):
             listed = files.read_json(files.join(folder, manifest))
             names += [*listed.get("files", ()), listed.get("table", manifest)]
+            names.append(listed.get("fingerprints") or manifest)
     return any(files.same_place(url, files.join(folder, str(name))) for name in names)
 
 
