@@ -9,9 +9,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import regex
+
 from nld_dask.corpus.formats import format_of
 from nld_dask.corpus.opening import File
 from nld_dask.corpus.writer_paths import names_an_occasion
+from nld_dask.errors import NldError
+from nld_dask.regexes import compile_bounded, search_each
 
 
 class Contents(NamedTuple):
@@ -133,7 +137,11 @@ def _by_names(found: Sequence[File]) -> list[Entry]:
 
 
 def by_pattern(found: Sequence[File], pattern: str) -> list[Entry]:
-    matches = map(re.compile(pattern).search, (file.name for file in found))
+    try:
+        compiled = compile_bounded(pattern)
+    except regex.error as error:
+        raise NldError(f"`pattern` cannot be used: {error.msg}") from None
+    matches = search_each(compiled, [file.name for file in found], pattern)
     return [
         Entry(file, file.format.stem, match.groupdict("") if match else {})
         for file, match in zip(found, matches, strict=True)

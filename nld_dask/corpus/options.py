@@ -130,7 +130,7 @@ class CorpusOptions(Settings):
             return None
         try:
             names = re.compile(pattern).groupindex
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"not a regular expression: {error}") from error
         if not names:
             raise ValueError("it needs a named group, such as (?P<label>[^_]+)")

@@ -1,6 +1,7 @@
 """A search by a Tregex pattern: its matches, and hints on what the trees cannot have."""
 
 import difflib
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from nld_dask.trees import unescape_token
 from nld_dask.tregex import Pattern
 from nld_dask.tregex.index import fitting
 from nld_dask.tregex.program import Test
+
+_CAPITALS = re.compile(r"(?<![\\[])[A-Z]{2}")
 
 
 class NodeMatches(Matches):
@@ -74,7 +77,10 @@ def _of_test(test: Test, labels: list[str], known: Vocabulary) -> Iterator[Hint]
             yield Hint(f"the trees have no label {name!r}{_advice(name, labels, known)}", True)
         elif len(parts := tokenise(unescape_token(name))) > 1:
             yield Hint(f"{name!r} is several tokens in a tree: {' '.join(parts)}", True)
-    for expression in () if test.may_be_word else test.description.expressions:
+    for expression in test.description.expressions:
+        is_meant_for_labels = test.parent is None and _CAPITALS.search(expression)
+        if test.may_be_word and not is_meant_for_labels:
+            continue
         if not fitting(plain._replace(expressions=(expression,)), labels):
             yield Hint(f"no label of the trees fits /{expression}/", is_mistake=False)
 

@@ -1,15 +1,14 @@
 """Searching many labels and words with a pattern's regular expressions, quickly and safely."""
 
 import re
-import time
 from collections.abc import Sequence
 from functools import lru_cache
 
 import regex
 
-from nld_dask.errors import NldError
+from nld_dask.regexes import search_each
+from nld_dask.tregex.java import compile_java
 
-_SECONDS_FOR_AN_EXPRESSION, _SECONDS_A_WORD, _WORDS_AT_ONCE = 2.0, 1e-4, 16
 _REMEMBERED_EXPRESSIONS, _REMEMBERED_TEXTS = 512, 50_000
 
 _LETTER = r"""(?:[\w'!"%,/:;<=>@`-]|\\[^\w\s]|\['’\])"""
@@ -23,7 +22,7 @@ def is_found_in(expression: str, texts: Sequence[str]) -> list[bool]:
     known = _answers(expression)
     new = [text for text in texts if text not in known]
     found = {
-        text: it is not None for text, it in zip(new, search_each(expression, new), strict=True)
+        text: it is not None for text, it in zip(new, matches_in(expression, new), strict=True)
     }
     if len(known) + len(found) <= _REMEMBERED_TEXTS:
         known.update(found)
@@ -35,24 +34,8 @@ def _answers(expression: str) -> dict[str, bool]:
     return {}
 
 
-def search_each(expression: str, texts: Sequence[str]) -> list[regex.Match[str] | None]:
-    """Search each text. An expression that backtracks without end is refused."""
-    search, started = regex.compile(expression).search, time.thread_time()
-    found: list[regex.Match[str] | None] = []
-    try:
-        for first in range(0, len(texts), _WORDS_AT_ONCE):
-            if time.thread_time() - started > _SECONDS_FOR_AN_EXPRESSION + first * _SECONDS_A_WORD:
-                raise TimeoutError
-            found += [
-                search(text, timeout=_SECONDS_FOR_AN_EXPRESSION)
-                for text in texts[first : first + _WORDS_AT_ONCE]
-            ]
-    except TimeoutError:
-        raise NldError(
-            f"the regular expression /{expression[:80]}/ would take very long; "
-            "avoid a repeat within a repeat, such as (a+)+"
-        ) from None
-    return found
+def matches_in(expression: str, texts: Sequence[str]) -> list[regex.Match[str] | None]:
+    return search_each(compile_java(expression), texts, expression)
 
 
 @lru_cache(maxsize=1024)

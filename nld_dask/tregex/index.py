@@ -11,7 +11,7 @@ import numpy as np
 from nld_dask.arrays import Flags, Ints
 from nld_dask.jit import kernel
 from nld_dask.trees.forest import NO_NODE, NO_WORD, Forest, require_room
-from nld_dask.tregex.expressions import folded, is_found_in, listed_words, search_each
+from nld_dask.tregex.expressions import folded, is_found_in, listed_words, matches_in
 from nld_dask.tregex.heads import find_heads
 from nld_dask.tregex.relations import Links
 from nld_dask.tregex.syntax import Description
@@ -73,7 +73,7 @@ class Index:
         texts: Sequence[str | None] = self.symbols
         if description is not None:
             whole = self._categories if description.basic else self.symbols
-            texts = [it and it[group] for it in search_each(description.expressions[0], whole)]
+            texts = [it and it[group] for it in matches_in(description.expressions[0], whole)]
         numbers = [self._numbers.setdefault(text, len(self._numbers)) for text in texts]
         return np.array(numbers, np.int32)
 

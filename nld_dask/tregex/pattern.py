@@ -7,6 +7,7 @@ import numpy as np
 from nld_dask.arrays import Flags, Ints
 from nld_dask.errors import NldError
 from nld_dask.trees.forest import Forest
+from nld_dask.tregex.function_tags import has_function_tags, needing_function_tags
 from nld_dask.tregex.index import Index, index_of
 from nld_dask.tregex.machine import Tables, matching_nodes
 from nld_dask.tregex.program import compile_pattern
@@ -34,6 +35,7 @@ class Pattern:
     def __init__(self, text: str) -> None:
         self.text = text
         self.program = compile_pattern(text, parse(text))
+        self._needing_tags = next(needing_function_tags(self.program.tests), None)
 
     def __repr__(self) -> str:
         return f"Pattern({self.text!r})"
@@ -48,6 +50,12 @@ class Pattern:
 
     def find(self, forest: Forest) -> Found:
         """Every match, where a word and its tag count apart, as they do in Tregex."""
+        if self._needing_tags and not has_function_tags(forest):
+            raise NldError(
+                f"{self._needing_tags[:80]} asks for function tags or traces, which are dropped "
+                "when trees are read; write the bare label and its place, as in `NP > S $++ VP` "
+                "for a subject"
+            )
         index, program = index_of(forest), self.program
         if program.needs_heads:
             index.require_heads()

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 import regex
 
 from nld_dask.errors import NldError
+from nld_dask.tregex.java import compile_java
 from nld_dask.tregex.relations import CHAINS, NUMBERED, RELATIONS
 
 LONGEST_PATTERN, DEEPEST_NESTING = 20_000, 50
@@ -188,11 +189,11 @@ class _Reader:
 
     def _checked(self, expression: re.Match[str]) -> str:
         try:
-            regex.compile(expression[1])
+            compile_java(expression[1])
         except regex.error as error:
             self._at = expression.start(1) + (error.pos or 0)
             raise self._fault(f"in a regular expression, {error.msg}") from None
-        except (RecursionError, OverflowError):
+        except RecursionError:
             self._at = expression.start()
             raise self._fault("this regular expression is too large") from None
         return expression[1]
@@ -201,7 +202,7 @@ class _Reader:
         while found := self._peek(rf"#(\d{{1,9}})%({_VARIABLE})"):
             if description.names or description.negated or len(description.expressions) != 1:
                 raise self._fault("only a single regular expression has groups to name")
-            if int(found[1]) > regex.compile(description.expressions[0]).groups:
+            if int(found[1]) > compile_java(description.expressions[0]).groups:
                 raise self._fault(f"the regular expression has no group {found[1]}")
             self._at = found.end()
             yield Mention(found[2], "%", found.start(), group=int(found[1]))

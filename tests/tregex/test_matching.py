@@ -153,8 +153,7 @@ def test_endless_back_references_are_refused():
         Pattern(text).matches(wide)
 
 
-def test_an_endless_regular_expression_is_refused(monkeypatch):
-    monkeypatch.setattr(expressions, "_SECONDS_FOR_AN_EXPRESSION", 0.05)
+def test_an_endless_regular_expression_is_refused():
     with pytest.raises(NldError, match="would take very long"):
         subtrees("/^(a|aa)+$/", f"(NN {'a' * 200}b)")
 
