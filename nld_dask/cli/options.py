@@ -7,6 +7,7 @@ that names a file must be listed in `_READ` or `_WRITTEN`.
 import os
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -21,7 +22,20 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-command = partial(click.command, cls=help_layout.Command)
+
+class _Command(help_layout.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Refuse a second value for an option that takes one. Click would drop the first."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+            if takes_one and count > 1:
+                name = max(option.opts, key=len)
+                raise click.UsageError(f"{name} takes one value, and is given {count} times", ctx)
+        return super().parse_args(ctx, args)
+
+
+command = partial(click.command, cls=_Command)
 _job_option = partial(click.option, cls=help_layout.SharedOption, heading="The job and the log")
 _compute_option = partial(click.option, cls=help_layout.SharedOption, heading="Where the work runs")
 _corpus_option = partial(click.option, cls=help_layout.SharedOption, heading="Reading the texts")
@@ -85,7 +99,11 @@ def _filters(
 
 
 def _new_names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    return dict(_pairs(values, "OLD=NEW"))
+    names: dict[str, str] = {}
+    for old, new in _pairs(values, "OLD=NEW"):
+        if names.setdefault(old, new) != new:
+            raise click.BadParameter(f"{old!r} is given two new names")
+    return names
 
 
 def _settings(

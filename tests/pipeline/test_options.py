@@ -6,9 +6,12 @@ import shutil
 import subprocess
 import sys
 
+import click
 import fsspec
 import pyarrow.parquet as pq
+import pytest
 
+from nld_dask import cli
 from tests.corpora import documents, rows, write_folders
 
 
@@ -111,3 +114,26 @@ def test_blank_lines_of_tokens_keep_their_place_to_the_end(nld, tmp_path):
     (tmp_path / "in.txt").write_text("\nHe left .\n\n\n")
     trees = nld("parse", "in.txt", "--tokenized", "--out", "-").out.splitlines()
     assert [tree == "(ROOT)" for tree in trees] == [True, False, True, True]
+
+
+def test_every_option_that_takes_one_value_refuses_a_second(nld):
+    for name, command in cli.nld.commands.items():
+        for option in command.params:
+            if isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+                said = nld(name, option.opts[0], "1", option.opts[-1], "2", status=2).err
+                assert "takes one value, and is given 2 times" in said
+
+
+def test_a_label_cannot_be_renamed_twice(nld, corpus):
+    said = nld("check", corpus, "--rename", "a=b", "--rename", "a=c", status=2).err
+    assert "two new names" in said
+
+
+@pytest.mark.parametrize(
+    ("pattern", "reason"),
+    [("(?P<label>(a|aa)+)$", "very long"), ("(?P<label>((a{999}){999}){999})", "too large")],
+)
+def test_a_pattern_for_paths_that_would_never_end_is_refused(nld, tmp_path, pattern, reason):
+    (tmp_path / "texts").mkdir()
+    (tmp_path / "texts" / f"{'a' * 100}.txt").write_text("One.")
+    assert reason in nld("check", "texts", "--pattern", pattern, status=1).err

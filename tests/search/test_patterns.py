@@ -54,6 +54,8 @@ def test_a_match_on_a_word_marks_it(essays, capsys):
         (["--tregex", "NP < DET"], 1, "no label 'DET'; the nearest is 'DT'"),
         (["--tregex", "NP !< DET"], 0, "warning: the trees have no label 'DET'"),
         (["--tregex", "NP < JJ"], 0, "warning: no tree has the label 'JJ'"),
+        (["--tregex", "/SBJ/"], 1, "asks for function tags"),
+        (["--tregex", "NP", "--tregex=VP"], 2, "--tregex takes one value"),
         (["--tregex", "NP", "--family", "pr"], 1, "leave out --family"),
         (["--tregex", "NP", "(DT the)"], 2, "give one FRAGMENT or --tregex"),
         ([], 2, "give one FRAGMENT or --tregex"),
@@ -74,6 +76,7 @@ def test_mistakes_are_named(essays, capsys, arguments, status, said):
         ("NP < the", "a word lies under its tag"),
         ("VP << don't", "several tokens in a tree: do n't"),
         ("S < /-SBJ$/", "no label of the trees fits"),
+        ("/-SB$/", "no label of the trees fits"),
         ("VP <+(VPP) NN", "the nearest is 'VP'"),
     ],
 )
