@@ -8,7 +8,8 @@ import numpy as np
 
 from nld_dask.arrays import Floats, Ints
 
-_PLAIN_NAME = re.compile(r"[\w./#-]+")
+# Readers of Newick take an underscore outside quotes for a space.
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9./#-]+")
 
 
 class Tree(NamedTuple):

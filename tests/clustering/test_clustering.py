@@ -167,6 +167,11 @@ def test_the_map_gives_back_a_plane(square):
     assert squareform(pdist(map_of(square**2))) == pytest.approx(square, abs=1e-3)
 
 
+def test_newick_quotes_an_underscore_which_readers_would_take_for_a_space():
+    written = newick(tree_of(1 - np.eye(2)), ["Austen_Emma", "b"], None)
+    assert written == "('Austen_Emma':0.500000,b:0.500000);\n"
+
+
 def test_newick_has_the_trees_paths_and_quotes_names(square):
     names = ["O'Brien (1), x:y;", "a b", *(f"text_{at}" for at in range(15))]
     written = newick(tree_of(square), names, np.full(16, 0.97))
