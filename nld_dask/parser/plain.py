@@ -18,8 +18,10 @@ FLAT = "(ROOT (TEXT "
 """How the flat tree of a sentence's tokens starts."""
 
 _TOKEN = re.compile(rf"[\w\u200c\u200d{MARKS}]+|\.{{2,}}|\S")
+# A run of stops is tried only from its start, or the time would grow with its square.
 _STOP = re.compile(
-    r"""[.!?]+["')\]]*+[ ]+(?=["'(\[¿¡—]*+[ ]?(\w+))|[。！？।॥؟۔።։]+["'」』”）]*+[ ]*(?=\S)"""
+    r"""(?<![.!?])[.!?]++["')\]]*+[ ]+(?=["'(\[¿¡—]*+[ ]?(\w+))"""
+    r"""|(?<![。！？।॥؟۔።։])[。！？।॥؟۔።։]++["'」』”）]*+[ ]*(?=\S)"""
     rf"""|(?<=[{UNSPACED}])[.!?]+["')\]]*+[ ]+|(?<=[\u0e01-\u0e4e])[ ]+(?=[\u0e01-\u0e4e])"""
 )
 _SPACE_BEFORE_A_MARK = re.compile(r"(?<=\S) (?=[;:!?]+(?![\w(]))")

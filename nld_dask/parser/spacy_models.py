@@ -1,6 +1,7 @@
 """Dependency trees from spaCy's models, which users install themselves."""
 
 import json
+import re
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -22,6 +23,10 @@ PREFIX = "spacy:"
 UNUSED = ("ner", "lemmatizer", "trainable_lemmatizer", "senter", "entity_ruler", "textcat")
 """The components that add nothing to a tree."""
 CHARACTERS_A_BATCH = 20_000
+_LONGEST_PASSAGE = {"ja": 4_000}
+"""Sudachi takes 49,149 bytes. A passage may reach twice this many characters, of 4 bytes each."""
+# spaCy's tokenizer takes a time that grows with the square of an unspaced run of signs.
+_RUN_OF_SIGNS = re.compile(r"(?:[^\w\s]|_){50}(?=[^\w\s]|_)")
 _ATTRIBUTES = ("ORTH", "POS", "MORPH", "DEP", "HEAD", "SENT_START", "IDX")
 _NEWS_MODELS = "ca|da|de|el|es|fi|fr|hr|it|ja|ko|lt|mk|nb|nl|pl|pt|ro|ru|sl|sv|uk"
 _one_at_a_time = threading.Lock()
@@ -119,16 +124,17 @@ def parse_with_spacy(
 
 def passages_of(text: str, language: str) -> Iterator[str]:
     """The paragraphs, each with the white space after it. Long ones are cut, to bound memory."""
+    longest = _LONGEST_PASSAGE.get(language, CHARACTERS_A_BATCH)
     for line in respaced(text, language).splitlines():
-        paragraph = " ".join(line.split()) + "\n"
-        if len(paragraph) > CHARACTERS_A_BATCH:
+        paragraph = _RUN_OF_SIGNS.sub(r"\g<0> ", " ".join(line.split())) + "\n"
+        if len(paragraph) > longest:
             parts = [
-                sentence[start : start + CHARACTERS_A_BATCH].lstrip()
+                sentence[start : start + longest].lstrip()
                 for sentence in plain_sentences(paragraph, language)
-                for start in range(0, len(sentence), CHARACTERS_A_BATCH)
+                for start in range(0, len(sentence), longest)
             ]
             parts = list(filter(None, parts))
-            yield from map("".join, batches(parts, list(map(len, parts)), CHARACTERS_A_BATCH))
+            yield from map("".join, batches(parts, list(map(len, parts)), longest))
         elif line.strip():
             yield paragraph
 

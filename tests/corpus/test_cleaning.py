@@ -261,3 +261,8 @@ def test_real_editions(shared, read, name):
     assert text.count('," said') > 150
     assert ",' said" not in text
     assert text.count("don't") > 100
+
+
+@pytest.mark.parametrize("sign", "-_=")
+def test_a_very_long_rule_between_paragraphs_is_dropped(sign):
+    assert clean(f"It rained.\n\n{sign * 200_000}\n\nWe left.\n") == "It rained.\nWe left."

@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from nld_dask.parser import split_sentences, tokenise
 from nld_dask.parser.encoding import MAX_WORDS
+from nld_dask.parser.plain import plain_sentences
+from nld_dask.parser.spacy_models import passages_of
 
 PIECES = [*"\"'.,;!?()—-_ \n", " ", " ", "He", "said", "Mr", "I", "n't", "etc", "3", "www.", "é"]
 MESSY = st.lists(st.sampled_from(PIECES), max_size=40).map("".join) | st.text(max_size=40)
@@ -103,3 +105,23 @@ def test_text_with_no_boundary_comes_in_bounded_parts(unit):
     sentences = split_sentences(unit * 3000)
     assert "".join(sentences) == unit * 3000
     assert max(len(tokenise(sentence)) for sentence in sentences) <= MAX_WORDS
+
+
+@pytest.mark.parametrize(
+    "text", ["これは文です。" * 9000, "猫" * 30_000, "𠮷" * 3998 + "。" + "𠮷" * 9000], ids=len
+)
+def test_japanese_passages_fit_its_tokenizer(text):
+    passages = list(passages_of(text, "ja"))
+    assert max(len(passage.encode()) for passage in passages) <= 49_149
+    assert "".join(passages).strip() == text
+
+
+def test_a_long_run_of_signs_reaches_spacy_in_short_parts():
+    [passage] = passages_of("Nein" + "!" * 120, "de")
+    assert passage.split() == ["Nein" + "!" * 50, "!" * 50, "!" * 20]
+
+
+@pytest.mark.parametrize("stop", [".", "!", "。"])
+def test_a_very_long_run_of_stops_leaves_the_next_sentence_apart(stop):
+    first = f"No{stop * 200_000}x{stop * 3} "
+    assert "".join(plain_sentences(first + "Vale.", "es")[:-1]) == first

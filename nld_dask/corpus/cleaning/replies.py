@@ -51,7 +51,7 @@ _EARLIER_MESSAGE = re.compile(
     r"[-_=]{2,}+ ?Forwarded (?:by|message from).*"
     r"|(?:[-_=]{2,}+ ?|(?:Begin|Anfang|Début|In[ií][cz]io) (?=.{0,40}:\s*\n))"
     rf"(?=.{{0,30}}{_A_MESSAGE})(?=.{{0,30}}{_EARLIER})(?:\w++ ?){{1,3}}[-_=:\s]*?(?=\n)"
-    rf"|(?:[-_=]{{2,}}.*\n\s*+)?(?=[ \t*]*(?:{_FROM}|{_SUBJECT}|To|Date|Sent)\s?[:：])"
+    rf"|(?:[-_=]{{2}}.*+\n\s*+)?(?=[ \t*]*(?:{_FROM}|{_SUBJECT}|To|Date|Sent)\s?[:：])"
     rf"(?P<headers>{HEADERS.pattern})"
     r")"
 )
