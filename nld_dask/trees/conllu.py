@@ -1,4 +1,4 @@
-"""CoNLL-U, the format of Universal Dependencies, in and out.
+"""CoNLL-U, the format of Universal Dependencies, read into trees.
 
 Reading works on whole columns, where the `conllu` and `pyconll` packages make an object of each
 word.
@@ -26,16 +26,21 @@ from nld_dask.arrays import (
     offsets_of,
 )
 from nld_dask.errors import NldError
-from nld_dask.trees.alignment import places_of
-from nld_dask.trees.brackets import unescape_token
-from nld_dask.trees.dependencies import NO_HEAD, Column, Words, brackets_of, in_a_cycle, words_in
-from nld_dask.trees.forest import Forest
+from nld_dask.trees.dependencies import (
+    NO_HEAD,
+    Column,
+    MultiwordToken,
+    Words,
+    brackets_of,
+    in_a_cycle,
+)
 from nld_dask.trees.universal import TAGS
 
 _COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _OWN_COLUMNS = re.compile(rb"\s*# ?global\.columns ?=(.*)")
 _TAB, _NEWLINE, _SPACE, _HASH = b"\t\n #"
-_BYTES_AT_ONCE = 1 << 21
+_BYTES_AT_ONCE = 1 << 20
+_BLANK_LINE = re.compile(rb"\n[ \t]*+\n")
 _ID = re.compile(r"(\d{1,6})(?:([-.])(\d{1,6}))?", re.ASCII)
 _BAD, _WORD, _MULTIWORD, _EMPTY_NODE = range(4)
 _OTHER_TAGS = {"CONJ": "CCONJ", "_": "X"}
@@ -54,7 +59,7 @@ class Treebank(NamedTuple):
 def read_conllu(data: bytes) -> Treebank:
     """The sentences of a file in UTF-8 with Unix line ends.
 
-    Empty nodes are left out, and so are multiword tokens, whose words follow them.
+    Empty nodes are left out. A multiword token is kept as an annotation of its first word.
     """
     own = _OWN_COLUMNS.match(data)
     columns = own[1].decode().split() if own else _COLUMNS
@@ -70,15 +75,17 @@ def read_conllu(data: bytes) -> Treebank:
         problems += part.problems
         lines_before += len(lines.widths)
         rows_before += len(part.sentences)
-    return Treebank(pa.concat_tables(sentences), pa.concat_tables(comments), problems)
+    all_comments = pa.concat_tables(comments)
+    is_used = as_column(numbers_in(all_comments["sentence"]) < rows_before)
+    return Treebank(pa.concat_tables(sentences), all_comments.filter(is_used), problems)
 
 
 def _stretches(data: bytes) -> Iterator[Bytes]:
     """Runs of whole sentences, each ending with a line end. They keep the working arrays small."""
     first = 0
-    while (found := data.find(b"\t_\n\n", first + _BYTES_AT_ONCE)) >= 0:
-        yield np.frombuffer(data, np.uint8, found + 4 - first, first)
-        first = found + 4
+    while found := _BLANK_LINE.search(data, first + _BYTES_AT_ONCE):
+        yield np.frombuffer(data, np.uint8, found.end() - first, first)
+        first = found.end()
     yield np.frombuffer(data[first:] + b"\n", np.uint8)
 
 
@@ -151,9 +158,9 @@ def _read(lines: _Lines, lines_before: int, rows_before: int) -> Treebank:
     comments = _comments(lines, firsts)
     is_text = pc.and_(pc.equal(comments["key"], "text"), pc.not_equal(comments["value"], ""))
     stated = comments.filter(is_text)
-    place = np.full(len(firsts), -1)
+    place = np.full(len(firsts) + 1, -1)
     place[numbers_in(stated["sentence"])] = np.arange(len(stated))
-    texts = as_strings(stated["value"])
+    place, texts = place[:-1], as_strings(stated["value"])
     if (is_unstated := place < 0).any():
         # The text shows a multiword token, and not the words within it.
         ends = np.maximum.accumulate((sentence << 20) + last * (kind == _MULTIWORD))
@@ -163,7 +170,15 @@ def _read(lines: _Lines, lines_before: int, rows_before: int) -> Treebank:
         place[is_unstated] = len(texts) + np.flatnonzero(is_unstated)
         texts = pa.concat_arrays([texts, _spelt_out(lines, tokens[shown], sizes)])
 
-    trees = pa.concat_arrays([as_strings([""]), brackets_of(_only(words, faults.sound))])
+    is_kept = (kind == _MULTIWORD) & faults.sound[sentence]
+    is_kept &= (number > 0) & (number < last) & (last <= np.diff(words.bounds)[sentence])
+    words = _only(words, faults.sound)
+    starts = words.bounds[(np.cumsum(faults.sound) - 1)[sentence[is_kept]]] + number[is_kept] - 1
+    forms = lines.field(tokens[is_kept], "FORM").to_pylist()
+    spans = map(MultiwordToken, starts.tolist(), (last - number + 1)[is_kept].tolist(), forms)
+    words = words._replace(multiword_tokens=[token for token in spans if token.form.strip()])
+
+    trees = pa.concat_arrays([as_strings([""]), brackets_of(words)])
     sentences = {
         "line": as_column(firsts + lines_before + 1),
         "sound": as_column(faults.sound),
@@ -232,8 +247,8 @@ def _only(words: Words, sentences: Flags) -> Words:
 
 
 def _comments(lines: _Lines, firsts: Ints) -> pa.Table:
-    """A comment belongs to the sentence that starts next."""
-    own = np.flatnonzero(lines.is_comment[: firsts[-1] if len(firsts) else 0])
+    """A comment belongs to the sentence that starts next, which may lie beyond these lines."""
+    own = np.flatnonzero(lines.is_comment)
     parts = pc.split_pattern(lines.whole(own), "=", max_splits=1)
     starts = numbers_in(parts.offsets)
     cells = pa.concat_arrays([pc.ascii_trim(parts.flatten(), " \t"), as_strings([""])])
@@ -254,26 +269,3 @@ def _spelt_out(lines: _Lines, tokens: Ints, sizes: Ints) -> Strings:
     )
     runs = pa.LargeListArray.from_arrays(as_column(offsets_of(sizes)), spaced)
     return pc.ascii_rtrim(pc.binary_join(runs, as_strings([""])[0]), " ")
-
-
-def to_conllu(forest: Forest, texts: Sequence[str]) -> Iterator[str]:
-    """Each sentence's `# text` comment and lines, with the blank line after them."""
-    words = words_in(forest)
-    forms = list(map(unescape_token, words.form.spelt()))
-    tags, features, relations = words.tag.spelt(), words.morphology.spelt(), words.relation.spelt()
-    heads, bounds = words.head.tolist(), words.bounds.tolist()
-    for text, first, stop in zip(texts, bounds, bounds[1:], strict=False):
-        text, places = places_of(" ".join(text.split()), forms[first:stop])
-        lines = [f"# text = {text}"]
-        for at, (start, end) in enumerate(places):
-            misc = "SpaceAfter=No" if text[end : end + 1].strip() else "_"
-            if (sharing := places.count((start, end))) > 1:
-                if at == places.index((start, end)):
-                    lines.append(f"{at + 1}-{at + sharing}\t{text[start:end]}" + "\t_" * 7)
-                    lines[-1] += f"\t{misc}"
-                misc = "_"
-            word = first + at
-            head = 0 if heads[word] == NO_HEAD else heads[word] - first + 1
-            cells = at + 1, forms[word], "_", tags[word], "_", features[word] or "_", head
-            lines.append("\t".join(map(str, (*cells, relations[word], "_", misc))))
-        yield "\n".join(lines) + "\n\n"

@@ -5,15 +5,17 @@ and its own `(TAG word)`, in the order of the text:
 
     (ROOT (root (nsubj (PRON|Person=1 I)) (VERB|Tense=Past ran)))
 
-What follows a tag's first bar is its annotation: the morphological features and, for a word whose
-arc crosses another and had to be lifted, `Head=` with the distance to its true head. Annotations
-are stored with the trees, and `with_plain_tags` sets them aside before anything is counted.
+What follows a tag's first bar is its annotation: the morphological features; for the first word of
+a multiword token, `Token=` with its number of words and its form; and, for a word whose arc crosses
+another and had to be lifted, `Head=` with the distance to its true head. Annotations are stored
+with the trees, and `with_plain_tags` sets them aside before anything is counted.
 """
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
+from urllib.parse import quote, unquote
 
 import numpy as np
 import pyarrow.compute as pc
@@ -35,6 +37,8 @@ from nld_dask.trees.universal import TAGS, TOP
 
 NO_HEAD = -1
 _TRUE_HEAD = re.compile(r"(?:^|\|)Head=([-+]\d{1,9})\Z")
+_TOKEN = re.compile(r"(?:^|\|)Token=(\d{1,6}):([^|]+)")
+_NOT_IN_A_TOKEN = re.compile(r"[\s()|%]")
 _NOT_IN_A_RELATION = re.compile(r"[^\w:]")
 
 
@@ -46,6 +50,15 @@ class Column(NamedTuple):
 
     def spelt(self) -> list[str]:
         return [self.names[at] for at in self.codes.tolist()]
+
+
+class MultiwordToken(NamedTuple):
+    """What is written for several words, as `du` is for `de le`."""
+
+    first: int
+    """The index of its first word."""
+    size: int
+    form: str
 
 
 class Words(NamedTuple):
@@ -60,6 +73,7 @@ class Words(NamedTuple):
     """An index into these words, or `NO_HEAD`. A head lies in the same sentence."""
     bounds: Ints
     """Where each sentence starts, followed by the number of words."""
+    multiword_tokens: Sequence[MultiwordToken] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,14 +121,25 @@ def words_in(forest: Forest) -> Words:
     step, sentence = np.array(steps, np.int64)[index], run_of_each(bounds)
     true_head = np.arange(len(leaves)) + step
     is_lifted = (step != 0) & (bounds[sentence] <= true_head) & (true_head < bounds[sentence + 1])
+    tokens = [_TOKEN.search(name) for name in names]
+    firsts = np.flatnonzero(np.array(list(map(bool, tokens)), bool)[index])
     return Words(
         Column(forest.word[leaves], forest.words),
         Column(forest.label[leaves], forest.labels),
-        Column(*renamed(index, [_TRUE_HEAD.sub("", name) for name in names])),
+        Column(*renamed(index, [_features_in(name) for name in names])),
         Column(forest.label[own], forest.labels),
         np.where(is_lifted, true_head, word_of_node[parents[own]]),
         bounds,
+        [
+            MultiwordToken(first, int(token[1]), unquote(token[2]))
+            for first, code in zip(firsts.tolist(), index[firsts].tolist(), strict=True)
+            if (token := tokens[code])
+        ],
     )
+
+
+def _features_in(annotation: str) -> str:
+    return _TOKEN.sub("", _TRUE_HEAD.sub("", annotation))
 
 
 def in_a_cycle(head: Ints) -> Flags:
@@ -155,6 +180,10 @@ def _annotated_tags(words: Words, steps: Ints) -> Column:
         escape_token(f"{tags[pair // len(features)]}|{features[pair % len(features)]}").rstrip("|")
         for pair in distinct.to_pylist()
     ]
+    for first, size, form in words.multiword_tokens:
+        escaped = _NOT_IN_A_TOKEN.sub(lambda sign: quote(sign[0]), form)
+        names.append(f"{names[codes[first]]}|Token={size}:{escaped}")
+        codes[first] = len(names) - 1
     for at in np.flatnonzero(steps).tolist():
         names.append(f"{names[codes[at]]}|Head={steps[at]:+}")
         codes[at] = len(names) - 1

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from nld_dask.pipeline.stages import parsing
-from tests.dependency_trees import essay, treebank
+from tests.dependency_trees import EXAMPLE, essay, treebank
 
 MODEL = "de_core_news_sm"
 SMALL = "--workers", "1", "--set", "features.btsg.sweeps=3"
@@ -118,6 +118,18 @@ def test_parse_writes_conllu_that_reads_back_the_same(nld, learners, corpus):
     assert again == Path("twice.conllu").read_text("utf-8")
     assert "# newdoc id = de-0a\n# label = de\n# group = de0\n" in again
     assert "dependency trees" in nld("parse", corpus, "--out", "no.conllu", status=1).err
+
+
+def test_sentence_ids_have_no_slash_or_space_and_stay_distinct(nld):
+    Path("texts/de").mkdir(parents=True)
+    for name in ("a b", "a_b"):
+        Path(f"texts/de/{name}.conllu").write_text(EXAMPLE.replace("cane", name[:2] + "x"), "utf-8")
+    nld("parse", "texts", "--out", "all.conllu")
+    lines = Path("all.conllu").read_text("utf-8").splitlines()
+    assert [line for line in lines if "sent_id" in line] == [
+        "# sent_id = de%2Fa%20b-1",
+        "# sent_id = de%2Fa_b-1",
+    ]
 
 
 def test_a_job_that_needs_no_trees_runs_in_any_language_with_no_parser(nld, french):

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -7,7 +9,8 @@ from hypothesis import strategies as st
 from nld_dask.grammar.doubledop import DoubleDop
 from nld_dask.trees import from_brackets, mask, productions_of, read_treebank, to_brackets, to_nltk
 from nld_dask.trees.alignment import places_of
-from nld_dask.trees.conllu import read_conllu, to_conllu
+from nld_dask.trees.conllu import read_conllu
+from nld_dask.trees.conllu_writing import to_conllu
 from nld_dask.trees.dependencies import with_plain_tags, words_in
 from nld_dask.trees.universal import FUNCTION_TAGS
 from tests.dependency_trees import EXAMPLE, conllu, forest_of, sentences, stored_trees
@@ -92,6 +95,37 @@ def test_multiword_tokens_and_spacing_are_written_back():
 
     assert kept(written(EXAMPLE)) == kept(EXAMPLE)
     assert kept(written(without_comments(EXAMPLE))) == kept(EXAMPLE)
+
+
+@pytest.mark.parametrize("form", ["don't", "dont", "d|o (n%20t)", "Head=+1"])
+def test_a_multiword_token_is_kept_whatever_its_words_spell(form):
+    words = conllu([("do", "AUX", "Mood=Imp", 0, "root"), ("n't", "PART", "_", 1, "advmod")])
+    text = f"# text = {form}\n1-2\t{form}" + "\t_" * 8 + f"\n{words}"
+    assert written(EXAMPLE + text).endswith(text)
+    assert words_in(forest_of(text)).morphology.spelt() == ["Mood=Imp", ""]
+
+
+def test_no_multiword_token_is_made_up():
+    words = conllu([("de", "ADP", "_", 2, "case"), ("le", "DET", "_", 0, "root")])
+    assert written(f"# text = du\n{words}") == f"# text = de le\n{words}"
+
+
+def test_features_are_written_as_the_validator_wants_them():
+    text = conllu([("x", "NUM", "NumType=Card|Number=Sing|Reading=イチ", 0, "root")])
+    assert "\tNumber=Sing|NumType=Card\t0\troot\t_\tReading=イチ\n" in written(text)
+
+
+def test_blank_lines_take_little_memory_and_are_counted():
+    blank = "\n" * 8_000_000
+    data = f"{EXAMPLE}# newdoc\n{blank}{EXAMPLE}".encode()
+    read_conllu(EXAMPLE.encode())
+    tracemalloc.start()
+    sentences, comments, _ = read_conllu(data)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 100e6
+    assert sentences["line"].to_pylist() == [2, 13 + len(blank)]
+    assert comments.to_pylist() == [{"sentence": 1, "key": "newdoc", "value": ""}]
 
 
 def test_empty_nodes_are_left_out():

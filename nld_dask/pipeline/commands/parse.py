@@ -28,7 +28,7 @@ from nld_dask.pipeline.storage.exports import check_output, export, in_counting_
 from nld_dask.pipeline.unused_settings import refuse_unused
 from nld_dask.planning import batches
 from nld_dask.trees import from_brackets
-from nld_dask.trees.conllu import to_conllu
+from nld_dask.trees.conllu_writing import sentence_id, to_conllu
 
 _CHARACTERS_A_TASK, _CHARACTERS_A_SECOND = 100_000, 45_000
 _FAILED_PARSE = "(ROOT)"
@@ -87,7 +87,7 @@ def _as_conllu(sentences: pa.Table) -> pa.Table:
             comments += [f"parser = {row['parser']}"] * (row["parser"] != UNKNOWN_PARSER)
         if is_new or (previous and previous["text"].endswith("\n")):
             comments.append("newpar")
-        comments.append(f"sent_id = {'_'.join(row['id'].split())}-{row['sentence']}")
+        comments.append(f"sent_id = {sentence_id(row['id'], row['sentence'])}")
         # The export ends each row with the last line end.
         blocks.append("".join(f"# {comment}\n" for comment in comments) + body[:-1])
     return pa.table({"conllu": as_strings(blocks)})
