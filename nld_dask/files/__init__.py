@@ -42,7 +42,7 @@ from nld_dask.files.urls import (
     locate,
     names_in,
     remove,
-    remove_folder,
+    remove_empty_folders,
     same_place,
 )
 
@@ -78,7 +78,7 @@ __all__ = [
     "read_table",
     "remove",
     "remove_abandoned_folders",
-    "remove_folder",
+    "remove_empty_folders",
     "remove_partials_of",
     "same_place",
     "temporary_folder",

@@ -8,6 +8,7 @@ The temporary folders that a killed command leaves are deleted by the next comma
 """
 
 import os
+import re
 import shutil
 import socket
 import stat
@@ -107,10 +108,17 @@ def remove_abandoned_folders() -> None:
         with suppress(OSError, NotImplementedError):
             is_from_here = (folder / _HOST).read_bytes() == socket.gethostname().encode()
             is_old = time.time() - (folder / _HOST).stat().st_mtime > _SECONDS_FOR_OTHER_HOSTS
-            if (is_from_here or is_old) and not folder.is_symlink():
+            if (is_from_here or is_old) and _is_temporary_folder(folder):
                 with FileLock(folder / _LOCK, timeout=0):
                     pass
                 _remove(folder)
+
+
+def _is_temporary_folder(folder: Path) -> bool:
+    """A user's `nld-notes` may have a file called `host` too."""
+    names = {path.name for path in folder.iterdir()}
+    is_named_so = re.fullmatch(rf"{_PREFIX}[a-z0-9_]{{8}}", folder.name) is not None
+    return is_named_so and names <= {_LOCK, _HOST, _CONTENTS} and not folder.is_symlink()
 
 
 def _remove(folder: Path) -> None:

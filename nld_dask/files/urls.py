@@ -6,7 +6,6 @@ A failure to look is raised, and never taken to mean that nothing is there. fssp
 
 import os
 import re
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -41,6 +40,10 @@ def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
         raise NldError(f"{url} needs another package: {cure}") from None
     except ValueError as error:
         raise NldError(f"cannot use {url}: {error}") from None
+    if isinstance(filesystem, LocalFileSystem) and ".." in path.split("/"):
+        # `new/../texts` would seem not to exist, and would be `texts` once `new` had been made.
+        above, _, name = path.rpartition("/")
+        path = (Path(path).resolve() if name == ".." else Path(above).resolve() / name).as_posix()
     # Workers write all the time, and a remembered listing would deny that their files exist.
     # The constructor's option would not do, since some file systems hand it on to their client.
     filesystem.dircache.use_listings_cache = False
@@ -131,13 +134,20 @@ def files_under(url: str) -> dict[str, Info]:
         found, waiting = {}, [top] if exists(url) else []
         while waiting:
             folder = waiting.pop()
-            for entry in filesystem.ls(folder, detail=True):
+            for entry in _entries(filesystem, folder):
                 if entry["type"] != "directory":
                     found[entry["name"]] = entry
                 elif entry["name"].rstrip("/") != folder.rstrip("/"):
                     waiting.append(entry["name"])
     start = len(top.rstrip("/"))
     return {path[start:].lstrip("/"): found[path] for path in sorted(found)}
+
+
+def _entries(filesystem: fsspec.AbstractFileSystem, folder: str) -> list[Info]:
+    try:
+        return list(filesystem.ls(folder, detail=True))
+    except FileNotFoundError:  # Another process has deleted it since it was seen.
+        return []
 
 
 def remove(url: str) -> None:
@@ -148,11 +158,9 @@ def remove(url: str) -> None:
             filesystem.rm_file(path)
 
 
-def remove_folder(url: str) -> None:
-    """Delete a folder and all in it. Unlike fsspec's `rm`, this reads no pattern into the name."""
-    filesystem, path = locate(url)
+def remove_empty_folders(url: str) -> None:
+    """Delete a folder and those in it, save any that holds a file. No link is followed."""
     if is_local(url):
-        shutil.rmtree(path, ignore_errors=True)
-        return
-    for file in files_under(url).values():
-        filesystem.rm_file(file["name"])
+        for folder, _, _ in os.walk(absolute(url), topdown=False):
+            with suppress(OSError):
+                Path(folder).rmdir()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -67,6 +68,15 @@ def read_part(url: str, manifest: Mapping[str, Any], name: str) -> bytes:
             "copy the folder again."
         )
     return data
+
+
+def check_folder(url: str) -> None:
+    """Refuse a folder in which a parser's files would replace anything but a parser's."""
+    taken = {NETWORK, PIECES, LABELLER, VOCABULARY, MANIFEST}.intersection(files.names_in(url))
+    with suppress(NldError):
+        taken -= {MANIFEST, *read_manifest(url)["files"]}
+    if taken:
+        raise NldError(f"{url} is no parser, and its {min(taken)} would be replaced: name another.")
 
 
 def write_folder(url: str, parts: Mapping[str, bytes], description: Mapping[str, Any]) -> None:

@@ -24,7 +24,8 @@ def test_a_name_is_never_a_pattern(folder):
         assert files.read_table(f"{folder}/{name}/{name}").column_names == [name]
         files.remove(f"{folder}/{name}/{name}")
         assert files.names_in(f"{folder}/{name}") == ["bytes"]
-        files.remove_folder(f"{folder}/{name}")
+        files.remove(f"{folder}/{name}/bytes")
+        files.remove_empty_folders(f"{folder}/{name}")
         names.remove(name)
 
 

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from nld_dask import files
 from nld_dask.errors import NldError
+from nld_dask.parser.folder import check_folder
 from nld_dask.parser.training.settings import TrainingSettings
 
 __all__ = ["CHECKPOINT", "DEFAULT_MINUTES", "TrainingSettings", "train_parser"]
@@ -31,6 +32,7 @@ def train_parser(
     With `steps` as the budget in place of `minutes`, the seed fixes the result. A run that was
     stopped resumes from `checkpoint`, by default in `out`, which is deleted at the end.
     """
+    check_folder(out)
     try:
         import torch
 

@@ -10,7 +10,10 @@ from nld_dask.errors import NldError, redacted
 from nld_dask.pipeline.storage import folder
 from nld_dask.pipeline.storage.locks import holding
 from nld_dask.pipeline.storage.record import OWN_STORE, read_record
-from nld_dask.pipeline.storage.store import CLEARING, KIND, RUNS, stem_of
+from nld_dask.pipeline.storage.scratch import discarded_after, is_scratch
+from nld_dask.pipeline.storage.store import CLEARING, KIND, RUNS, is_table, stem_of
+
+_BUSY = "a command is using {}; try again when it has ended"
 
 
 class Cleared(NamedTuple):
@@ -30,6 +33,8 @@ def clean(
     """Clear a shared store, or a run's own. Results, and files that are not tables, always stay."""
     url = files.absolute(url).rstrip("/") if url.strip() else url
     kind, parent = url and folder.kind_of(url), url.rpartition("/")[0]
+    if url and is_scratch(url):
+        return _clear_scratch(url, dry_run)
     if kind not in ("run", KIND):
         raise NldError(f"{url} is neither a run's folder nor a store")
     if kind == KIND and url.endswith(f"/{OWN_STORE}") and folder.kind_of(parent) == "run":
@@ -49,8 +54,7 @@ def clean(
                 needs[url] = record["tables"]
             if not files.exists(store):
                 return Cleared(store, 0, 0, 0, [], shared)
-        busy = f"a command is using {store}; try again when it has ended"
-        locks.enter_context(holding(store, sole=True, busy=busy))
+        locks.enter_context(holding(store, sole=True, busy=_BUSY.format(store)))
         entries = _entries(store, everything)
         gone = {redacted(files.absolute(run).rstrip("/")) for run in forget}
         if unknown := gone - {run for run, _ in entries.values()}:
@@ -60,6 +64,16 @@ def clean(
         needs |= dict(entry for name, entry in entries.items() if name not in dropped)
         needed = {stem_of(name) for tables in needs.values() for name in tables}
         return _clear(store, needed, dropped, dry_run)._replace(runs=sorted(needs), shared=shared)
+
+
+def _clear_scratch(store: str, dry_run: bool) -> Cleared:
+    """Delete the temporary store that a killed command left."""
+    with (
+        holding(store, sole=True, busy=_BUSY.format(store))
+        if dry_run
+        else discarded_after(store, _BUSY.format(store))
+    ):
+        return _clear(store, set(), set(), dry_run=True)
 
 
 def _entries(store: str, everything: bool) -> dict[str, tuple[str, list[str]]]:
@@ -86,7 +100,7 @@ def _clear(store: str, needed: set[str | None], dropped: set[str], dry_run: bool
     sizes = {name: info["size"] for name, info in files.files_under(store).items()}
     journal = files.join(store, CLEARING)
     doomed = dropped | set(files.read_json(journal) if CLEARING in sizes else ())
-    tables = {name for name in sizes if stem_of(name) and not name.startswith(f"{RUNS}/")}
+    tables = set(filter(is_table, sizes))
     doomed |= {name for name in tables if stem_of(name) not in needed}
     doomed |= {name for name in sizes if files.is_partial(name.rpartition("/")[2])}
     doomed &= sizes.keys()

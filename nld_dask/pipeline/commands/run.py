@@ -61,6 +61,7 @@ from nld_dask.pipeline.storage.record import (
     new_record,
     read_record,
 )
+from nld_dask.pipeline.storage.scratch import discard
 from nld_dask.pipeline.storage.store import STORE_FORMAT, keep_for, read_all
 from nld_dask.pipeline.unused_settings import refuse_idle_families
 from nld_dask.report import MOST_LABELS
@@ -133,7 +134,9 @@ def _removed_if_refused(out: str, is_new: bool) -> Iterator[list[bool]]:
         raise
     except NldError:
         if is_new and not accepted:
-            files.remove_folder(out)
+            discard(files.join(out, OWN_STORE))
+            discard(out)
+            files.remove_empty_folders(out)
         raise
 
 

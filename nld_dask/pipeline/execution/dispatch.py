@@ -20,10 +20,12 @@ from nld_dask.pipeline.storage.record import versions
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 _RESUME = "finished tasks are kept, so run it again"
+_RESTART = "run it again, with --store if finished tasks are to outlast such a loss"
 
 
 class Dispatcher:
-    def __init__(self, client: Client, settings: ClusterSettings) -> None:
+    def __init__(self, client: Client, settings: ClusterSettings, *, is_kept: bool) -> None:
+        self._advice = _RESUME if is_kept else _RESTART
         self._client, self._settings = client, settings
         self._address = client.scheduler.address if client.scheduler else ""
         self._expectations: worker.Expectations | None = None
@@ -108,7 +110,7 @@ class Dispatcher:
         if time.monotonic() - self._alone_since > patience:
             raise Unavailable(
                 f"the scheduler at {self._address} lost all its workers, or they paused for lack "
-                f"of memory, and none came within {patience:g} s; {_RESUME}"
+                f"of memory, and none came within {patience:g} s; {self._advice}"
                 if self._has_had_workers
                 else f"the scheduler at {self._address} had no worker within {patience:g} s; "
                 "start some, or raise `cluster.worker_timeout`"
@@ -158,7 +160,7 @@ class Dispatcher:
             raise self._lost() from error
 
     def _lost(self) -> Unavailable:
-        return Unavailable(f"the scheduler at {self._address} stopped answering; {_RESUME}")
+        return Unavailable(f"the scheduler at {self._address} stopped answering; {self._advice}")
 
 
 def _warn_of_differences(theirs: Sequence[dict[str, str]]) -> None:

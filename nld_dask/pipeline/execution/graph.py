@@ -8,6 +8,7 @@ and added documents are one mechanism.
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields, is_dataclass
 from functools import partial
 from inspect import isfunction
@@ -53,13 +54,19 @@ class Task:
     seconds: float
     """A rough guess at its cost, which only decides whether a cluster is worth starting."""
 
-    def run(self, values: dict[str, Any]) -> Any:
+    def run(
+        self,
+        values: dict[str, Any],
+        writing: Callable[[str], AbstractContextManager[object]] = nullcontext,
+    ) -> Any:
+        """Call the function, and store each table within `writing`, which is given its URL."""
         result = self.function(*_with_values(self.arguments, values))
         if not self.tables:
             return result
         contents = [result] if isinstance(result, pa.Table) else result
         for table, content in zip(self.tables, contents, strict=True):
-            table.write(content)
+            with writing(table.url):
+                table.write(content)
         return None
 
 

@@ -15,7 +15,8 @@ from nld_dask.pipeline.job import ClusterSettings
 from nld_dask.pipeline.progress import progress_of
 from nld_dask.pipeline.storage.exports import STANDARD_OUTPUT
 from nld_dask.pipeline.storage.locks import Lock
-from nld_dask.pipeline.storage.store import Result, Table, held_store, mended, scratch_store
+from nld_dask.pipeline.storage.scratch import scratch_store
+from nld_dask.pipeline.storage.store import Result, Table, held_store, mended
 
 if TYPE_CHECKING:
     from nld_dask.pipeline.execution.dispatch import Dispatcher
@@ -27,7 +28,11 @@ _MEMORY = "memory://"
 
 
 class Runner:
-    def __init__(self, lock: Lock, cluster: ClusterSettings, resources: ExitStack) -> None:
+    def __init__(
+        self, lock: Lock, cluster: ClusterSettings, resources: ExitStack, *, is_kept: bool
+    ) -> None:
+        """`is_kept` is false if the store is thrown away afterwards."""
+        self._is_kept = is_kept
         self.graph = Graph(lock.folder)
         self._lock, self._cluster, self._resources = lock, cluster, resources
         self._dispatcher: Dispatcher | None = None
@@ -87,7 +92,7 @@ class Runner:
             from nld_dask.pipeline.execution.dispatch import Dispatcher
 
             self._dispatcher = Dispatcher(
-                self._resources.enter_context(connected(cluster)), cluster
+                self._resources.enter_context(connected(cluster)), cluster, is_kept=self._is_kept
             )
         if self._dispatcher is not None and cluster.is_remote:
             self._dispatcher.check(Expectations(code_identity(), *self._lock, tuple(self._inputs)))
@@ -115,7 +120,7 @@ def open_runner(cluster: ClusterSettings, store: str | None, out: str | None) ->
     beside = out if cluster.is_remote and out not in STANDARD_OUTPUT else None
     held = scratch_store(beside) if store is None else held_store(store)
     with held as lock, ExitStack() as resources:
-        yield Runner(lock, cluster, resources)
+        yield Runner(lock, cluster, resources, is_kept=store is not None)
 
 
 def _run_here(advance: Callable[[str], None], task: Task, values: dict[str, Any]) -> Any:

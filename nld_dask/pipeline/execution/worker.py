@@ -20,6 +20,7 @@ from nld_dask import __version__, files
 from nld_dask.errors import Damaged, NldError, explained, redacted
 from nld_dask.pipeline.execution.graph import Task
 from nld_dask.pipeline.storage.record import versions
+from nld_dask.pipeline.storage.scratch import undone_if_discarded
 
 _BYTES_COMPARED = 1 << 16
 _SHARE_IT = "put it on storage that the workers share"
@@ -119,7 +120,9 @@ def perform(expectations: Expectations | None, task: Task, values: dict[str, Any
         os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
         one_thread()  # Never lifted, since a task in another of this worker's threads relies on it.
         _reuse_freed_memory()
-        return task.run(values)
+        if expectations is None:  # Local workers end before their command does.
+            return task.run(values)
+        return task.run(values, partial(undone_if_discarded, expectations.store))
 
 
 @contextmanager
@@ -156,7 +159,8 @@ def _check(expectations: Expectations) -> None:
         filesystem.info(path)
     with _or_else(f"cannot write to the store {store}", "give the workers' account the right"):
         probe = files.join(store, files.partial_name())
-        files.write_bytes(probe, b"")
+        with undone_if_discarded(store, probe):
+            files.write_bytes(probe, b"")
         files.remove(probe)
     for what, root, path, expected in inputs:
         with _or_else(f"cannot read the {what} ({path})", _SHARE_IT):

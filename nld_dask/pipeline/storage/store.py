@@ -7,7 +7,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -35,6 +35,11 @@ _TABLE = re.compile(r"[\w-]+/[0-9a-f]{24}(?![0-9a-f])")
 def stem_of(name: str) -> str | None:
     """The stage and digest in a path within a store, which all the parts of a table share."""
     return found[0] if (found := _TABLE.match(name)) else None
+
+
+def is_table(name: str) -> bool:
+    """Whether a path within a store is a table's. Users' files may have digests for names too."""
+    return stem_of(name) is not None and name.endswith(".parquet")
 
 
 @dataclass(frozen=True)
@@ -84,22 +89,6 @@ def held_store(url: str) -> Iterator[Lock]:
             _sweep(lock)
 
 
-@contextmanager
-def scratch_store(beside: str | None) -> Iterator[Lock]:
-    """A store that is thrown away afterwards: beside an output, or else among temporary files."""
-    with ExitStack() as stack:
-        if beside is None:
-            url = stack.enter_context(files.temporary_folder())
-        else:
-            # Under a fixed name, what a killed command left is taken up and removed by the next.
-            url = f"{files.absolute(beside).rstrip('/')}.nld-tables"
-        folder.mark(url, KIND)
-        busy = f"another command is writing to {beside}; wait, or choose another name"
-        lock = stack.enter_context(holding(url, sole=True, busy=busy))
-        stack.callback(files.remove_folder, url)
-        yield lock
-
-
 def _sweep(lock: Lock) -> None:
     """Delete what killed workers had half written."""
     with suppress(OSError):
@@ -130,7 +119,7 @@ def mended(store: str, work: Callable[[], Result]) -> Result:
                 return work()
             except Damaged as error:
                 name = error.url.removeprefix(files.join(store, ""))
-                if name == error.url or stem_of(name) is None:
+                if name == error.url or not is_table(name):
                     raise  # It is no table of this store, and so no cache.
                 if remakes[name] == _MOST_REMAKES:
                     message = f"{error}, each time that it is made again; check the storage"
@@ -141,18 +130,18 @@ def mended(store: str, work: Callable[[], Result]) -> Result:
             # A power cut can damage thousands, and beginning again for each would take too long.
             if folder not in searched and any(it.startswith(f"{folder}/") for it in remakes):
                 searched.add(folder)
-                _delete_damaged(files.join(store, folder))
+                _delete_damaged(store, folder)
             remakes[name] += 1
             begin_again()
 
 
-def _delete_damaged(folder: str) -> None:
-    for name in files.names_in(folder):
+def _delete_damaged(store: str, stage: str) -> None:
+    names = (f"{stage}/{name}" for name in files.names_in(files.join(store, stage)))
+    for name in filter(is_table, names):
         try:
-            if name.endswith(".parquet"):
-                files.check_table(files.join(folder, name))
+            files.check_table(files.join(store, name))
         except Damaged:
-            files.remove(files.join(folder, name))
+            files.remove(files.join(store, name))
 
 
 @contextmanager
