@@ -40,10 +40,10 @@ def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
         raise NldError(f"{url} needs another package: {cure}") from None
     except ValueError as error:
         raise NldError(f"cannot use {url}: {error}") from None
-    if isinstance(filesystem, LocalFileSystem) and ".." in path.split("/"):
+    before, turn, _ = f"{path}/".rpartition("/../")
+    if turn and isinstance(filesystem, LocalFileSystem) and not Path(before).is_dir():
         # `new/../texts` would seem not to exist, and would be `texts` once `new` had been made.
-        above, _, name = path.rpartition("/")
-        path = (Path(path).resolve() if name == ".." else Path(above).resolve() / name).as_posix()
+        path = Path(path).resolve().as_posix()
     # Workers write all the time, and a remembered listing would deny that their files exist.
     # The constructor's option would not do, since some file systems hand it on to their client.
     filesystem.dircache.use_listings_cache = False

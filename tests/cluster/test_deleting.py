@@ -60,10 +60,14 @@ def test_what_was_put_in_a_temporary_store_stays(cluster, folder):
     assert list(files.files_under(folder)) == ["out.nld-tables/mine.txt"]
 
 
+def sentence(text):
+    return pa.table({"text": [text]})
+
+
 def slow_sentences(signals):
     Path(signals, "begun").touch()
     wait_until(Path(signals, "ended").exists, 30)
-    return pa.table({"text": ["A writer's sentence."]})
+    return sentence("A writer's sentence.")
 
 
 def interrupting(signals):
@@ -98,11 +102,11 @@ def test_lost_workers_bring_no_promise_that_is_not_kept(cluster, tmp_path):
     def message(store):
         cluster.scale(1)
         with open_runner(on(cluster, worker_timeout=0.5), store, str(tmp_path / "out")) as runner:
-            runner.run([runner.graph.table("trees", pa.table, {"text": ["First."]})])
+            runner.run([runner.graph.table("trees", sentence, "First.")])
             cluster.scale(0)
             wait_until(lambda: not cluster.workers)
             with pytest.raises(Unavailable, match="lost all its workers") as failure:
-                runner.run([runner.graph.table("trees", pa.table, {"text": ["Second."]})])
+                runner.run([runner.graph.table("trees", sentence, "Second.")])
         return str(failure.value)
 
     assert "are kept" not in message(None)
