@@ -68,6 +68,9 @@ class Arcs(WordFamily):
         word = np.flatnonzero(words.head != NO_HEAD)
         return [_arcs(words, word, shown)]
 
+    def words_in(self, name: str) -> list[str]:
+        return [it for it in super().words_in(name) if it[0] != LEFT and it[-1] != RIGHT]
+
     def reading(self, name: str) -> str:
         if len(parts := name.split(" ")) != 3:
             return name

@@ -132,6 +132,10 @@ class Family(Settings):
     def needs_function_words(self) -> bool:
         return self.topic_blind
 
+    def words_in(self, name: str) -> list[str]:
+        """The words that masking kept in a feature's name. Unlike tags, they have no capitals."""
+        return [it for it in name.split() if it == it.lower() and it not in ("<s>", "</s>")]
+
     @property
     def sized_by(self) -> str | None:
         """The name of the family from whose size, in the same fold, this one takes its own."""

@@ -1,5 +1,6 @@
 """The feature sets of Feng, Banerjee and Choi (2012)."""
 
+import re
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -52,6 +53,9 @@ class TreePatterns(Family):
     @property
     def needs_function_words(self) -> bool:
         return self.mask and self.words
+
+    def words_in(self, name: str) -> list[str]:
+        return re.findall(r'"(.+?)"', name)
 
     def traverse(self, documents: ParsedDocuments) -> tuple[Occurrences, Ints]:
         forest = documents.forest

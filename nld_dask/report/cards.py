@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from nld_dask import trees
 from nld_dask.arrays import Floats
 from nld_dask.features.constructions import Constructions
 from nld_dask.features.family import Family
@@ -14,6 +15,7 @@ from nld_dask.search.concordance import Subcorpus
 from nld_dask.search.examples import Example, Examples
 from nld_dask.search.fragment import Fragment
 from nld_dask.text.names import shortened
+from nld_dask.trees.transforms import masked_word, masks_by_tag
 
 _MOST_CARDS, _MOST_NODES, _MOST_CHARACTERS = 200, 60, 600
 _MOST_BARS, _HIGHEST_BARS, _LOWEST_BARS = 16, 7, 3
@@ -57,12 +59,17 @@ class Card(NamedTuple):
 
 
 def showable(family: Family, name: str, function_words: frozenset[str], quotes: bool) -> bool:
-    """Whether a feature is small enough to draw and, without quotes, names no content word."""
+    """Whether a feature is small enough to draw and, without quotes, has only listed words."""
     if len(name) > _MOST_CHARACTERS or name.count("(") > _MOST_NODES:
         return False
-    if quotes or family.topic_blind:
+    # A tagger takes some surnames for pronouns, so its word is not enough.
+    by_tag = masks_by_tag(function_words)
+    if quotes or (family.topic_blind and not (by_tag and family.needs_function_words)):
         return True
-    return family.names_fragments and Fragment(name).survives_masking(function_words)
+    listed = trees.function_words() if by_tag else function_words
+    if family.names_fragments:
+        return Fragment(name).survives_masking(listed)
+    return family.topic_blind and all(it == masked_word(it, listed) for it in family.words_in(name))
 
 
 def fragment_of(family: Family, name: str) -> Fragment | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from nld_dask.report import comparison_figures as drawn
 from nld_dask.report.cards import fragment_of, showable
 from nld_dask.report.comparison_figures import Leaf
 from nld_dask.report.figures import Plot, Section, evenly_spaced, page_files
+from nld_dask.report.label_names import LabelNames
 from nld_dask.report.page import glossary
 from nld_dask.report.provenance import provenance
 from nld_dask.search.concordance import Subcorpus
@@ -71,6 +73,8 @@ def comparison_report(
     results: Results, subcorpus: Subcorpus | None, *, corpus: str, is_sample: bool, quotes: bool
 ) -> dict[str, bytes]:
     """The page and its figures, by their paths in the folder."""
+    about = LabelNames(results.comparison.labels, quotes=quotes).in_table(results.comparison.about)
+    results = results._replace(comparison=replace(results.comparison, about=about))
     comparison, tables = results.comparison, results.tables
     clustering, size = comparison.clustering, len(comparison.ids)
     names = comparison.ids if quotes else [anonymous(at) for at in range(1, size + 1)]

@@ -1,6 +1,7 @@
 """The page of `nld predict --explain`: a verdict's score, taken apart by feature and sentence."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ from nld_dask.report.explanation import Explanation
 from nld_dask.report.explanation_reasons import FeatureNames, reasons_by_side, strongest_reasons
 from nld_dask.report.explanation_rolling import RollingText, rolling_plot
 from nld_dask.report.explanation_shading import shaded_text
+from nld_dask.report.label_names import LabelNames
 from nld_dask.report.page import glossary, render
 from nld_dask.report.provenance import name_of
 from nld_dask.text.names import anonymous
@@ -43,6 +45,10 @@ def explanation_page(
 
     `long_texts` are the ids of the explained texts that are long enough for a plot.
     """
+    labels = LabelNames(model.labels, quotes=quotes)
+    model = replace(model, labels=tuple(map(labels.of, model.labels)))
+    explanations = [it._replace(verdict=labels.in_row(it.verdict)) for it in explanations]
+    plots, verdicts = [_relabelled(it, labels) for it in plots], labels.in_table(verdicts)
     sections = [_section(it, model, len(explanations), quotes) for it in explanations]
     ids = dict.fromkeys(verdicts["id"].to_pylist())
     names = {name: name if quotes else anonymous(at) for at, name in enumerate(ids, 1)}
@@ -74,6 +80,11 @@ def explanation_page(
         quotes=quotes,
         glossary=glossary(trees),
     )
+
+
+def _relabelled(text: RollingText, labels: LabelNames) -> RollingText:
+    evidence = text.evidence._replace(labels=tuple(map(labels.of, text.evidence.labels)))
+    return text._replace(evidence=evidence, stretches=list(map(labels.in_row, text.stretches)))
 
 
 def _name(verdict: Mapping[str, Any], names: Mapping[str, str]) -> str:

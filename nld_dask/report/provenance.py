@@ -15,7 +15,11 @@ _UNNAMED = "a corpus"
 _MOST_REJECTIONS, _MOST_REASONS, _MOST_NOTES, _MOST_SETTINGS = 50, 12, 40, 1500
 _PATHS = ("path", "metadata", "function_words", "parser")
 _DESCRIBE_FILES = ("corpus", "test", "reference")
-_NAME_COLUMNS = ("allow_for", "ignore", "categorical")
+_CHOICES = frozenset({
+    "by", "classifier", "dependencies", "divide", "features", "language", "layout", "like", "model",
+    "name", "redundancy", "shape", "splits", "vote", "weighting",
+})  # fmt: skip
+"""The settings whose text is a method's name. Any other text may be a person's."""
 _WITHHELD = "…"
 _PARSER_IDENTITY = re.compile(
     r"[0-9a-f]{8,}|spacy:[a-z]{2}_(?:core|dep)_[a-z]{3,4}_[a-z]{2,3}-[0-9.]+|text:[a-z]{2,3}"
@@ -67,21 +71,13 @@ def _sentence(note: Note, quotes: bool) -> str:
     return text[:1].upper() + text[1:].removesuffix(".") + "."
 
 
-def _withheld(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings without the paths, headers and values that describe the user's files."""
-
-    def hidden(value: Any) -> Any:
-        return _WITHHELD if value and not isinstance(value, int | float) else value
-
-    shown = {key: hidden(value) if key in _PATHS else value for key, value in settings.items()}
-    if transfer := settings.get("transfer"):
-        shown["transfer"] = transfer | {key: hidden(transfer[key]) for key in _NAME_COLUMNS}
-    for table in filter(settings.get, _DESCRIBE_FILES):
-        shown[table] = {
-            key: value if key == "layout" else hidden(value)
-            for key, value in settings[table].items()
-        }
-    return shown
+def _withheld(value: Any, key: str = "", table: str = "") -> Any:
+    """Some settings without the paths, headers, labels and values that come from the user."""
+    if isinstance(value, dict) and table not in _DESCRIBE_FILES:
+        return {name: _withheld(inner, name, key) for name, inner in value.items()}
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return [_withheld(item, key, table) for item in value]
+    return value if not value or isinstance(value, int | float) or key in _CHOICES else _WITHHELD
 
 
 def _flattened(table: Mapping[str, Any], place: str = "") -> Iterator[tuple[str, str]]:

@@ -19,6 +19,7 @@ from nld_dask.report import MOST_LISTED, run_figures, style_figures
 from nld_dask.report.cards import Card, Distinctive, cards_of
 from nld_dask.report.doubts import has_probabilities
 from nld_dask.report.figures import Plot, Section, page_files, short_names
+from nld_dask.report.label_names import LabelNames
 from nld_dask.report.leads import row_with_lead
 from nld_dask.report.page import figures
 from nld_dask.report.provenance import provenance
@@ -66,6 +67,7 @@ class RunResults(NamedTuple):
 
 def run_report(results: RunResults, *, quotes: bool) -> dict[str, bytes]:
     """The page and its figures, by their paths in the run's folder."""
+    results = results if quotes else _with_labels_numbered(results)
     record, distinctive, scores = results.record, results.distinctive, results.scores.to_pylist()
     own = {row["split"]: row for row in scores if row["system"] == record["system"]}
     headline = own[next(split for split in SPLITS if split in own)]
@@ -90,6 +92,26 @@ def run_report(results: RunResults, *, quotes: bool) -> dict[str, bytes]:
         _distinctive(distinctive, cards),
         _style(results, texts, quotes),
         _grammars(results),
+    )
+
+
+def _with_labels_numbered(results: RunResults) -> RunResults:
+    record, subcorpus = results.record, results.subcorpus
+    tested = results.held_out["label"].unique().to_pylist()
+    names = LabelNames([*record["labels"], *results.labels, *tested], quotes=False)
+    transfer = record["job"]["transfer"]
+    job = record["job"] | {"transfer": transfer | {"reference": names.of(transfer["reference"])}}
+    return results._replace(
+        record={**record, "job": job, "labels": list(map(names.of, record["labels"]))},
+        documents=names.in_table(results.documents),
+        labels=list(map(names.of, results.labels)),
+        held_out=names.in_table(results.held_out),
+        verdicts=names.in_table(results.verdicts),
+        distinctive=[
+            it._replace(transfer=names.in_table(it.transfer), labels=list(map(names.of, it.labels)))
+            for it in results.distinctive
+        ],
+        subcorpus=subcorpus._replace(about=names.in_table(subcorpus.about)),
     )
 
 

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from nld_dask.notes import Note
 from nld_dask.report.figures import PALETTE, REFERENCE_LINE, Section, page_files, panel, room
+from nld_dask.report.label_names import LabelNames
 from nld_dask.report.provenance import name_of, provenance
 from nld_dask.report.verification_habits import Habits
 from nld_dask.text.names import anonymous
@@ -44,13 +45,16 @@ def verification_files(
     verdicts, scores = tables["verdicts"], tables["scores"]
     assert verdicts is not None
     ids = {name: at for at, name in enumerate(verdicts["id"].unique().to_pylist(), start=1)}
+    suspects = set(verdicts["label"].to_pylist()) - {unnamed}
+    names = LabelNames(suspects, quotes=quotes, are_suspects=True)
 
     def shown(verdict: Mapping[str, Any]) -> dict[str, Any]:
         """An id may be a writer's name or a title, and a reason may end in one."""
         if quotes:
             return dict(verdict)
         reason = verdict["reason"] and _cause(verdict["reason"])
-        return {**verdict, "id": anonymous(ids[verdict["id"]]), "reason": reason}
+        label = unnamed if verdict["label"] == unnamed else names.of(verdict["label"])
+        return {**verdict, "id": anonymous(ids[verdict["id"]]), "label": label, "reason": reason}
 
     ranked = verdicts.sort_by([("log10_lr", "descending"), ("score", "descending")])
     pairs = [it._replace(verdict=shown(it.verdict)) for it in explained]

@@ -25,6 +25,7 @@ from nld_dask.pipeline.storage.results import ResultFolder
 from nld_dask.pipeline.storage.store import Table
 from nld_dask.pipeline.unused_settings import refuse_unused
 from nld_dask.report import MOST_LABELS
+from nld_dask.report.label_names import LabelNames
 from nld_dask.search.concordance import Subcorpus
 from nld_dask.style.measure import Measures, left_out, measure
 from nld_dask.style.summary import StyleSettings, StyleTables, summarise
@@ -121,15 +122,19 @@ def _subcorpus(corpus: ParsedCorpus, job: Job) -> Subcorpus:
     return subcorpus_of(corpus, labels, job.kept_words() if job.can_mask else (), job.seed)
 
 
-def _with_texts_numbered(
+def _with_names_numbered(
     tables: StyleTables, subcorpus: Subcorpus
 ) -> tuple[StyleTables, Subcorpus]:
-    """A text that stands for itself is shown under its id, which may be a name or a title."""
+    """Number the labels, and the texts that stand for themselves: either may be a name."""
     labels = tables.labels
     names = as_strings(pc.unique(labels["label"]))
     labelled = set(labels.filter(labels["labelled"])["label"].to_pylist())
+    page_labels = LabelNames(labelled, quotes=False)
     shown = as_strings(
-        [it if it in labelled else anonymous(at) for at, it in enumerate(names.to_pylist(), 1)]
+        [
+            page_labels.of(it) if it in labelled else anonymous(at)
+            for at, it in enumerate(names.to_pylist(), 1)
+        ]
     )
 
     def renamed(table: pa.Table, name: str = "label") -> pa.Table:
@@ -139,7 +144,8 @@ def _with_texts_numbered(
 
     shown_tables = "labels", "narration", "outlines", "rules"
     changed = {name: renamed(getattr(tables, name)) for name in shown_tables}
-    return tables._replace(**changed), subcorpus._replace(about=renamed(subcorpus.about, "text_id"))
+    about = renamed(page_labels.in_table(subcorpus.about), "text_id")
+    return tables._replace(**changed), subcorpus._replace(about=about)
 
 
 def style_files(
@@ -154,7 +160,7 @@ def style_files(
     from nld_dask.report.style_page import style_report  # It imports matplotlib.
 
     if not job.report.quotes:
-        tables, subcorpus = _with_texts_numbered(tables, subcorpus)
+        tables, subcorpus = _with_names_numbered(tables, subcorpus)
     sampled = sorted(set(subcorpus.about["label"].drop_null().to_pylist()), key=natural_key)
     # Unlabelled texts stand for themselves, and fill whatever room the labels leave.
     rest = tables.labels.filter(pc.invert(tables.labels["labelled"]))["label"].to_pylist()
