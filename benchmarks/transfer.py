@@ -176,7 +176,7 @@ def measured(corpus, repeats, features=500, seed=0):
     return [100 * it for it in (*null, *mixed)]
 
 
-def main(repeats=200):
+def main(repeats=100):
     header = "Corpus", "Any finding, %", "Hold 1, %", "False, %", "Found, %", "Covered, %"
     rows = [[name, *measured(it, int(repeats))] for name, it in (CORPORA | APART).items()]
     print_table(header, rows)
