@@ -36,6 +36,8 @@ _LONGEST_GAP = 24
 """A passage goes on over so many unmatched words, since a quotation may be corrected or cut."""
 _WORDS_OF_A_SENTENCE = 4
 """A passage must take so many to take a longer sentence, since a few may match by chance."""
+_BUCKETS = 16
+"""A corpus's hashes are counted a part at a time, since counting copies them several times."""
 
 
 class HeldRuns(NamedTuple):
@@ -69,12 +71,9 @@ class Fingerprints:
     @classmethod
     def of(cls, parts: Sequence[HeldRuns]) -> Self:
         """The fingerprints of a whole corpus, less its stock phrases."""
-        hashes, units = map(np.concatenate, zip(*parts, strict=True))
-        order = np.lexsort((units, hashes))
-        hashes, units = hashes[order], units[order]
-        is_new_holder = np.append(True, (hashes[1:] != hashes[:-1]) | (units[1:] != units[:-1]))
-        distinct, holders = np.unique(hashes[is_new_holder], return_counts=True)
-        table, sink = pa.table({"hash": as_column(distinct[holders < _STOCK_UNITS])}), io.BytesIO()
+        hashes = np.concatenate([_without_stock(parts, bucket) for bucket in range(_BUCKETS)])
+        hashes.sort()
+        table, sink = pa.table({"hash": as_column(hashes)}), io.BytesIO()
         pq.write_table(table, sink, use_dictionary=False, column_encoding="DELTA_BINARY_PACKED")
         return cls(sink.getvalue())
 
@@ -97,6 +96,19 @@ class Fingerprints:
 
     def _holds(self, hashes: Ints) -> Flags:
         return self._hashes.searchsorted(hashes) < self._hashes.searchsorted(hashes, "right")
+
+
+def _without_stock(parts: Sequence[HeldRuns], bucket: int) -> Ints:
+    """The distinct hashes in one bucket that only a few units hold."""
+    chosen = ((part, part.hashes % _BUCKETS == bucket) for part in parts)
+    pairs = [(part.hashes[rows], part.units[rows]) for part, rows in chosen]
+    hashes, units = map(np.concatenate, zip(*pairs, strict=True))
+    order = np.lexsort((units, hashes))
+    is_new_holder = np.diff(hashes[order], prepend=-1) != 0
+    is_new_holder |= np.diff(units[order], prepend=-1) != 0
+    distinct, holders = np.unique(hashes[order[is_new_holder]], return_counts=True)
+    kept: Ints = distinct[holders < _STOCK_UNITS]
+    return kept
 
 
 def _texts(sentences: Sequence[str], starts: Ints) -> Iterator[_Text]:
