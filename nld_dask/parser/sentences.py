@@ -79,12 +79,17 @@ class _Paragraph:
             elif token in ("(", "[") and has_word:
                 aside_until = max(aside_until, self._end_of_aside(place))
             has_word = has_word or token[0].isalnum()
-            may_end = token[-1] in ".!?…" or EMOJI.fullmatch(token)
+            may_end = token[-1] in ".!?…" or self._starts_emoji(place)
             if may_end and has_word and place >= aside_until and place not in items.stops:
                 following = self._past_closers(place, in_quotes)
                 if following < len(self.tokens) and self._ends(first, place, following):
                     yield following
                     first, has_word = following, False
+
+    def _starts_emoji(self, place: int) -> bool:
+        """Whether a run of emoji starts here. Trying each of them would take quadratic time."""
+        is_emoji = EMOJI.fullmatch(self.tokens[place]) is not None
+        return is_emoji and not (place and EMOJI.fullmatch(self.tokens[place - 1]))
 
     def _touches_previous(self, place: int) -> bool:
         return 0 < place < len(self.spans) and self.spans[place - 1][1] == self.spans[place][0]

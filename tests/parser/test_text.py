@@ -125,3 +125,8 @@ def test_a_long_run_of_signs_reaches_spacy_in_short_parts():
 def test_a_very_long_run_of_stops_leaves_the_next_sentence_apart(stop):
     first = f"No{stop * 200_000}x{stop * 3} "
     assert "".join(plain_sentences(first + "Vale.", "es")[:-1]) == first
+
+
+def test_a_very_long_run_of_emoji_loses_no_text():
+    text = "So good" + "😀" * 20_000 + " and more"
+    assert "".join(split_sentences(text)) == text
