@@ -94,3 +94,10 @@ def test_training_again_leaves_no_fingerprints_of_the_earlier_texts(nld, model, 
     nld("train", corpus, *quick, "--out", model)
     [later] = Path(model).glob("fingerprints-*")
     assert later != earlier
+
+
+def test_verdicts_are_not_written_over_the_fingerprints(nld, model, corpus):
+    [table] = Path(model).glob("fingerprints-*")
+    content = table.read_bytes()
+    nld("predict", model, corpus, "--out", table, status=1)
+    assert table.read_bytes() == content
