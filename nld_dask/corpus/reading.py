@@ -35,7 +35,7 @@ from nld_dask.corpus.rows import deal_rows, plan_rows, read_all_rows, read_rows
 from nld_dask.corpus.sources import Source, find_sources
 from nld_dask.corpus.treebanks import cut_trees, joined_sentences, text_of
 from nld_dask.corpus.typography import tidy, value_key
-from nld_dask.corpus.values import passes
+from nld_dask.corpus.values import AmbiguousValue, passes
 from nld_dask.errors import NldError
 
 Result = TypeVar("Result")
@@ -184,7 +184,7 @@ def _read_or_reject(
             try:
                 _require_reader(source)
                 results[index] = source, read(source, opener.read(source.file))
-            except UnreachableError:
+            except (UnreachableError, AmbiguousValue):
                 raise
             except (NldError, *READ_ERRORS) as error:
                 if source.alone and source.file.format.kind in formats.TABLES:
