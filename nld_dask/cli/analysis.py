@@ -241,6 +241,7 @@ def complexity(corpus: str, out: str, store: str | None, **shared: Any) -> None:
 )
 @click.option("--out", "-o", metavar="FILE.csv", help="Write the lines here, as CSV or Parquet.")
 @click.option("--family", metavar="NAME", help="Read FRAGMENT as a feature of this family.")
+@options.seed_option
 @options.function_words_option
 @options.parsing_options
 def search(
@@ -284,7 +285,8 @@ def search(
     elif found.lines:
         _show_lines(found.lines)
         if len(found.lines) < total:
-            say(f"{len(found.lines):,} of {total:,} matches; --limit N shows more, and --out all.")
+            shown = f"A sample of {len(found.lines):,} of {total:,} matches"
+            say(f"{shown}; --limit N shows more, and --out all.")
     elif not total and tregex is not None:
         say("No sentence has it. Words match as they are spelt; /(?i)^the$/ takes any case.")
     elif not total and isinstance(found.query, FragmentQuery):

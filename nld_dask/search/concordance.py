@@ -1,8 +1,9 @@
 """The sentences that hold a fragment or another feature, and its rate in each label."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise, zip_longest
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from random import Random
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from nld_dask.features.family import ParsedDocuments
 from nld_dask.search.matches import Excerpt
 from nld_dask.search.patterns import TregexQuery
 from nld_dask.search.queries import Query
+from nld_dask.stats.shuffles import seeded_ranks
 
 
 class Subcorpus(NamedTuple):
@@ -83,12 +85,13 @@ class _Stratum(NamedTuple):
 
 
 def concordance(
-    query: Query | TregexQuery, parts: Iterable[Subcorpus], limit: int | None = None
+    query: Query | TregexQuery, parts: Iterable[Subcorpus], limit: int | None = None, seed: int = 0
 ) -> Concordance:
-    """All the matches in order, or at most `limit` of them, spread over labels and texts."""
+    """All the matches in order, or a seeded sample of `limit`, spread over labels and writers."""
     uses: dict[_Stratum, Counter[str]] = {}
     words: Counter[_Stratum] = Counter()
-    ranked: list[tuple[int, Line]] = []
+    lines: list[Line] = []
+    candidates: list[_Candidate] = []
     for part in parts:
         matches, counts = query.find(part.documents)
         about = part.about.to_pylist()
@@ -97,12 +100,17 @@ def concordance(
             uses.setdefault(stratum, Counter())[row["unit"]] += count
             words[stratum] += max(row["words"], 1)
         document = run_of_each(part.documents.starts)[matches.sentence]
-        for turn, match in _chosen(document, about, limit):
+        chosen: Iterable[int] = range(len(document))
+        if limit is not None:
+            candidates += (sampled := _candidates(document, about, limit, seed))
+            chosen = [candidate.match for candidate in sampled]
+        for match in chosen:
             row, number = about[document[match]], int(part.numbers[matches.sentence[match]])
             where = row["label"], row["text_id"], row["id"], number
-            ranked.append((turn, Line(*where, matches.excerpt(match), row["level"], row["topic"])))
+            lines.append(Line(*where, matches.excerpt(match), row["level"], row["topic"]))
     rates = _rates(uses, words)
-    lines = [line for _, line in ranked] if limit is None else _spread(ranked, rates, limit)
+    if limit is not None:
+        lines = _dealt([lines[at] for at in _sample(candidates, limit, seed)], rates, limit, seed)
     return Concordance(query, rates, lines)
 
 
@@ -119,32 +127,82 @@ def _rates(uses: Mapping[_Stratum, Counter[str]], words: Mapping[_Stratum, int])
     return table_of(rows, RATES)
 
 
-def _chosen(
-    document: Ints, about: Sequence[Mapping[str, Any]], limit: int | None
-) -> list[tuple[int, int]]:
-    """Up to `limit` matches of each label, taking every text's first before any text's second.
+class _Candidate(NamedTuple):
+    """A match that may be among the lines shown."""
 
-    Each comes after its turn, which is the number of earlier matches in its text.
+    turn: int
+    """How many other matches of its text would be shown before it."""
+    text_id: str
+    unit: str
+    label: str | None
+    match: int
+
+
+def _candidates(
+    document: Ints, about: Sequence[Mapping[str, Any]], limit: int, seed: int
+) -> list[_Candidate]:
+    """Up to `limit` matches of each label, given the document of each of a part's matches."""
+    is_new_text = [a["text_id"] != b["text_id"] for a, b in itertools.pairwise(about)]
+    text = np.cumsum([0, *is_new_text])[document]
+    _, firsts, counts = np.unique(text, return_index=True, return_counts=True)
+    rows = [about[at] for at in document[firsts]]
+    texts_of_unit = Counter((row["label"], row["unit"]) for row in rows)
+    units_of_label = Counter(label for label, _ in texts_of_unit)
+    candidates = []
+    for row, first, count in zip(rows, firsts.tolist(), counts.tolist(), strict=True):
+        # Every other writer, and every other text of this one, comes before a text's second match.
+        others = units_of_label[row["label"]] + texts_of_unit[row["label"], row["unit"]] - 2
+        wanted = min(count, max(limit - others, 1))
+        drawn = _drawn(count, wanted, f"{seed} {row['text_id']}")
+        candidates += [
+            _Candidate(turn, row["text_id"], row["unit"], row["label"], first + at)
+            for turn, at in enumerate(drawn)
+        ]
+    return [candidates[at] for at in _sample(candidates, limit, seed)]
+
+
+def _drawn(count: int, wanted: int, seed: str) -> list[int]:
+    """The start of a seeded shuffle of `range(count)`, which is the same however much is wanted."""
+    random, drawn = Random(seed), dict[int, None]()
+    while len(drawn) < wanted:
+        drawn[random.randrange(count)] = None
+    return list(drawn)
+
+
+def _sample(candidates: Sequence[_Candidate], limit: int, seed: int) -> list[int]:
+    """The places of up to `limit` candidates of each label, in the order in which to show them.
+
+    Writers take turns in a seeded order, and so do each writer's texts. A sample of the samples of
+    a corpus's parts is the sample of the whole, so the partitioning leaves no trace.
     """
-    if limit is None:
-        return [(0, match) for match in range(len(document))]
-    text = np.cumsum([0, *(a["text_id"] != b["text_id"] for a, b in pairwise(about))])[document]
-    turns = np.arange(len(text)) - np.searchsorted(text, text)
-    chosen: list[tuple[int, int]] = []
-    taken: Counter[str | None] = Counter()
-    early = np.flatnonzero(turns < limit)
-    for match in early[np.argsort(turns[early], kind="stable")].tolist():
-        taken[label := about[document[match]]["label"]] += 1
-        if taken[label] <= limit:
-            chosen.append((int(turns[match]), match))
-    return chosen
+    text_ranks = _ranks([candidate.text_id for candidate in candidates], f"texts {seed}")
+    unit_ranks = _ranks([candidate.unit for candidate in candidates], f"units {seed}")
+    order = np.lexsort((text_ranks, [candidate.turn for candidate in candidates])).tolist()
+    turns = _turns((candidates[at].label, candidates[at].unit) for at in order)
+    order = [order[at] for at in np.lexsort((unit_ranks[order], turns))]
+    places = _turns(candidates[at].label for at in order)
+    return [at for at, place in zip(order, places, strict=True) if place < limit]
 
 
-def _spread(ranked: Sequence[tuple[int, Line]], rates: pa.Table, limit: int) -> list[Line]:
-    """Choose `limit` lines, one from each label in turn, starting with the highest rate."""
+def _ranks(names: Sequence[str], seed: str) -> Ints:
+    """The place of each name in a shuffle of the distinct names."""
+    distinct, of_name = np.unique(np.array(names, object), return_inverse=True)
+    return seeded_ranks(distinct.tolist(), seed)[of_name]
+
+
+def _turns(keys: Iterable[Hashable]) -> list[int]:
+    """How many times each key has come before."""
+    counters: defaultdict[Hashable, Iterator[int]] = defaultdict(itertools.count)
+    return [next(counters[key]) for key in keys]
+
+
+def _dealt(lines: Sequence[Line], rates: pa.Table, limit: int, seed: int) -> list[Line]:
+    """Choose `limit` lines, one from each label in a seeded turn, and list them as the rates are."""
     order = list(dict.fromkeys(rates["label"].to_pylist()))
-    by_label: dict[str | None, list[Line]] = {label: [] for label in order}
-    for _, line in sorted(ranked, key=lambda item: item[0]):
+    shuffled = np.argsort(seeded_ranks(order, f"labels {seed}"))
+    by_label: dict[str | None, list[Line]] = {order[at]: [] for at in shuffled}
+    for line in lines:
         by_label[line.label].append(line)
-    dealt = [line for turn in zip_longest(*by_label.values()) for line in turn if line][:limit]
+    turns = itertools.zip_longest(*by_label.values())
+    dealt = [line for turn in turns for line in turn if line][:limit]
     return sorted(dealt, key=lambda line: order.index(line.label))

@@ -1,10 +1,17 @@
 import shutil
+from itertools import product
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
-from nld_dask import Fragment, NldError, open_run
+from nld_dask import Fragment, NldError, open_run, search_corpus
+from nld_dask.pipeline.stages.partitions import as_documents
+from nld_dask.search.concordance import Subcorpus, concordance
+from nld_dask.search.patterns import TregexQuery
 from nld_dask.search.queries import as_pasted
+from nld_dask.tregex import Pattern
 from tests.corpora import rows
 from tests.report.samples import MARKUP_LABEL, MARKUP_WORD, soup
 
@@ -72,6 +79,49 @@ def test_a_limit_is_spread_over_labels_and_texts(finished):
     lines = open_run(finished).search("(MD would)", labels=["Terse", "Wordy"], limit=8).lines
     assert lines["label"].value_counts().to_dict() == {"Terse": 4, "Wordy": 4}
     assert lines["text_id"].is_unique
+
+
+def write_writers(folder, labels):
+    """Forty writers of two texts each, in which all ten sentences match."""
+    tree = "(ROOT (S (NP (NN {})) (VP (MD would))))\n"
+    for writer, text in product(range(40), "ab"):
+        path = folder / f"L{writer % labels:02}" / f"w{writer:02}" / f"{text}.mrg"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(tree.format(f"x{writer}{text}{at}") for at in range(10)))
+    return folder
+
+
+@pytest.mark.parametrize("labels", [2, 40])
+def test_the_lines_are_a_seeded_sample_of_writers_and_sentences(tmp_path, labels):
+    corpus = write_writers(tmp_path / "corpus", labels)
+    first, again, other = (
+        search_corpus(corpus, "(MD would)", limit=20, seed=seed).lines for seed in (0, 0, 1)
+    )
+    writers = first["text_id"].str.extract(r"w(\d\d)")[0].astype(int)
+    assert writers.nunique() == 20
+    assert 5 <= (writers >= 20).sum() <= 15
+    assert first["sentence"].nunique() > 5
+    assert first.equals(again)
+    assert set(first["text_id"]) != set(other["text_id"])
+
+
+@pytest.mark.parametrize("limit", [1, 3, 7, 20, 200])
+def test_the_sample_does_not_depend_on_the_partitions(limit):
+    random, texts = np.random.default_rng(limit), 12
+    starts = np.append(0, np.cumsum(random.integers(1, 9, texts)))
+    trees = ["(ROOT (S (VP (MD would))))"] * starts[-1]
+    documents = as_documents(pa.table({"tree": trees, "text": ["would"] * len(trees)}), starts, ())
+    about = [
+        {"id": f"t{at}", "text_id": f"t{at}", "label": "ab"[at % 2], "unit": f"u{at % 3}"}
+        | {"held_out": False, "words": 9, "level": None, "topic": None}
+        for at in range(texts)
+    ]
+    whole = Subcorpus(documents, pa.Table.from_pylist(about), np.arange(len(trees)))
+    parts = [whole.take(rows) for rows in np.array_split(np.arange(texts), 5)]
+    found = [concordance(TregexQuery(Pattern("MD")), cut, limit).lines for cut in ([whole], parts)]
+    cited = [[(line.text_id, line.sentence) for line in lines] for lines in found]
+    assert cited[0] == cited[1]
+    assert len(set(cited[0])) == min(limit, len(trees))
 
 
 def test_every_line_can_be_written_out(nld, finished, tmp_path):

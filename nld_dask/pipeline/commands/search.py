@@ -57,7 +57,8 @@ def search(
         if job.corpus.where:
             raise NldError("--where needs the corpus; a run can be narrowed only by --labels")
         refuse_unused(job, "nld search on a run")
-        return search_run(text, url, record, store, family, limit, job.corpus.labels, job.cluster)
+        labels = job.corpus.labels
+        return search_run(text, url, record, store, family, limit, labels, job.cluster, job.seed)
     if any(files.exists(files.join(url, name)) for name in (OUTPUT_MARKER, MANIFEST)):
         raise NldError(f"{url} keeps no trees to search; give a finished run, or the corpus itself")
     refuse_unused(job, "nld search")
@@ -74,7 +75,8 @@ def search(
         kept = fitting.kept_words() if fitting.can_mask else function_words()
         own = chosen.for_other_languages() if chosen and not fitting.is_english else chosen
         query, corpus = _query(text, own, kept, mask=True), whole_texts(runner, texts, fitting)
-        return _found(query, _parts(corpus.partitions, corpus.documents, kept, ()), kept, limit)
+        parts = _parts(corpus.partitions, corpus.documents, kept, ())
+        return _found(query, parts, kept, limit, job.seed)
 
     return with_runner(job.cluster, store, None, work)
 
@@ -88,6 +90,7 @@ def search_run(
     limit: int | None = None,
     labels: Sequence[str] = (),
     cluster: ClusterSettings | None = None,
+    seed: int = 0,
 ) -> Concordance:
     """Search a run's trees. Words are masked as in the run's report, so that the counts agree."""
     recipe = Recipe.model_validate(record["recipe"])
@@ -124,7 +127,7 @@ def search_run(
     ]
 
     def searched(partitions: Sequence[Partition]) -> Concordance:
-        return _found(query, _parts(partitions, documents, kept, labels), kept, limit)
+        return _found(query, _parts(partitions, documents, kept, labels), kept, limit, seed)
 
     def work(runner: Runner) -> Concordance:
         return searched(trees_again(runner, url, record))
@@ -158,7 +161,11 @@ def _query(
 
 
 def _found(
-    query: Query | TregexQuery, parts: Iterator[Subcorpus], kept: frozenset[str], limit: int | None
+    query: Query | TregexQuery,
+    parts: Iterator[Subcorpus],
+    kept: frozenset[str],
+    limit: int | None,
+    seed: int,
 ) -> Concordance:
     known = Vocabulary(kept)
 
@@ -166,7 +173,7 @@ def _found(
         known.add(part.documents.forest)
         return part
 
-    found = concordance(query, map(noted, parts), limit)
+    found = concordance(query, map(noted, parts), limit, seed)
     is_empty = not any(found.rates["count"].to_pylist())
     if isinstance(query, TregexQuery):
         # A misspelt label in a negation or an alternative gives wrong matches, and not none.
