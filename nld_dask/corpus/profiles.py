@@ -10,7 +10,7 @@ from nld_dask.arrays import table_of
 from nld_dask.corpus.records import FIELDS, FURTHER, REMOVED, Document, ParsedSentence
 from nld_dask.corpus.units import signature
 from nld_dask.needs import TreeKind
-from nld_dask.text.scripts import MARKS, with_word_breaks
+from nld_dask.text.scripts import MARKS, count_words, with_word_breaks
 
 PROFILE_SCHEMA = pa.schema(
     [
@@ -66,7 +66,7 @@ def _row(document: Document) -> tuple[object, ...]:
         *(getattr(document, name) for name in FIELDS),
         document.source,
         document.line,
-        len(words),
+        count_words(document.text),
         None if document.trees is None else len(document.trees),
         None if document.trees is None else _kind_of(document.trees),
         document.parser,

@@ -79,3 +79,13 @@ def test_rates_and_a_text_with_no_feature():
 def test_a_mistake_is_named(settings, said):
     with pytest.raises(nld_dask.NldError, match=said):
         nld_dask.feature_table(TEXTS, **settings)
+
+
+def test_a_text_has_the_words_that_the_check_gives_it(tmp_path):
+    (corpus := tmp_path / "corpus").mkdir()
+    (corpus / "a.txt").write_text("I don't like the well-known film.It was Anna's, and I left.")
+    said = CliRunner().invoke(nld, ["check", str(corpus)]).output
+    arguments = ["features", str(corpus), "--family", "words", "--out", str(tmp_path / "out.csv")]
+    assert CliRunner().invoke(nld, arguments).exit_code == 0
+    assert "1 document, 0 labels, 11 words" in said
+    assert pd.read_csv(tmp_path / "out.csv")["words"].tolist() == [11]

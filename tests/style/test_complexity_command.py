@@ -42,3 +42,9 @@ def test_other_languages_and_labels_are_refused(tmp_path, capsys):
     assert "needs English text" in capsys.readouterr().err
     assert nld("complexity", tmp_path / "b.mrg") == 1
     assert "Penn Treebank's labels" in capsys.readouterr().err
+
+
+def test_it_says_that_its_words_are_not_those_of_other_commands(tmp_path, capsys):
+    (tmp_path / "a.mrg").write_text(COMPOUND.format("a"))
+    assert nld("complexity", tmp_path / "a.mrg") == 0
+    assert "W counts words as L2SCA does" in capsys.readouterr().err

@@ -11,9 +11,11 @@ from nld_dask.corpus.records import FIELDS
 from nld_dask.corpus.typography import tidy, value_key
 from nld_dask.errors import NldError
 from nld_dask.needs import ENGLISH_PENN, Material
+from nld_dask.notes import Note
 from nld_dask.pipeline.commands.intake import reviewed, whole_texts
 from nld_dask.pipeline.execution.runner import Runner, with_runner
 from nld_dask.pipeline.job import Job
+from nld_dask.pipeline.progress import log_notes
 from nld_dask.pipeline.stages.reading import Listing, list_corpus
 from nld_dask.pipeline.stages.treebanks import is_plain_treebank, over_treebanks
 from nld_dask.pipeline.storage.exports import in_counting_order
@@ -27,6 +29,12 @@ from nld_dask.trees import Forest, concatenate, from_brackets
 _STAGE = "complexity"
 _WORDS_A_SECOND = 3e6
 _NODES_AT_ONCE = 100_000
+_ON_WORDS = Note(
+    "notice",
+    _STAGE,
+    'W counts words as L2SCA does, so "don\'t" is two and a lone punctuation mark is none; '
+    "`nld check` and `nld features` count what stands between spaces, and give another total",
+)
 
 
 def complexity(url: str, job: Job, store: str | None = None, out: str | None = None) -> pa.Table:
@@ -44,7 +52,9 @@ def complexity(url: str, job: Job, store: str | None = None, out: str | None = N
         _require(Material(min(kinds, key=("dependencies", "penn", "phrases").index)))
         return _summed(texts.select(["id", *FIELDS]), parts)
 
-    return in_counting_order(with_runner(job.cluster, store, out, work))
+    table = in_counting_order(with_runner(job.cluster, store, out, work))
+    log_notes([_ON_WORDS])
+    return table
 
 
 def _require(material: Material) -> None:

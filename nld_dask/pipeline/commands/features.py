@@ -9,7 +9,7 @@ import pyarrow as pa
 from pydantic import PositiveInt
 from scipy.sparse import csr_array
 
-from nld_dask.arrays import Strings, as_strings, run_of_each
+from nld_dask.arrays import Ints, Strings, as_strings, indices_in, numbers_in, run_of_each
 from nld_dask.errors import NldError
 from nld_dask.features.constructions import Constructions
 from nld_dask.features.family import Family
@@ -99,7 +99,7 @@ def with_features(
                 f"{settings.family} has {len(features):,} features, and a wide table holds at most "
                 f"{_MOST_COLUMNS_ASKED:,}; give --form long, or keep fewer with --min-texts"
             )
-        parts = _parts(_about(corpus), bands, features, family, settings, form)
+        parts = _parts(_about(corpus, review.table), bands, features, family, settings, form)
         return use(FeatureTable(len(corpus.documents), len(features), form, parts))
 
     return with_runner(job.cluster, store, out, work)
@@ -130,13 +130,21 @@ def _in_order(features: Strings) -> pa.Table:
     return pa.table({"feature": features.sort()})
 
 
-def _about(corpus: ParsedCorpus) -> pa.Table:
+def _about(corpus: ParsedCorpus, texts: pa.Table) -> pa.Table:
     """Each text's metadata and length. A kept column gives way to our own names."""
-    lengths = corpus.documents.select(["sentences", "words"])
+    lengths = pa.table({"sentences": corpus.documents["sentences"], "words": _words(corpus, texts)})
     about = corpus.documents.select(_ABOUT)
     names = _distinct(list(corpus.further), [*_ABOUT, *lengths.column_names, *_LONG], "corpus")
     columns = [*about.columns, *corpus.further.values(), *lengths.columns]
     return pa.table(columns, [*_ABOUT, *names, *lengths.column_names])
+
+
+def _words(corpus: ParsedCorpus, texts: pa.Table) -> Ints:
+    """The words that `nld check` gives each text or, if it was cut short, those that were used."""
+    documents = corpus.documents
+    rows = indices_in(as_strings(documents["text_id"]), as_strings(texts["id"]))
+    is_cut = numbers_in(documents["sentences_unused"]) > 0
+    return np.where(is_cut, numbers_in(documents["words"]), numbers_in(texts["words"])[rows])
 
 
 def _distinct(names: Sequence[str], taken: Sequence[str], prefix: str) -> list[str]:
