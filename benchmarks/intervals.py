@@ -123,8 +123,8 @@ def _coverage_and_width(value, low, high):
 def simulate_style(sentences, spread, repeats, random):
     """The coverage of each kind of interval in the style tables.
 
-    Each repeat is a label, whose groups have these numbers of sentences. The groups' rates differ
-    by `spread` on a log scale.
+    Each repeat is a label, whose groups are texts of these numbers of sentences. The groups' rates
+    differ by `spread` on a log scale.
     """
     sizes, groups = np.tile(sentences, repeats), len(sentences)
     blocks = Blocks(np.append(0, np.cumsum(sizes)), np.arange(repeats + 1) * groups)
@@ -142,13 +142,13 @@ def simulate_style(sentences, spread, repeats, random):
     rule = np.minimum(reach[row] * random.pareto(0.7, len(row)), 5000).astype(int)
     rules = csr_array((np.ones(len(row)), (row, rule)), shape=(len(reach), 5001))
     varied = variation(rules, blocks, sum(sentences))
-    clauses = 1 + random.poisson(0.5 * factors())
+    clauses, units = 1 + random.poisson(0.5 * factors()), (blocks.starts, blocks)
     estimates = {
-        "mean": label_means(random.gamma(3, 6 * factors()), blocks),
-        "common share": label_means(flags(0.5), blocks),
-        "rare share": label_means(flags(0.03), blocks),
-        "common ratio": label_ratios(clauses + random.poisson(factors()), clauses, blocks),
-        "rare ratio": label_ratios(random.poisson(0.15 * clauses * factors()), clauses, blocks),
+        "mean": label_means(random.gamma(3, 6 * factors()), *units),
+        "common share": label_means(flags(0.5), *units),
+        "rare share": label_means(flags(0.03), *units),
+        "common ratio": label_ratios(clauses + random.poisson(factors()), clauses, *units),
+        "rare ratio": label_ratios(random.poisson(0.15 * clauses * factors()), clauses, *units),
         "distinct rules": varied.distinct_rules,
         "deviation": varied.deviation,
     }

@@ -22,15 +22,18 @@ def any_marker(labels, sizes, random):
     tastes = random.gamma(4, 1 / 4, (len(sizes), 200)) / np.arange(1, 201) ** 1.3
     counts = random.multinomial(sizes, tastes / tastes.sum(axis=1, keepdims=True))
     of_label = np.linspace(0, len(sizes), labels + 1).astype(int)
-    return (q_values_of(csr_array(counts.astype(float)), of_label) <= FALSE_DISCOVERY_RATE).any()
+    groups = Blocks(np.arange(len(sizes) + 1), of_label)
+    return (q_values_of(csr_array(counts.astype(float)), groups) <= FALSE_DISCOVERY_RATE).any()
 
 
 def any_headline(labels, sizes, random):
     """Whether the headline names a pair, and whether any two intervals fail to overlap."""
     groups, parted = len(sizes) // labels, False
-    blocks = blocks_of(Blocks(offsets_of(sizes), np.arange(labels + 1) * groups))
+    texts = offsets_of(sizes)
+    blocks = blocks_of(Blocks(texts, np.arange(labels + 1) * groups), texts)
     totals = np.diff(blocks.label_starts)
-    rows = [{"voice": "all", "groups": groups, "sentences": total} for total in totals]
+    about = {"voice": "all", "groups": groups, "documents": groups}
+    rows = [about | {"sentences": total} for total in totals]
     for measure in ("length", *SHARES):
         # A lone text's own habit is what its interval describes, so lone texts must be alike.
         habits = random.gamma(30, 1 / 30, len(sizes)) if groups > 1 else np.ones(labels)
@@ -39,7 +42,7 @@ def any_headline(labels, sizes, random):
         values = (
             random.gamma(3, 6 * habits) if is_length else random.random(len(habits)) < habits / 5
         )
-        estimate = label_means(values, blocks)
+        estimate = label_means(values, texts, blocks)
         parted |= estimate.low.max() > estimate.high.min()
         for row, value, low, high in zip(rows, *estimate, strict=True):
             row |= {measure: value, f"{measure}_low": low, f"{measure}_high": high}

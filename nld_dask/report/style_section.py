@@ -87,6 +87,7 @@ def style_section(
         "unnarrated": unnarrated,
         "least_compared": _LEAST_COMPARED,
         "compared": len({row["label"] for row in compared}),
+        "of_one_text": _of_one_text(rows),
         "differences": [(it, _showing(it, sentences)) for it in clearest(compared)],
         "types": _in_one_line(types),
         "shapes": _in_one_line(shapes),
@@ -112,10 +113,21 @@ def labels_detailed(rows: Sequence[Row]) -> list[str]:
 
 
 def _compared(rows: list[Row], all_rows: Sequence[Row]) -> list[Row]:
-    """With two labels or more, a disputed text is not set against its own author."""
-    has_labels = len({row["label"] for row in all_rows if row["labelled"]}) > 1
-    rows = [row for row in rows if row["labelled"] or not has_labels]
+    """The rows that the headline may set against one another.
+
+    With two labels or more, a disputed text is not set against its own author. Nor does a label of
+    one text take part, since nothing shows how its texts vary.
+    """
+    if len({row["label"] for row in all_rows if row["labelled"]}) > 1:
+        rows = [row for row in rows if row["labelled"] and row["documents"] > 1]
     return [row for row in rows if row["sentences"] >= _LEAST_COMPARED]
+
+
+def _of_one_text(rows: Sequence[Row]) -> list[str]:
+    """The labels that have only one text."""
+    labels = dict.fromkeys(row["label"] for row in rows if row["labelled"])
+    with_more = {row["label"] for row in rows if row["documents"] > 1}
+    return [label for label in labels if label not in with_more]
 
 
 def _unnarrated(rows: Sequence[Row], narration: Sequence[Row]) -> list[str]:

@@ -9,7 +9,7 @@ import scipy
 from nld_dask.arrays import Floats
 from nld_dask.style.markers import FALSE_DISCOVERY_RATE
 from nld_dask.style.sentences import SHARES
-from nld_dask.style.statistics import PASSAGES_OF_A_LONE_GROUP
+from nld_dask.style.statistics import PASSAGES_OF_A_LONE_TEXT
 
 _MOST = 3
 _MEASURES = ("length", *SHARES, "dependency_distance")
@@ -56,8 +56,9 @@ def _pairs(rows: Sequence[Row], measure: str) -> list[StyleDifference]:
         return np.array([row[name] for row in rows], float)
 
     mean, floor, ceiling = (column(measure + end) for end in ("", "_low", "_high"))
-    passages = np.minimum(column("sentences"), PASSAGES_OF_A_LONE_GROUP)
-    degrees = np.where(column("groups") > 1, column("groups"), passages) - 1
+    passages = np.minimum(column("sentences"), PASSAGES_OF_A_LONE_TEXT)
+    groups, texts = column("groups"), column("documents")
+    degrees = np.select([groups > 1, texts > 1], [groups, texts], passages) - 1
     quantile, (low, high) = scipy.special.stdtrit(degrees, 0.975), np.triu_indices(len(rows), 1)
     above = np.maximum(((ceiling - mean) / quantile)[low] ** 2, 1e-18)
     below = np.maximum(((mean - floor) / quantile)[high] ** 2, 1e-18)

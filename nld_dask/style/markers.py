@@ -25,7 +25,7 @@ class Marker(NamedTuple):
     weight: float
     occurrences: int
     rate: float
-    """The feature's share of all the label's occurrences of features."""
+    """The feature's share of all a text's occurrences of features, averaged over the label's."""
     rate_elsewhere: float
     groups: int
     """How many of the label's groups have it."""
@@ -51,11 +51,16 @@ def markers(
     labels = np.flatnonzero(np.diff(by_label.indptr)).tolist()
     if len(labels) < 2:
         return []
-    overall, by_feature = by_label.sum(axis=0), counts.tocsc()
-    found, q_values = [], q_values_of(by_group, groups.of_label)
+    documents = np.unique(documents)
+    by_text = run_sums(counts, documents)
+    writers = Blocks(np.searchsorted(documents, groups.starts), groups.of_label)
+    shares = run_sums(_shares(by_text), writers.label_starts)
+    overall, by_feature = shares.sum(axis=0), counts.tocsc()
+    found, q_values = [], q_values_of(by_text, writers)
     for label, weights in zip(labels, _weights(counts, documents, label_starts), strict=True):
         own, used_by = by_label[[label]].toarray()[0], users[[label]].toarray()[0]
-        rate, elsewhere = own / own.sum(), (overall - own) / (overall - own).sum()
+        share = shares[[label]].toarray()[0]
+        rate, elsewhere = share / share.sum(), (overall - share) / (overall - share).sum()
         widespread = used_by >= min(2, groups.of_label[label + 1] - groups.of_label[label])
         passes = q_values[label] <= FALSE_DISCOVERY_RATE
         candidates = np.flatnonzero(widespread & (passes | (weights > 0)) & (rate > elsewhere))
@@ -70,23 +75,37 @@ def markers(
     return found
 
 
-def q_values_of(by_group: csr_array, of_label: Ints) -> Floats:
+def _shares(counts: csr_array) -> csr_array:
+    """Each count as a share of its row, so that a long text counts for no more than a short one."""
+    from sklearn.preprocessing import normalize
+
+    return csr_array(normalize(counts, "l1") if counts.nnz else counts)
+
+
+def q_values_of(by_text: csr_array, groups: Blocks) -> Floats:
     """For each label and feature, Benjamini and Hochberg's rate over all the tests made.
 
-    Each label is set against all the others, with groups as the independent units.
+    Each label is set against all the others, by the mean of its texts' shares. `groups` are runs of
+    texts here, and are the independent units.
     """
     from scipy.stats import false_discovery_control
 
-    sizes = by_group.sum(axis=1)
-    common = np.flatnonzero(by_group.sum(axis=0) >= LEAST_OCCURRENCES)
-    counts = by_group[:, common]
-    everyone, p_values = _usage(counts, sizes), {}
-    for label, (first, stop) in enumerate(pairwise(of_label)):
-        own = _usage(counts[first:stop], sizes[first:stop])
-        others = everyone.plus(own, -1)
-        if min(own.writers, others.writers) > 1:
-            p_values[label] = Contrast(own, others, np.zeros(len(common)), 1).p_value()
-    q_values = np.full((len(of_label) - 1, by_group.shape[1]), np.nan)
+    common = np.flatnonzero(by_text.sum(axis=0) >= LEAST_OCCURRENCES)
+    sizes = by_text.sum(axis=1)
+    shares = run_sums(_shares(by_text)[:, common], groups.starts)
+    texts = run_sums(sizes > 0, groups.starts)
+    inverse_sizes = run_sums((sizes > 0) / np.maximum(sizes, 1), groups.starts)
+    everyone, p_values = _usage(shares, texts), {}
+    for label, (first, stop) in enumerate(pairwise(groups.of_label)):
+        inside = _usage(shares[first:stop], texts[first:stop])
+        outside = everyone.plus(inside, -1)
+        if min(inside.writers, outside.writers) > 1:
+            # Texts all of the harmonic mean size would give shares with as much sampling noise.
+            inverse = inverse_sizes[first:stop].sum()
+            size = min(inside.words / inverse, outside.words / (inverse_sizes.sum() - inverse))
+            sides = _as_counts(inside, size), _as_counts(outside, size)
+            p_values[label] = Contrast(*sides, np.zeros(len(common)), 1).p_value()
+    q_values = np.full((len(groups.of_label) - 1, by_text.shape[1]), np.nan)
     tested = np.array(list(p_values), int)
     q_values[tested] = 1
     if p_values and len(common):
@@ -95,19 +114,30 @@ def q_values_of(by_group: csr_array, of_label: Ints) -> Floats:
     return q_values
 
 
-def _usage(counts: csr_array, sizes: Floats) -> Usage:
-    """From each group's counts of some features, and its total of all features."""
-    sums = counts.sum(axis=0), counts.sign().sum(axis=0), counts.power(2).sum(axis=0)
-    exposures = sizes @ counts, sizes.sum(), sizes @ sizes
-    return Usage(*sums, *exposures, int(np.count_nonzero(sizes)), sizes.sum())
+def _usage(shares: csr_array, texts: Floats) -> Usage:
+    """From each group's sum of its texts' shares of some features, and its number of texts."""
+    sums = shares.sum(axis=0), shares.sign().sum(axis=0), shares.power(2).sum(axis=0)
+    exposures = texts @ shares, texts.sum(), texts @ texts
+    return Usage(*sums, *exposures, int(np.count_nonzero(texts)), texts.sum())
+
+
+def _as_counts(shares: Usage, size: float) -> Usage:
+    """The sums that these shares would give as counts in texts of one size."""
+    return shares._replace(
+        total=shares.total.clip(0) * size,
+        squares=shares.squares * size**2,
+        products=shares.products * size**2,
+        exposure=shares.exposure * size,
+        square_exposure=shares.square_exposure * size**2,
+    )
 
 
 def _weights(counts: csr_array, documents: Ints, label_starts: Ints) -> Floats:
     """A linear SVM's weights, a row for each label that has any feature.
 
-    It is fitted to passages, because a label may have only one or two books.
+    It is fitted to passages, because a label may have only one or two books. Every label has the
+    same weight in all, which its texts share equally.
     """
-    from sklearn.preprocessing import normalize
     from sklearn.svm import LinearSVC
 
     pieces = -(-np.diff(documents) // PASSAGE_SENTENCES)
@@ -115,12 +145,14 @@ def _weights(counts: csr_array, documents: Ints, label_starts: Ints) -> Floats:
     passages = run_sums(counts, starts)
     kept = np.flatnonzero(np.diff(passages.indptr))
     labels = np.searchsorted(label_starts, starts[kept], "right")
+    of_text = np.repeat(1 / pieces, pieces)[kept]
+    balanced = of_text / np.bincount(labels, of_text)[labels] * len(kept) / len(set(labels))
     # Square roots give each passage unit length, and stop the commonest few from drowning the rest.
-    roots = normalize(passages[kept], "l1").sqrt().sorted_indices()
+    roots = _shares(passages[kept]).sqrt().sorted_indices()
     roots.indices, roots.indptr = roots.indices.astype(np.int32), roots.indptr.astype(np.int32)
     with warnings.catch_warnings():
         # Where each text is its own label, scikit-learn suspects a regression problem.
         warnings.filterwarnings("ignore", "The number of unique classes")
         # The primal solver draws no random numbers.
-        weights: Floats = LinearSVC(class_weight="balanced", dual=False).fit(roots, labels).coef_
+        weights: Floats = LinearSVC(dual=False).fit(roots, labels, balanced).coef_
     return np.vstack([-weights, weights]) if len(weights) == 1 else weights

@@ -1,6 +1,7 @@
 """What is estimated for each label: means, ratios and syntactic variation.
 
-The 95% intervals come from a jackknife that treats a label's groups as its independent units.
+A mean or a ratio is taken in each text, and a label's value is the mean of its texts' values. The
+95% intervals come from a jackknife that treats a label's groups as its independent units.
 """
 
 from typing import Any, NamedTuple
@@ -11,7 +12,9 @@ from scipy.sparse import csr_array
 
 from nld_dask.arrays import Flags, Floats, Ints, membership, offsets_of, run_of_each
 
-PASSAGES_OF_A_LONE_GROUP = 10
+PASSAGES_OF_A_LONE_TEXT = 10
+_NORMAL_QUANTILE = 1.96
+_ROUNDING = 1e-9
 
 
 class Estimate(NamedTuple):
@@ -53,14 +56,14 @@ class Blocks(NamedTuple):
         error: Floats = np.sqrt(variance)
         return error
 
-    def quantile(self) -> Floats:
-        """Student's t for each label; NaN for one with under two blocks.
+    def quantile(self, weights: Ints | Floats) -> Floats:
+        """Student's t for each label, given each block's weight; NaN with under two blocks.
 
-        Blocks of uneven size count as Kish's effective number, since a novel and two short stories
-        say little more than the novel does.
+        Blocks of uneven weight count as Kish's effective number, since a writer of twenty texts and
+        two writers of one say little more than the first does.
         """
-        squares = run_sums(np.diff(self.starts) ** 2.0, self.of_label)
-        effective = np.diff(self.label_starts) ** 2.0 / np.maximum(squares, 1)
+        squares = run_sums(weights**2.0, self.of_label)
+        effective = run_sums(weights, self.of_label) ** 2 / np.where(squares > 0, squares, 1)
         freedom = np.where(np.diff(self.of_label) > 1, np.maximum(effective - 1, 1), np.nan)
         quantile: Floats = scipy.special.stdtrit(freedom, 0.975)
         return quantile
@@ -74,11 +77,18 @@ def even_cuts(starts: Ints, parts: Ints) -> Ints:
     return np.append(starts[run] + part * np.diff(starts)[run] // parts[run], starts[-1])
 
 
-def blocks_of(groups: Blocks) -> Blocks:
-    """The groups themselves, save that a label's only group is cut into passages."""
-    alone = np.diff(groups.of_label)[groups.label] == 1
-    parts = np.where(alone, np.minimum(np.diff(groups.starts), PASSAGES_OF_A_LONE_GROUP), 1)
-    return Blocks(even_cuts(groups.starts, parts), offsets_of(parts)[groups.of_label])
+def blocks_of(groups: Blocks, texts: Ints) -> Blocks:
+    """The groups, save that a label's only group is cut into texts, and its only text further.
+
+    `texts` says where each text's sentences start, followed by the number of sentences.
+    """
+    texts = np.unique(texts)
+    label = np.searchsorted(groups.label_starts, texts[:-1], "right") - 1
+    is_alone = np.bincount(label)[label] == 1
+    parts = np.where(is_alone, np.minimum(np.diff(texts), PASSAGES_OF_A_LONE_TEXT), 1)
+    in_lone_group = np.repeat(np.diff(groups.of_label)[label] == 1, parts)
+    starts = np.union1d(groups.starts, even_cuts(texts, parts)[:-1][in_lone_group])
+    return Blocks(starts, np.searchsorted(starts, groups.label_starts))
 
 
 def run_sums(rows: Any, starts: Ints) -> Any:
@@ -86,47 +96,73 @@ def run_sums(rows: Any, starts: Ints) -> Any:
     return membership(run_of_each(starts), len(starts) - 1, np.ones(starts[-1])) @ rows
 
 
-@np.errstate(invalid="ignore", divide="ignore")
-def label_means(values: Floats | Flags, blocks: Blocks) -> Estimate:
-    """The mean over each label's sentences. Flags give a share, with Wilson's interval."""
-    mean, variance = _ratio(values, np.ones(len(values)), blocks)
-    t = blocks.quantile()
+@np.errstate(invalid="ignore", divide="ignore", over="ignore")
+def label_means(values: Floats | Flags, texts: Ints, blocks: Blocks) -> Estimate:
+    """The mean of each label's texts' means. Flags give a share, with Wilson's interval."""
+    mean = _mean_of_texts(values, np.ones(len(values)), texts, blocks)
     if values.dtype != np.bool_:
-        margin = t * np.sqrt(variance)
-        return Estimate(mean, np.maximum(mean - margin, 0), mean + margin)
+        return mean.on_log_scale(np.sqrt(mean.variance) / np.where(mean.value > 0, mean.value, 1))
     # Wilson's interval, with the effective number of sentences in place of their count.
-    spread, counts = mean * (1 - mean), np.diff(blocks.label_starts)
-    shrinkage = t**2 / np.where(spread > 0, spread / variance, counts)
-    centre = (mean + shrinkage / 2) / (1 + shrinkage)
+    share = mean.value.clip(0, 1)
+    spread = share * (1 - share)
+    sentences = np.where(spread > _ROUNDING, spread / mean.variance, np.inf)
+    shrinkage = mean.quantile**2 / np.minimum(sentences, mean.sentences)
+    centre = (share + shrinkage / 2) / (1 + shrinkage)
     margin = np.sqrt(shrinkage * spread + shrinkage**2 / 4) / (1 + shrinkage)
-    return Estimate(mean, np.clip(centre - margin, 0, mean), np.clip(centre + margin, mean, 1))
+    return Estimate(share, np.clip(centre - margin, 0, share), np.clip(centre + margin, share, 1))
 
 
 @np.errstate(invalid="ignore", divide="ignore", over="ignore")
-def label_ratios(counts: Ints | Floats, per: Ints, blocks: Blocks) -> Estimate:
-    """Each label's total of one count over its total of another, such as clauses per T-unit.
+def label_ratios(counts: Ints | Floats, per: Ints, texts: Ints, blocks: Blocks) -> Estimate:
+    """The mean over each label's texts of one total over another, such as clauses per T-unit.
 
-    The interval is even on a log scale, since rare units are skewed. Where every sentence has the
-    same ratio, nothing shows how it varies, and there is no interval.
+    Where every sentence has the same ratio, nothing shows how it varies, and there is no interval.
     """
-    ratio, variance = _ratio(counts, per, blocks)
-    error = np.sqrt(variance) / ratio
-    factor = np.exp(blocks.quantile() * np.where(error > 1e-9, error, np.nan))
-    return Estimate(ratio, ratio / factor, ratio * factor)
+    mean = _mean_of_texts(counts, per, texts, blocks)
+    error = np.sqrt(mean.variance) / mean.value
+    return mean.on_log_scale(np.where(error > _ROUNDING, error, np.nan))
 
 
-def _ratio(
-    values: Ints | Floats | Flags, per: Ints | Floats, blocks: Blocks
-) -> tuple[Floats, Floats]:
-    """Each label's ratio of two totals over its sentences, and the variance of that."""
-    sums, sizes = run_sums(values, blocks.starts), run_sums(per, blocks.starts)
+class _Mean(NamedTuple):
+    value: Floats
+    variance: Floats
+    skewness: Floats
+    """That of the estimate, as the jackknife shows it."""
+    quantile: Floats
+    sentences: Floats
+    """How many sentences of equal weight would say as much as the label's do."""
+
+    def on_log_scale(self, relative_error: Floats) -> Estimate:
+        """The interval, widened on the side of the long tail, such as texts of run-on sentences.
+
+        The widening is the first Cornish-Fisher term for a studentised mean.
+        """
+        shift = self.skewness * (2 * _NORMAL_QUANTILE**2 + 1) / 6
+        below, above = self.quantile - shift.clip(max=0), self.quantile + shift.clip(min=0)
+        low, high = np.exp(-below * relative_error), np.exp(above * relative_error)
+        return Estimate(self.value, self.value * low, self.value * high)
+
+
+def _mean_of_texts(
+    values: Ints | Floats | Flags, per: Ints | Floats, texts: Ints, blocks: Blocks
+) -> _Mean:
+    """The mean of texts' ratios of two totals. A text with nothing to divide by takes no part."""
+    # With these weights every text's divisor is 1, so a ratio of totals is a mean over texts.
+    divisors = run_sums(per, texts)
+    weights = np.repeat(np.where(divisors > 0, 1 / divisors, 0), np.diff(texts))
+    weighted, shares = values * weights, per * weights
+    sums, sizes = run_sums(weighted, blocks.starts), run_sums(shares, blocks.starts)
     totals, counts = run_sums(sums, blocks.of_label), run_sums(sizes, blocks.of_label)
-    ratio, label = totals / counts, blocks.label
-    without_block = (totals[label] - sums) / (counts[label] - sizes)
-    residuals = values - np.repeat(ratio, np.diff(blocks.label_starts)) * per
+    mean, label = totals / counts, blocks.label
+    influence = mean[label] - (totals[label] - sums) / (counts[label] - sizes)
+    squares, cubes = (run_sums(influence**power, blocks.of_label) for power in (2, 3))
+    skewness = np.where(squares > _ROUNDING**2, cubes / squares**1.5, 0)
+    residuals = weighted - np.repeat(mean, np.diff(blocks.label_starts)) * shares
     # A few groups can agree by luck, so the variance is at least that of independent sentences.
     independent = run_sums(residuals**2, blocks.label_starts) / counts**2
-    return ratio, np.maximum(blocks.error(without_block - ratio[label]) ** 2, independent)
+    variance = np.maximum(blocks.error(influence) ** 2, independent)
+    sentences = counts**2 / run_sums(shares**2, blocks.label_starts)
+    return _Mean(mean, variance, skewness, blocks.quantile(sizes), sentences)
 
 
 # Each block of the jackknife costs a pass over its label's rules.
@@ -219,5 +255,5 @@ def _estimate(
 ) -> Estimate:
     mean = (run_sums(without_block, blocks.of_label) / np.diff(blocks.of_label))[blocks.label]
     error = blocks.error(np.where(mean > 0, without_block / mean - 1, 0))
-    factor = np.exp(blocks.quantile() * np.maximum(error, least_error))
+    factor = np.exp(blocks.quantile(np.diff(blocks.starts)) * np.maximum(error, least_error))
     return Estimate(value, value / factor, value * factor)

@@ -171,7 +171,7 @@ def _narration(sentences: pa.Table, roster: Roster) -> pa.Table:
     if quoting[: roster.compared].max() < LEAST_QUOTING:
         return pa.table({})
     voice = _voice("narration", sentences, roster)
-    blocks = blocks_of(voice.groups)
+    blocks = blocks_of(voice.groups, voice.starts)
     means = _sentence_means(voice, blocks) | _arc_means(voice, blocks)
     return pa.table(_about_labels(voice, roster) | means)
 
@@ -247,7 +247,7 @@ def _complexity(voice: _Voice, roster: Roster) -> pa.Table:
 def _by_label(
     voice: _Voice, rules: csr_array, roster: Roster, sample: int | None
 ) -> tuple[pa.Table, list[str]]:
-    blocks, sizes = blocks_of(voice.groups), np.diff(voice.groups.label_starts)
+    blocks, sizes = blocks_of(voice.groups, voice.starts), np.diff(voice.groups.label_starts)
     sample = sample or _common_size(sizes[: roster.compared])
     columns = _about_labels(voice, roster) | _sentence_means(voice, blocks)
     columns["sample_sentences"] = np.full(len(sizes), sample)
@@ -255,7 +255,8 @@ def _by_label(
         columns |= _with_interval(name, estimate)
     columns |= _arc_means(voice, blocks)
     for name, (unit, per) in INDICES.items() if voice.units else ():
-        columns |= _with_interval(name, label_ratios(voice.units[unit], voice.units[per], blocks))
+        ratios = label_ratios(voice.units[unit], voice.units[per], voice.starts, blocks)
+        columns |= _with_interval(name, ratios)
     notes = []
     if short := np.count_nonzero(sizes < sample):
         notes.append(f"Labels with under {sample} sentences, and so no variation: {short}.")
@@ -266,28 +267,31 @@ def _by_label(
 
 def _about_labels(voice: _Voice, roster: Roster) -> dict[str, Any]:
     groups = np.diff(voice.groups.of_label)
+    texts = run_sums(np.diff(voice.starts) > 0, roster.label_starts).astype(np.int64)
+    interval_over = np.select([groups > 1, texts > 1], ["groups", "texts"], "passages")
     return {
         "label": roster.labels,
         "labelled": np.arange(len(groups)) < roster.labelled,
         "voice": _repeated(voice.name, len(groups)),
-        "documents": run_sums(np.diff(voice.starts) > 0, roster.label_starts).astype(np.int64),
+        "documents": texts,
         "groups": groups,
         "sentences": np.diff(voice.groups.label_starts),
-        "interval_over": as_strings(np.where(groups > 1, "groups", "passages").tolist()),
+        "interval_over": as_strings(interval_over.tolist()),
     }
 
 
 def _sentence_means(voice: _Voice, blocks: Blocks) -> dict[str, pa.Array]:
     columns: dict[str, pa.Array] = {}
     for name, values in voice.values.items():
-        columns |= _with_interval(name, label_means(values, blocks))
+        columns |= _with_interval(name, label_means(values, voice.starts, blocks))
     return columns
 
 
 def _arc_means(voice: _Voice, blocks: Blocks) -> dict[str, pa.Array]:
     columns: dict[str, pa.Array] = {}
     for name, sums in voice.over_arcs.items():
-        value, low, high = label_ratios(sums, voice.sentences[ARCS].to_numpy(), blocks)
+        arcs = voice.sentences[ARCS].to_numpy()
+        value, low, high = label_ratios(sums, arcs, voice.starts, blocks)
         high = high if name.startswith("dependency") else np.minimum(high, 1)
         columns |= _with_interval(name, Estimate(value, low, high))
     return columns

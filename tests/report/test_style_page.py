@@ -71,6 +71,17 @@ def test_a_label_with_hardly_any_narration_is_named_and_not_compared(page_of, tm
     assert "That leaves out Talk" in said
 
 
+@pytest.mark.usefixtures("plain_figures")
+def test_one_text_for_each_label_gives_no_finding_about_the_labels(nld, tmp_path):
+    for label, tree in ("Plain", TOLD), ("Grand", PERIODIC):
+        (folder := tmp_path / "corpus" / label).mkdir(parents=True)
+        (folder / "book.mrg").write_text("\n".join(tree.format(f"x{at}") for at in range(200)))
+    nld("style", tmp_path / "corpus", "--out", tmp_path / "out")
+    said = soup(tmp_path / "out" / "report.html").select_one("#result").text
+    assert "too little to compare" in said
+    assert "One text cannot show" in said
+
+
 def test_each_claim_type_and_shape_has_a_sentence_that_shows_it(page_of):
     page = page_of({"Plain": [TOLD], "Grand": [TOLD, PERIODIC, PERIODIC, PERIODIC]})
     assert (
@@ -118,6 +129,7 @@ def test_many_unlabelled_texts_get_one_overview_in_natural_order(nld, tmp_path, 
 
 def profile(label, length, margin, voice="all"):
     about = {"label": label, "labelled": True, "voice": voice, "groups": 30, "sentences": 900}
+    about |= {"documents": 30}
     return about | {"length": length, "length_low": length - margin, "length_high": length + margin}
 
 
@@ -135,7 +147,7 @@ def test_among_many_labels_that_are_alike_the_headline_seldom_names_any():
     named = parted = 0
     for _ in range(60):
         lengths = random.poisson(np.repeat(random.gamma(20, 1, labels * groups), size))
-        mean, low, high = label_means(lengths.astype(float), blocks)
+        mean, low, high = label_means(lengths.astype(float), blocks.starts, blocks)
         rows = [profile(at, mean[at], high[at] - mean[at]) | {"groups": 20} for at in range(labels)]
         named, parted = named + bool(clearest(rows)), parted + (low.max() > high.min())
     assert named <= 6 < 15 <= parted

@@ -50,7 +50,7 @@ def test_tables_from_trees(shelf, tmp_path, capsys):
     ]
     assert [row["outline"] for row in table(out / "outlines.csv")] == ["SBAR NP VP .", "S CC S ."]
     assert len(table(out / "documents.csv")) == 2 * BOOKS
-    assert json.loads((out / "style.json").read_text())["format_version"] == 2
+    assert json.loads((out / "style.json").read_text())["format_version"] == 3
 
 
 def test_a_cap_is_only_on_request_and_is_noted(tmp_path):

@@ -60,7 +60,8 @@ def test_the_tables_and_the_family_divide_totals():
     assert (first["id"], first["MLC"], first["C/T"], first["DC/C"]) == ("a", 2.5, 4 / 3, 0.25)
     assert (phrase["MLS"], phrase["MLT"], phrase["CN/C"]) == (4, None, None)
     x, y = tables.labels.to_pylist()
-    assert x["C/T_low"] < x["C/T"] == 5 / 4 < x["C/T_high"]
+    assert x["C/T_low"] < x["C/T"] == pytest.approx((4 / 3 + 1) / 2)
+    assert x["C/T"] < x["C/T_high"]
     assert x["CP/T"] == 0
     assert x["CP/T_high"] is y["C/T"] is None
 
@@ -77,6 +78,7 @@ def test_intervals_of_ratios_cover_the_truth(groups):
     habit = np.repeat(random.gamma(10, 0.1, labels * groups), sentences)
     clauses = 1 + random.poisson(1, len(habit))
     blocks = Blocks(np.arange(labels * groups + 1) * sentences, np.arange(labels + 1) * groups)
-    _, low, high = label_ratios(random.poisson(0.3 * habit * clauses), clauses, blocks)
+    counts = random.poisson(0.3 * habit * clauses)
+    _, low, high = label_ratios(counts, clauses, blocks.starts, blocks)
     assert np.mean((low <= 0.3) & (high >= 0.3)) > 0.93
     assert np.median(high / low) < (8 if groups == 3 else 1.5)

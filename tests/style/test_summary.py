@@ -80,13 +80,22 @@ def test_documents_and_labels():
     assert len(tables.notes) == 0
 
 
+def test_every_mean_of_a_label_is_the_mean_of_its_texts():
+    tables = tables_of(BOOKS | {("b3", "Birch"): [PERIODIC] * 40})
+    labels = tables.labels.to_pandas().set_index("label")
+    for table, names in (tables.documents, ["length", "compound"]), (tables.complexity, INDICES):
+        means = table.to_pandas().groupby("label")[list(names)].mean()
+        assert labels[list(names)].to_numpy() == pytest.approx(means.to_numpy())
+
+
 def test_markers_leave_out_what_only_one_book_has():
     tables = tables_of(BOOKS)
     names = "label", "outline", "occurrences", "rate", "rate_elsewhere", "example"
     assert sorted(columns(tables.outlines, *names)) == [
         ("Ash", "S NP VP", 3, 3 / 8, 0, '"I came," he said.'),
         ("Ash", "SBAR NP VP", 3, 3 / 8, 0, "If I came I saw."),
-        ("Birch", "S CC S", 3, 3 / 8, 0, "I came and I came."),
+        ("Birch", "NP VP", 2, pytest.approx((1 / 5 + 1 / 3) / 2), pytest.approx(1 / 4), "I came."),
+        ("Birch", "S CC S", 3, pytest.approx((1 / 5 + 2 / 3) / 2), 0, "I came and I came."),
     ]
     best = columns(tables_of(BOOKS, top=1).rules, "label", "rule", "document", "sentence")
     assert best[1:] == [("Birch", "(S (S ) (CC ) (S ))", "b1", 1)]
@@ -96,7 +105,7 @@ def test_dialogue_apart():
     tables = tables_of(BOOKS, dialogue_apart=True)
     assert columns(tables.labels, "voice", "label", "sentences", "compound") == [
         ("narration", "Ash", 5, 0),
-        ("narration", "Birch", 5, 3 / 5),
+        ("narration", "Birch", 5, pytest.approx((1 / 2 + 2 / 3) / 2)),
         ("dialogue", "Ash", 0, None),
         ("dialogue", "Birch", 3, 0),
         ("mixed", "Ash", 3, 1),
@@ -115,7 +124,7 @@ def test_a_voice_that_nobody_uses():
 def test_documents_of_one_group_count_once():
     books = {(*key, key[1]): sentences for key, sentences in BOOKS.items()}
     labels = tables_of(books).labels
-    assert columns(labels, "documents", "groups", "interval_over") == [(2, 1, "passages")] * 2
+    assert columns(labels, "documents", "groups", "interval_over") == [(2, 1, "texts")] * 2
 
 
 def test_unlabelled_texts_stand_for_themselves():
@@ -127,7 +136,7 @@ def test_unlabelled_texts_stand_for_themselves():
 def test_a_disputed_text_is_measured_but_changes_no_marker():
     tables = tables_of(BOOKS | {("Birch", None): [SIMPLE], ("c", ""): [COMPOUND]})
     assert columns(tables.labels, "label", "labelled", "simple", "coverage")[1:] == [
-        ("Birch", True, 1 / 4, 4 / 7),
+        ("Birch", True, pytest.approx((1 / 5 + 1 / 3) / 2), 4 / 7),
         ("Birch", False, 1, None),
         ("c", False, 0, None),
     ]

@@ -36,7 +36,7 @@ _FOLDER = ResultFolder(
     kind="style report",
     record="style.json",
     format="nld-style",
-    format_version=2,
+    format_version=3,
     optional_files=("complexity.csv", "narration.csv"),
     optional_figures=("map", "complexity", "sentence-types", "tree-shapes", "relations"),
 )
