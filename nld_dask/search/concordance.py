@@ -179,7 +179,7 @@ def _sample(candidates: Sequence[_Candidate], limit: int, seed: int) -> list[int
     unit_ranks = _ranks([candidate.unit for candidate in candidates], f"units {seed}")
     order = np.lexsort((text_ranks, [candidate.turn for candidate in candidates])).tolist()
     turns = _turns((candidates[at].label, candidates[at].unit) for at in order)
-    order = [order[at] for at in np.lexsort((unit_ranks[order], turns))]
+    order = [order[at] for at in np.lexsort((unit_ranks[order], np.array(turns)))]
     places = _turns(candidates[at].label for at in order)
     return [at for at, place in zip(order, places, strict=True) if place < limit]
 
@@ -197,7 +197,7 @@ def _turns(keys: Iterable[Hashable]) -> list[int]:
 
 
 def _dealt(lines: Sequence[Line], rates: pa.Table, limit: int, seed: int) -> list[Line]:
-    """Choose `limit` lines, one from each label in a seeded turn, and list them as the rates are."""
+    """Choose `limit` lines, one from each label in a seeded turn, and order them by rate."""
     order = list(dict.fromkeys(rates["label"].to_pylist()))
     shuffled = np.argsort(seeded_ranks(order, f"labels {seed}"))
     by_label: dict[str | None, list[Line]] = {order[at]: [] for at in shuffled}
