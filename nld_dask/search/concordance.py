@@ -177,7 +177,8 @@ def _sample(candidates: Sequence[_Candidate], limit: int, seed: int) -> list[int
     """
     text_ranks = _ranks([candidate.text_id for candidate in candidates], f"texts {seed}")
     unit_ranks = _ranks([candidate.unit for candidate in candidates], f"units {seed}")
-    order = np.lexsort((text_ranks, [candidate.turn for candidate in candidates])).tolist()
+    turns_in_text = np.array([candidate.turn for candidate in candidates])
+    order = np.lexsort((text_ranks, turns_in_text)).tolist()
     turns = _turns((candidates[at].label, candidates[at].unit) for at in order)
     order = [order[at] for at in np.lexsort((unit_ranks[order], np.array(turns)))]
     places = _turns(candidates[at].label for at in order)
