@@ -18,13 +18,14 @@ import pyarrow as pa
 import nld_dask
 from benchmarks import accuracy_swaps
 from benchmarks.timing import DATA, print_table
-from nld_dask import files, learn
+from nld_dask.analyses.classify import learning as learn
+from nld_dask.analyses.job_file import load_job
+from nld_dask.base import files
+from nld_dask.base.planning import now
+from nld_dask.corpus.partitions import load_documents
+from nld_dask.engine.storage.store import Table
+from nld_dask.features.bands import Band
 from nld_dask.features.family import stack
-from nld_dask.learn.bands import Band
-from nld_dask.pipeline.job_file import load_job
-from nld_dask.pipeline.stages.partitions import load_documents
-from nld_dask.pipeline.storage.store import Table
-from nld_dask.planning import now
 
 SEEDS = (0, 5, 6)
 """The recipes were chosen on fold seeds 1 to 4."""

@@ -5,7 +5,7 @@ import re
 from itertools import chain
 
 import nld_dask
-from nld_dask.trees import function_words
+from nld_dask.syntax.trees import function_words
 
 # Model-written: a country, its adjective and its cities, for each language of FCE-14.
 _PLACES = [

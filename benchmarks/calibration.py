@@ -16,14 +16,14 @@ import pyarrow as pa
 
 from benchmarks.accuracy import DEFAULT, percent
 from benchmarks.timing import DATA, NLD, print_table
-from nld_dask import learn
-from nld_dask.arrays import offsets_of
+from nld_dask.analyses.classify import learning as learn
+from nld_dask.analyses.job_file import load_job
+from nld_dask.base.arrays import offsets_of
+from nld_dask.base.planning import now
+from nld_dask.features.bands import Band
 from nld_dask.features.family import Counts, ParsedDocuments
 from nld_dask.features.recipe import Recipe
-from nld_dask.learn.bands import Band
-from nld_dask.pipeline.job_file import load_job
-from nld_dask.planning import now
-from nld_dask.trees import from_brackets, function_words
+from nld_dask.syntax.trees import from_brackets, function_words
 
 SEEDS = range(3)
 """The method was chosen on other pairings and folds, those of seeds 100 to 107."""

@@ -18,7 +18,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.timing import NLD, command_cost, print_table
-from nld_dask.clustering.support import FIRM
+from nld_dask.analyses.compare.support import FIRM
 
 LENGTHS = 20, 60, 200, 600
 

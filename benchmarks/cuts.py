@@ -16,13 +16,13 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.accuracy import DEFAULT
 from benchmarks.calibration import counted
 from benchmarks.timing import print_table
-from nld_dask.arrays import membership, offsets_of
-from nld_dask.clustering.cut import best_cut, firm_cut
-from nld_dask.clustering.distances import Background, distances
-from nld_dask.clustering.neighbours import nearest_in
-from nld_dask.clustering.support import LOTS, gram_of_lot, recurrences
-from nld_dask.clustering.tree import tree_of
-from nld_dask.clustering.vectors import Parts, scales_of, vectors_of
+from nld_dask.analyses.compare.cut import best_cut, firm_cut
+from nld_dask.analyses.compare.distances import Background, distances
+from nld_dask.analyses.compare.neighbours import nearest_in
+from nld_dask.analyses.compare.support import LOTS, gram_of_lot, recurrences
+from nld_dask.analyses.compare.tree import tree_of
+from nld_dask.analyses.compare.vectors import Parts, scales_of, vectors_of
+from nld_dask.base.arrays import membership, offsets_of
 
 AUTHORS = (2, 2, 12), (3, 2, 12), (2, 3, 12), (4, 3, 8), (10, 3, 6), (33, 3, 1)
 """Authors, books by each, and corpora."""

@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import print_table
-from nld_dask.arrays import numbered, offsets_of
+from nld_dask.analyses.classify.learning.fingerprints import Fingerprints, held_runs
+from nld_dask.base.arrays import numbered, offsets_of
 from nld_dask.corpus.profiles import words_in
 from nld_dask.corpus.units import components, near_duplicates, signature
-from nld_dask.learn.fingerprints import Fingerprints, held_runs
 from nld_dask.parser.sentences import split_sentences
 
 FOLDS, QUOTED_WORDS, TRIALS = 5, (30, 50, 150), 60

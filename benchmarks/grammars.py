@@ -12,9 +12,9 @@ from pathlib import Path
 from nltk import Tree
 
 from benchmarks.timing import DATA, NLD, command_cost, cpu_seconds, print_table
-from nld_dask.grammar.bayesian import BayesianTsg
-from nld_dask.grammar.doubledop import DoubleDop
-from nld_dask.trees import from_brackets, productions_of, read_treebank
+from nld_dask.syntax.grammar.bayesian import BayesianTsg
+from nld_dask.syntax.grammar.doubledop import DoubleDop
+from nld_dask.syntax.trees import from_brackets, productions_of, read_treebank
 
 SIDE_BY_SIDE = 10_000
 

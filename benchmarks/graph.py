@@ -25,7 +25,7 @@ PHASES = {"read": 0, "parse": 1, "copy": 1, "trees": 1}
 
 def dask_setup(worker):
     """Dask calls this in each worker."""
-    from nld_dask.pipeline.execution.graph import Task
+    from nld_dask.engine.graph import Task
 
     run, process, peak = Task.run, psutil.Process(), [0]
 

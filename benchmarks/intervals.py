@@ -13,9 +13,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from benchmarks.timing import print_table
-from nld_dask.learn.folds import deal
-from nld_dask.learn.scores import Outcomes, difference, measures
-from nld_dask.style.statistics import Blocks, label_means, label_ratios, variation
+from nld_dask.analyses.classify.learning.folds import deal
+from nld_dask.analyses.classify.learning.scores import Outcomes, difference, measures
+from nld_dask.analyses.style.statistics import Blocks, label_means, label_ratios, variation
 
 SCORE_NAMES = ("accuracy", "balanced_accuracy", "macro_f1", "difference")
 

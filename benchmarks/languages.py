@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from nld_dask.corpus import CorpusOptions, read_corpus
 from nld_dask.parser import spacy_models
+from nld_dask.reading import CorpusOptions, read_corpus
 
 LABELS, WRITERS, FEWEST_WORDS = ("English", "Spanish", "Mandarin"), 140, 100
 

@@ -15,11 +15,11 @@ import pyarrow as pa
 from benchmarks.accuracy import DEFAULT, percent
 from benchmarks.calibration import counted, occurring, pieces_of
 from benchmarks.timing import print_table
-from nld_dask import learn
+from nld_dask.analyses.classify import learning as learn
+from nld_dask.analyses.job_file import load_job
+from nld_dask.base.planning import now
+from nld_dask.features.bands import Band
 from nld_dask.features.recipe import Recipe
-from nld_dask.learn.bands import Band
-from nld_dask.pipeline.job_file import load_job
-from nld_dask.planning import now
 
 SHARED = ("Dickens", "Hardy", "Lytton")
 """The novelists of `novelists.csv` who are among the five of `novels`, and so no outsiders."""

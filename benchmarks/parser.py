@@ -18,7 +18,7 @@ from nld_dask.parser import load_parser, split_sentences
 from nld_dask.parser.bracketing import bracketings
 from nld_dask.parser.scoring import bracket_score
 from nld_dask.parser.training import noise
-from nld_dask.trees import read_treebank, unescape_token
+from nld_dask.syntax.trees import read_treebank, unescape_token
 
 NOISES = {
     "12% of longer words misspelt": noise.misspelt,

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.timing import DATA, NLD, command_cost, print_table
-from nld_dask.pipeline.commands import run as command
-from nld_dask.pipeline.execution.graph import Task
-from nld_dask.pipeline.job_file import load_job
-from nld_dask.report import run_page
+from nld_dask.analyses.classify import run as command
+from nld_dask.analyses.classify.report import page as run_page
+from nld_dask.analyses.job_file import load_job
+from nld_dask.engine.graph import Task
 
 SIZES = ((39_280, 2), (39_280, 14), (39_280, 50), (392_800, 14))
 SENTENCES_A_TEXT = 40

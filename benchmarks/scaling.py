@@ -28,7 +28,7 @@ SMALL, LARGE, MILLION = 40_000, 400_000, 1_000_000
 def _stage_costs(arguments):
     """In a fresh process: each stage's CPU seconds, peak megabytes and longest task."""
     from nld_dask.cli import main
-    from nld_dask.pipeline.execution.graph import Task
+    from nld_dask.engine.graph import Task
 
     costs, peak, process, run = {}, [0], psutil.Process(), Task.run
 

@@ -16,12 +16,12 @@ from benchmarks.accuracy import percent
 from benchmarks.calibration import pieces_of
 from benchmarks.outsiders import SHARED, both_counted, trained
 from benchmarks.timing import print_table
-from nld_dask.arrays import offsets_of
+from nld_dask.analyses.classify.learning.segments import stretches
+from nld_dask.analyses.classify.learning.verdicts import Question
+from nld_dask.base.arrays import offsets_of
+from nld_dask.base.names import NONE_OF_THESE
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.learn.outsiders import NONE_OF_THESE
-from nld_dask.learn.segments import stretches
-from nld_dask.learn.verdicts import Question
-from nld_dask.trees import from_brackets, function_words
+from nld_dask.syntax.trees import from_brackets, function_words
 
 
 def segmented(model, texts):

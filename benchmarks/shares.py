@@ -35,11 +35,12 @@ class Timed:
 
 def main():
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    import nld_dask.pipeline.commands.run
-    import nld_dask.report.run_page
-    from nld_dask import cli, jit
-    from nld_dask.learn.system import CLASSIFIERS
-    from nld_dask.pipeline.stages import parsing
+    import nld_dask.analyses.classify.report.page
+    import nld_dask.analyses.classify.run
+    from nld_dask import cli
+    from nld_dask.analyses.classify.learning.system import CLASSIFIERS
+    from nld_dask.base import jit
+    from nld_dask.corpus import parsing
 
     parsing.parse_text = Timed("the parser", parsing.parse_text)
     CLASSIFIERS.update({name: Timed("classifiers", fit) for name, fit in CLASSIFIERS.items()})

@@ -6,10 +6,10 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.timing import DATA, cpu_seconds, print_table
+from nld_dask.analyses.style.measure import measure
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.feng import FENG_FAMILIES
-from nld_dask.style.measure import measure
-from nld_dask.trees import from_brackets, function_words, to_nltk
+from nld_dask.syntax.trees import from_brackets, function_words, to_nltk
 from tests.style import oracle
 from tests.style.labelled import labelled_and_found
 

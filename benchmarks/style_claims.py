@@ -6,11 +6,11 @@ python -m benchmarks.style_claims
 import numpy as np
 from scipy.sparse import csr_array
 
-from nld_dask.arrays import offsets_of
-from nld_dask.style.differences import clearest
-from nld_dask.style.markers import FALSE_DISCOVERY_RATE, q_values_of
-from nld_dask.style.sentences import SHARES
-from nld_dask.style.statistics import Blocks, blocks_of, label_means
+from nld_dask.analyses.style.differences import clearest
+from nld_dask.analyses.style.markers import FALSE_DISCOVERY_RATE, q_values_of
+from nld_dask.analyses.style.statistics import Blocks, blocks_of, label_means
+from nld_dask.base.arrays import offsets_of
+from nld_dask.syntax.measures.sentences import SHARES
 
 # Each design has a number of labels, of groups in a label, and of sentences in a group.
 DESIGNS = (2, 2, 1000), (2, 5, 1000), (5, 5, 300), (14, 40, 27), (60, 1, 60)

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from nld_dask.grammar.bayesian import BayesianTsg
-from nld_dask.trees import from_brackets, function_words, mask, productions_of, to_brackets
+from nld_dask.syntax.grammar.bayesian import BayesianTsg
+from nld_dask.syntax.trees import from_brackets, function_words, mask, productions_of, to_brackets
 
 SENTENCES_A_DOCUMENT = 10
 FRONTIER = re.compile(r"\((\S+) \)")

@@ -13,9 +13,9 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from benchmarks.timing import print_table
-from nld_dask.arrays import membership
-from nld_dask.planning import now
-from nld_dask.transfer.contrasts import contrasts_of, study_of
+from nld_dask.analyses.contrast.contrasts import contrasts_of, study_of
+from nld_dask.base.arrays import membership
+from nld_dask.base.planning import now
 
 RATE = 0.05
 PLANTED_SHARE, PLANTED_RATIO = 0.1, 2.5

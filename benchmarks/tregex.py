@@ -13,9 +13,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import DATA, NLD, command_cost, cpu_seconds, print_table
-from nld_dask.style.complexity import PATTERNS
-from nld_dask.trees import from_brackets
-from nld_dask.tregex import Pattern
+from nld_dask.syntax.measures.complexity import PATTERNS
+from nld_dask.syntax.trees import from_brackets
+from nld_dask.syntax.tregex import Pattern
 
 COPIES = 10
 TREGEX = "edu.stanford.nlp.trees.tregex.TregexPattern"

@@ -19,7 +19,7 @@ from lxml import etree
 
 import nld_dask
 from benchmarks.timing import DATA, NLD, command_cost, print_table
-from nld_dask.verification.ratios import validate
+from nld_dask.analyses.verify.ratios import validate
 
 FCE_SCRIPTS, FCE_STEP = 200, 6
 """Every sixth script is measured. The method was chosen on those at odd places."""

@@ -16,7 +16,7 @@ import pandas as pd
 
 from benchmarks.timing import NLD, command_cost, print_table
 from benchmarks.verification import Bench, halves
-from nld_dask.trees import function_words
+from nld_dask.syntax.trees import function_words
 
 SUSPECTS, TEXTS, WRITERS = 25, 40, 100
 PEER = """

@@ -21,6 +21,6 @@ def shared():
 @pytest.fixture
 def plain_figures(monkeypatch):
     """Skips the drawing of figures in this process, which is most of a small run's time."""
-    from nld_dask.report import figures
+    from nld_dask.pages import figures
 
     monkeypatch.setattr(figures, "picture", lambda _: figures.Picture(b"<svg/>", b"%PDF", 1))

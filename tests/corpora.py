@@ -3,6 +3,8 @@
 import csv
 import random
 
+import nld_dask
+
 QUICK_JOB = """
 [features.btsg]
 sweeps = 5
@@ -54,3 +56,13 @@ def write_folders(folder, **options):
 def rows(path):
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def load_job(job="default", *tables):
+    """The settings that `nld run` makes of a job, with some tables laid over it."""
+    return nld_dask.run.load(job, {"out": "unused"}, *tables)
+
+
+def perform(command, out, *tables, job="default"):
+    """What a command's function returns for some tables of settings."""
+    return command.perform(command.load(job, {"out": str(out)}, *tables), job).result()

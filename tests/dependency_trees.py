@@ -4,8 +4,8 @@ import random
 
 from hypothesis import strategies as st
 
-from nld_dask.trees import from_brackets
-from nld_dask.trees.conllu import read_conllu
+from nld_dask.syntax.trees import from_brackets
+from nld_dask.syntax.trees.conllu import read_conllu
 
 EXAMPLE = """\
 # text = Il cane dorme nel parco.

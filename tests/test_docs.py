@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from nld_dask.cli import nld
-from nld_dask.pipeline.job_file import load_job
-from tests.corpora import rows
+from nld_dask.analyses import COMMANDS
+from tests.corpora import load_job, rows
 
 REPOSITORY = Path(__file__).parents[1]
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
@@ -65,4 +64,4 @@ def test_job_examples_load_and_links_lead_somewhere(page, tmp_path):
 
 def test_every_command_is_in_the_manual():
     manual = (REPOSITORY / "docs/commands.md").read_text("utf-8")
-    assert set(re.findall(r"^\| `nld ([a-z-]+)", manual, re.MULTILINE)) == set(nld.commands)
+    assert set(re.findall(r"^\| `nld ([a-z-]+)", manual, re.MULTILINE)) == set(COMMANDS)

@@ -9,7 +9,7 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
-from nld_dask import dictionary, jit
+from nld_dask.base import dictionary, jit
 
 PACKAGE = Path(__file__).parents[1] / "nld_dask"
 
@@ -25,13 +25,13 @@ def test_a_kernel_is_compiled_again_when_a_helper_in_another_file_changes(tmp_pa
     (package / "__init__.py").touch()
     shutil.copy(PACKAGE / "jit.py", package)
     (package / "outer.py").write_text(
-        "from nld_dask.jit import kernel, _cache_is_empty\n"
+        "from nld_dask.base.jit import kernel, _cache_is_empty\n"
         "from nld_dask.inner import inner\n"
         "outer = kernel(lambda: inner())\n"
     )
 
     def with_helper(number):
-        helper = f"from nld_dask.jit import helper\ninner = helper(lambda: {number})\n"
+        helper = f"from nld_dask.base.jit import helper\ninner = helper(lambda: {number})\n"
         (package / "inner.py").write_text(helper)
         code = "from nld_dask.outer import outer, _cache_is_empty as e; print(e(), outer())"
         return python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache"))

@@ -12,9 +12,9 @@ from packaging.requirements import Requirement
 
 from nld_dask.parser import load_parser, parser_identity
 from nld_dask.parser.folder import BUNDLED
+from tests.commands.conftest import nld  # noqa: F401
 from tests.conftest import REPOSITORY
 from tests.corpora import write_folders
-from tests.pipeline.conftest import nld  # noqa: F401
 
 
 def test_a_parser_whose_line_ends_git_changed_is_the_same_parser(tmp_path):

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import nld_dask
+from tests.commands.conftest import nld  # noqa: F401
 from tests.corpora import rows
-from tests.pipeline.conftest import nld  # noqa: F401
 
 
 @pytest.fixture

@@ -9,14 +9,16 @@ import pandas as pd
 import pytest
 
 import nld_dask
-from nld_dask.learn import model
+from nld_dask.analyses.classify.learning import model
+from nld_dask.analyses.compare import command as compare
+from nld_dask.analyses.style import command as style
+from nld_dask.analyses.verify import command as verify
+from nld_dask.engine.storage import record, store
 from nld_dask.parser import folder as parser_folder
 from nld_dask.parser import load_parser, parser_identity
-from nld_dask.pipeline.commands import compare, style, verify
-from nld_dask.pipeline.storage import record, store
+from tests.commands.conftest import nld  # noqa: F401
 from tests.conftest import REPOSITORY
 from tests.corpora import rows, write_folders
-from tests.pipeline.conftest import nld  # noqa: F401
 
 STORED = Path(__file__).parent / "stored"
 

@@ -1,8 +1,4 @@
-"""The `nld` command: arguments in, one call, a summary out.
-
-To add a command, write an `options.command` in `modelling` or `analysis`, with shared `options`.
-It must import what it needs only when it runs, so that `nld --help` stays quick.
-"""
+"""The `nld` command. Each subcommand is made from its Python function when it is called."""
 
 import atexit
 import gc
@@ -14,12 +10,34 @@ from collections.abc import Sequence
 import click
 
 from nld_dask import __version__
-from nld_dask.cli import analysis, comparing, modelling, verification
-from nld_dask.cli.terminal import Stop, allow_any_character, printable
-from nld_dask.errors import NldError, explained
+from nld_dask.analyses import COMMANDS, load_command
+from nld_dask.base.errors import NldError, explained
+from nld_dask.base.wording import printable
+from nld_dask.cli.process import Stop, allow_any_character
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    """Imports only the command that is called, so that `nld --help` stays quick."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        from nld_dask.cli.options import CommandLine
+
+        return CommandLine(load_command(cmd_name))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="nld")
 def nld() -> None:
     """Tell a writer's native language, or who wrote a text, from its syntax.
@@ -43,12 +61,6 @@ def nld() -> None:
 
     `nld COMMAND --help` gives each command's options.
     """
-
-
-for module in (modelling, analysis, comparing, verification):
-    for member in vars(module).values():
-        if isinstance(member, click.Command):
-            nld.add_command(member)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

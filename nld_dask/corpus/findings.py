@@ -7,7 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from nld_dask.corpus.records import (
+from nld_dask.base.notes import Note
+from nld_dask.base.wording import counted, some
+from nld_dask.reading.records import (
     DOUBTFUL_GROUP,
     OTHER_LABEL,
     OTHER_TEST_LABEL,
@@ -15,9 +17,7 @@ from nld_dask.corpus.records import (
     Notice,
     Rejection,
 )
-from nld_dask.corpus.typography import value_key
-from nld_dask.notes import Note
-from nld_dask.text.wording import counted, some
+from nld_dask.reading.typography import value_key
 
 Columns = Mapping[str, Sequence[Any]]
 """The columns of the reconciled table."""
@@ -28,7 +28,7 @@ NO_LABELS = (
     "no document has a label, which `nld run` and `nld train` need (`nld compare` and `nld verify` "
     "do not); name a table's column of labels with --label-column or use a folder for each label"
 )
-_ENOUGH_TO_JUDGE = 30
+ENOUGH_TO_JUDGE = 30
 _SHORT = 20
 _FEWEST_TO_STOP = 5
 _FEW_UNITS = 5
@@ -92,7 +92,7 @@ def of_rejections(
             yield Note("warning", "rejected", message, examples=such_as)
 
 
-def of_texts(columns: Columns, english: bool) -> Iterator[Note]:
+def of_texts(columns: Columns) -> Iterator[Note]:
     ids = columns["id"]
     if repeated := [name for name, count in Counter(ids).items() if count > 1]:
         message = "documents share an id; rename one"
@@ -113,12 +113,11 @@ def of_texts(columns: Columns, english: bool) -> Iterator[Note]:
         message = f"clean-up removed most of the words of {counted(len(cut), 'document')}"
         message += "; `nld check --show ID` prints what is left"
         yield Note("notice", "cleaned", message, examples=_some_documents(columns, cut))
-    if english and (foreign := _foreign_rows(columns)):
+    if foreign := _foreign_rows(columns):
         message = f"text that does not look like English in {counted(len(foreign), 'document')}"
         examples = _some_documents(columns, foreign)
         if 2 * len(foreign) > len(ids):
-            fix = "for another language, give --parser spacy:MODEL, or --job text for no parser; "
-            fix += "ready-made trees need --language CODE"
+            fix = "for another language, give --parser spacy:MODEL, or --job text for no parser"
             yield Note("error", "not-english", f"{message} ({fix})", examples=examples)
         else:
             yield Note("warning", "not-english", message, examples=examples)
@@ -135,7 +134,7 @@ def not_english(columns: Columns) -> list[str]:
 
 def _foreign_rows(columns: Columns) -> list[int]:
     rows = enumerate(zip(columns["words"], columns["english"], strict=True))
-    return [at for at, (words, score) in rows if words >= _ENOUGH_TO_JUDGE and score < NOT_ENGLISH]
+    return [at for at, (words, score) in rows if words >= ENOUGH_TO_JUDGE and score < NOT_ENGLISH]
 
 
 def of_copies(columns: Columns, pairs: Sequence[tuple[int, int]], kind: str) -> Iterator[Note]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nld_dask.arrays import Ints, offsets_of
+from nld_dask.base.arrays import Ints, offsets_of
 from nld_dask.corpus.profiles import words_in
 from nld_dask.corpus.units import hashed_runs
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
-from nld_dask.arrays import table_of
-from nld_dask.corpus.records import FIELDS, FURTHER, REMOVED, Document, ParsedSentence
+from nld_dask.base.arrays import table_of
+from nld_dask.base.scripts import MARKS, count_words, with_word_breaks
 from nld_dask.corpus.units import signature
-from nld_dask.needs import TreeKind
-from nld_dask.text.scripts import MARKS, count_words, with_word_breaks
+from nld_dask.reading.records import FIELDS, FURTHER, REMOVED, Document, ParsedSentence
+from nld_dask.syntax.needs import TreeKind
 
 PROFILE_SCHEMA = pa.schema(
     [

@@ -10,13 +10,19 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nld_dask.arrays import as_column, table_of
+from nld_dask.base.arrays import as_column, table_of
+from nld_dask.base.errors import NldError
+from nld_dask.base.names import largest_labels
+from nld_dask.base.notes import SEVERITIES, Note
+from nld_dask.base.wording import counted, some
 from nld_dask.corpus import findings
-from nld_dask.corpus.cleaning.tally import KINDS
 from nld_dask.corpus.findings import Columns, of_left_out, of_test_labels, place_of
-from nld_dask.corpus.options import CorpusOptions
 from nld_dask.corpus.profiles import PROFILE_SCHEMA
-from nld_dask.corpus.records import (
+from nld_dask.corpus.units import find_units
+from nld_dask.corpus.writer_groups import find_groups
+from nld_dask.reading.cleaning.tally import KINDS
+from nld_dask.reading.options import CorpusOptions
+from nld_dask.reading.records import (
     FIELDS,
     OTHER_LABEL,
     OTHER_TEST_LABEL,
@@ -24,13 +30,7 @@ from nld_dask.corpus.records import (
     Rejection,
     in_order,
 )
-from nld_dask.corpus.typography import value_key
-from nld_dask.corpus.units import find_units
-from nld_dask.corpus.writer_groups import find_groups
-from nld_dask.errors import NldError
-from nld_dask.notes import SEVERITIES, Note
-from nld_dask.text.names import largest_labels
-from nld_dask.text.wording import counted, some
+from nld_dask.reading.typography import value_key
 
 _LISTED = 50
 
@@ -134,12 +134,11 @@ def review(
     profiles: pa.Table,
     rejections: Iterable[Rejection] = (),
     *,
-    english: bool = True,
     notices: Iterable[Notice] = (),
     options: CorpusOptions | None = None,
     largest_labels: int | None = None,
 ) -> Review:
-    """`english` says whether the job needs English text. Further columns pass through."""
+    """Review a corpus by its profiles. Their further columns pass through."""
     options = options or CorpusOptions()
     rejected = in_order(rejections)
     ids = profiles["id"].to_pylist()
@@ -177,7 +176,7 @@ def review(
 
     if order:
         units = {row.label: row.units for row in counts if row.label is not None}
-        found += findings.of_texts(columns, english)
+        found += findings.of_texts(columns)
         found += findings.of_copies(columns, copies, "duplicate")
         found += findings.of_copies(columns, near_copies, "near-duplicate")
         found += findings.of_labels(columns, units, wanted, notices)

@@ -10,14 +10,14 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+from nld_dask.base.notes import Note
+from nld_dask.base.wording import counted, some
 from nld_dask.corpus.findings import Columns
-from nld_dask.corpus.options import CorpusOptions
-from nld_dask.corpus.records import SENDER
 from nld_dask.corpus.units import components
-from nld_dask.corpus.writer_names import code_number, writer_keys
-from nld_dask.corpus.writer_paths import guess_writers
-from nld_dask.notes import Note
-from nld_dask.text.wording import counted, some
+from nld_dask.reading.options import CorpusOptions
+from nld_dask.reading.records import SENDER
+from nld_dask.reading.writer_names import code_number, writer_keys
+from nld_dask.reading.writer_paths import guess_writers
 
 _AGREEMENT = 0.8
 """The share of a column's values that must have the same label wherever else they occur."""

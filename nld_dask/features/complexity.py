@@ -5,10 +5,10 @@ from typing import ClassVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from nld_dask.arrays import as_strings
+from nld_dask.base.arrays import as_strings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.needs import ENGLISH_PENN, Needs
-from nld_dask.style.complexity import INDICES, reading, totals_and_indices, unit_counts
+from nld_dask.syntax.measures.complexity import INDICES, reading, totals_and_indices, unit_counts
+from nld_dask.syntax.needs import ENGLISH_PENN, Needs
 
 _TERMS = {
     "t-unit": "a T-unit is a main clause with all that depends on it",

@@ -1,18 +1,23 @@
 """The family of named constructions, such as passives and relative clauses."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, model_validator
 from scipy.sparse import coo_array
 
-from nld_dask.arrays import Ints, as_strings, offsets_of, run_of_each
-from nld_dask.errors import NldError, redacted
+from nld_dask.base.arrays import Ints, as_strings, offsets_of, run_of_each
+from nld_dask.base.errors import NldError, redacted
+from nld_dask.base.settings import Input
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.needs import ENGLISH_PENN, Needs
-from nld_dask.style.constructions import Construction, bundled_constructions, read_catalogue
-from nld_dask.trees import Forest
+from nld_dask.syntax.measures.constructions import (
+    Construction,
+    bundled_constructions,
+    read_catalogue,
+)
+from nld_dask.syntax.needs import ENGLISH_PENN, Needs
+from nld_dask.syntax.trees import Forest
 
 
 class Constructions(Family):
@@ -24,7 +29,7 @@ class Constructions(Family):
     needs: ClassVar[Needs] = ENGLISH_PENN
 
     catalogue: tuple[Construction, ...] = Field(default_factory=bundled_constructions)
-    file: str | None = Field(None, exclude=True)
+    file: Annotated[str | None, Input()] = Field(None, exclude=True)
     """A user's catalogue. It is read into `catalogue` once, and its place is not stored."""
 
     @model_validator(mode="before")
@@ -32,7 +37,7 @@ class Constructions(Family):
     def _read_file(cls, values: Any) -> Any:
         if not isinstance(values, dict) or not isinstance(url := values.get("file"), str):
             return values
-        from nld_dask.corpus import read_text
+        from nld_dask.reading import read_text
 
         text = read_text(url)
         try:

@@ -6,15 +6,15 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from nld_dask.arrays import Ints, as_column, interned, run_of_each
+from nld_dask.base.arrays import Ints, as_column, interned, run_of_each
 from nld_dask.features import phrasing, readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
 from nld_dask.features.ngrams import CLOSING, OPENING, SentenceNgrams, word_classes
 from nld_dask.features.sequences import Sequences, count_ngrams
-from nld_dask.needs import DEPENDENCIES, Needs
-from nld_dask.trees.dependencies import NO_HEAD, Column, Words, words_in
-from nld_dask.trees.tags import inflection
-from nld_dask.trees.universal import TAGS, universal_meaning
+from nld_dask.syntax.needs import DEPENDENCIES, Needs
+from nld_dask.syntax.trees.dependencies import NO_HEAD, Column, Words, words_in
+from nld_dask.syntax.trees.tags import inflection
+from nld_dask.syntax.trees.universal import TAGS, universal_meaning
 
 LEFT, RIGHT, DIFFERS = "←", "→", "≠"
 _AGREEING = ("Case", "Gender", "Number", "Person")

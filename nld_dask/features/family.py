@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from nld_dask.arrays import (
+from nld_dask.base.arrays import (
     Ints,
     Strings,
     indices_in,
@@ -19,10 +19,10 @@ from nld_dask.arrays import (
     positions_in,
     rows_of_runs,
 )
-from nld_dask.needs import TREES, Needs
-from nld_dask.settings import Settings
-from nld_dask.trees.dependencies import with_plain_tags
-from nld_dask.trees.forest import Forest
+from nld_dask.base.settings import Settings
+from nld_dask.syntax.needs import TREES, Needs
+from nld_dask.syntax.trees.dependencies import with_plain_tags
+from nld_dask.syntax.trees.forest import Forest
 
 
 @dataclass(frozen=True, eq=False)

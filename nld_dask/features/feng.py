@@ -6,14 +6,21 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from nld_dask.arrays import Ints, as_strings, interned, membership, run_of_each
+from nld_dask.base.arrays import Ints, as_strings, interned, membership, run_of_each
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.needs import PENN, Needs
-from nld_dask.style.sentences import SHARES, outlines, sentence_types
-from nld_dask.style.topology import TOPOLOGY, topology
-from nld_dask.style.traversal import CHILD_LIST, CHILD_SET, RULES, Occurrences, Traversal, traverse
-from nld_dask.trees import mask
+from nld_dask.syntax.measures.sentences import SHARES, outlines, sentence_types
+from nld_dask.syntax.measures.topology import TOPOLOGY, topology
+from nld_dask.syntax.measures.traversal import (
+    CHILD_LIST,
+    CHILD_SET,
+    RULES,
+    Occurrences,
+    Traversal,
+    traverse,
+)
+from nld_dask.syntax.needs import PENN, Needs
+from nld_dask.syntax.trees import mask
 
 Shape = Literal["pr", "pr^", "syn_v", "syn_h", "syn_v+h", "syn_0", "syn_down", "syn_updown"]
 

@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field, PositiveInt
 
-from nld_dask.arrays import Flags, Ints, Strings, as_strings, numbers_in
-from nld_dask.errors import NldError
+from nld_dask.base.arrays import Flags, Ints, Strings, as_strings, numbers_in
+from nld_dask.base.errors import NldError
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.grammar.bayesian import BayesianTsg
-from nld_dask.grammar.doubledop import DoubleDop
-from nld_dask.grammar.matcher import Matcher
-from nld_dask.grammar.table import cfg_rules, most_frequent, tallied
-from nld_dask.trees import Forest, Productions, binarise, mask, productions_of
-from nld_dask.trees.dependencies import with_plain_tags
+from nld_dask.syntax.grammar.bayesian import BayesianTsg
+from nld_dask.syntax.grammar.doubledop import DoubleDop
+from nld_dask.syntax.grammar.matcher import Matcher
+from nld_dask.syntax.grammar.table import cfg_rules, most_frequent, tallied
+from nld_dask.syntax.trees import Forest, Productions, binarise, mask, productions_of
+from nld_dask.syntax.trees.dependencies import with_plain_tags
 
 _TREES_A_SHARE, _SEARCHED_TREES_A_SECOND = 40_000, 15_000
 _SAMPLED_TREES_A_STEP, _SAMPLED_TREES_A_SECOND = 450_000, 150_000

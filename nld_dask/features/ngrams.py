@@ -9,14 +9,14 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from nld_dask.arrays import Ints, Strings, as_column, from_bytes, interned, offsets_of
+from nld_dask.base.arrays import Ints, Strings, as_column, from_bytes, interned, offsets_of
+from nld_dask.base.scripts import MARKS, with_word_breaks
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
 from nld_dask.features.sequences import Sequences, count_ngrams, words_of
-from nld_dask.needs import TEXT, TREES, Needs
-from nld_dask.text.scripts import MARKS, with_word_breaks
-from nld_dask.trees import MASK, NO_WORD, mask
-from nld_dask.trees.forest import renamed
+from nld_dask.syntax.needs import TEXT, TREES, Needs
+from nld_dask.syntax.trees import MASK, NO_WORD, mask
+from nld_dask.syntax.trees.forest import renamed
 
 VISIBLE_SPACE = "␣"
 _IN_WORDS = frozenset(f"_{MARKS}")

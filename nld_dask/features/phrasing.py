@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from nld_dask.trees import MASK, unescape_token
-from nld_dask.trees.tags import meaning_of
+from nld_dask.syntax.trees import MASK, unescape_token
+from nld_dask.syntax.trees.tags import meaning_of
 
 _NOUNS = {
     "ROOT": "sentence",

@@ -7,12 +7,12 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from nld_dask.arrays import as_strings, interned, offsets_of
+from nld_dask.base.arrays import as_strings, interned, offsets_of
+from nld_dask.base.scripts import MARKS
 from nld_dask.features import phrasing
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.ngrams import VISIBLE_SPACE, Ngrams
 from nld_dask.features.sequences import Sequences
-from nld_dask.text.scripts import MARKS
 
 _LETTER, _CAPITAL = rf"(?:[^\W\d_]|[{MARKS}])", "[A-ZÀ-ÖØ-ÞΑ-ΩА-Я]"
 _START, _END = rf"(?<!{_LETTER})", rf"(?!{_LETTER})"

@@ -19,9 +19,9 @@ from nld_dask.features.phrasing import (
     thing,
     word,
 )
-from nld_dask.trees import BINARISED, MASK, NO_WORD, Forest, from_brackets
-from nld_dask.trees.forest import ROOT
-from nld_dask.trees.tags import meaning_of
+from nld_dask.syntax.trees import BINARISED, MASK, NO_WORD, Forest, from_brackets
+from nld_dask.syntax.trees.forest import ROOT
+from nld_dask.syntax.trees.tags import meaning_of
 
 _MEASURES = {
     "simple": "the share of sentences with one clause",

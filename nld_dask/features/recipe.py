@@ -1,6 +1,6 @@
 """The families that a job can name, and the recipe by which a model turns text into counts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import (
@@ -12,6 +12,7 @@ from pydantic import (
     field_validator,
 )
 
+from nld_dask.base.settings import Settings, unknown
 from nld_dask.features.complexity import ComplexityIndices
 from nld_dask.features.constructions import Constructions
 from nld_dask.features.dependencies import DEPENDENCY_FAMILIES
@@ -21,7 +22,6 @@ from nld_dask.features.fragments import BayesianGrammar, CfgRules, DoubleDopGram
 from nld_dask.features.ngrams import NGRAM_FAMILIES, CharacterNgrams
 from nld_dask.features.punctuation import PunctuationNgrams
 from nld_dask.features.spelling import SpellingSlips
-from nld_dask.settings import Settings, unknown
 
 FAMILIES: dict[str, Family] = {
     "cfg": CfgRules(),
@@ -77,6 +77,12 @@ def _most_alike(family: Family) -> str:
 _AsTable = Annotated[Family, PlainValidator(_from_table), PlainSerializer(_to_table)]
 Families = Annotated[dict[str, _AsTable], BeforeValidator(_like_their_names)]
 """Families by name. In a file, each is a table of its settings."""
+
+
+def with_sizing(names: Sequence[str], families: Mapping[str, Family]) -> dict[str, Family]:
+    """The named families, and those from which they take their size."""
+    sizing = filter(None, (families[name].sized_by for name in names))
+    return {name: families[name] for name in [*names, *sizing]}
 
 
 def by_readability(families: Mapping[str, Family]) -> list[str]:

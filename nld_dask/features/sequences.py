@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csc_array, hstack
 
-from nld_dask.arrays import (
+from nld_dask.base.arrays import (
     Floats,
     Ints,
     Strings,
@@ -20,9 +20,9 @@ from nld_dask.arrays import (
     positions_in,
     run_of_each,
 )
+from nld_dask.base.jit import kernel
 from nld_dask.features.family import Counts, ParsedDocuments
-from nld_dask.jit import kernel
-from nld_dask.trees import NO_WORD
+from nld_dask.syntax.trees import NO_WORD
 
 
 class Sequences(NamedTuple):

@@ -8,12 +8,12 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from nld_dask.arrays import offsets_of, positions_in
-from nld_dask.dictionary import english_words, is_rare_word
+from nld_dask.base.arrays import offsets_of, positions_in
+from nld_dask.base.dictionary import english_words, is_rare_word
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
 from nld_dask.features.sequences import Sequences, count_ngrams, words_of
-from nld_dask.needs import ENGLISH_TEXT, Needs
+from nld_dask.syntax.needs import ENGLISH_TEXT, Needs
 
 _SHORTEST, _LONGEST = 3, 25
 _EDGE, _NOTHING = "#", "∅"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from nld_dask.trees import NO_WORD, ROOT, Forest, escape_token
+from nld_dask.syntax.trees import NO_WORD, ROOT, Forest, escape_token
 
 
 class Bracket(NamedTuple):

@@ -15,8 +15,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from nld_dask.arrays import Floats
-from nld_dask.jit import helper, kernel
+from nld_dask.base.arrays import Floats
+from nld_dask.base.jit import helper, kernel
 from nld_dask.parser.bracketing import Bracket, in_preorder
 from nld_dask.parser.encoding import MAX_WORDS
 

@@ -9,8 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from nld_dask import files
-from nld_dask.errors import NldError
+from nld_dask.base import files
+from nld_dask.base.errors import NldError
 
 FORMAT = 1
 _IDENTITY_SALT = 2

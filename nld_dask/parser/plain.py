@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import sentencex
 
+from nld_dask.base.scripts import MARKS, UNSPACED, with_word_breaks
 from nld_dask.parser.sentences import split_sentences
 from nld_dask.parser.tokens import tokenise
-from nld_dask.text.scripts import MARKS, UNSPACED, with_word_breaks
 
 PREFIX = "text:"
 """With a language's code after it, this stands where a parser's name would."""
@@ -74,7 +74,7 @@ def _sentence_starts(paragraph: str, language: str) -> Iterator[int]:
 
 def flat_tree(sentence: str, language: str) -> str:
     """The tokens of a sentence, stored as trees are."""
-    from nld_dask.trees import escape_token  # It imports numba.
+    from nld_dask.syntax.trees import escape_token  # It imports numba.
 
     is_english = language == ENGLISH
     tokens = tokenise(sentence) if is_english else _TOKEN.findall(with_word_breaks(sentence))

@@ -11,8 +11,8 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from nld_dask.arrays import Floats
-from nld_dask.errors import NldError
+from nld_dask.base.arrays import Floats
+from nld_dask.base.errors import NldError
 from nld_dask.parser import folder
 from nld_dask.parser.bracketing import Bracket, Bracketing, shifted
 from nld_dask.parser.cuts import best_cuts

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
-from nld_dask.errors import NldError
+from nld_dask.base.errors import NldError
 from nld_dask.parser.bracketing import Bracket, Bracketing
 
 _PUNCTUATION = {",", ".", ":", "``", "''"}

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nld_dask.arrays import offsets_of
-from nld_dask.errors import NldError, root_cause
+from nld_dask.base.arrays import offsets_of
+from nld_dask.base.errors import NldError, root_cause
+from nld_dask.base.planning import batches
 from nld_dask.parser.plain import plain_sentences, respaced
-from nld_dask.planning import batches
 
 PREFIX = "spacy:"
 
@@ -142,8 +142,13 @@ def passages_of(text: str, language: str) -> Iterator[str]:
 def _sentences(
     passages: Sequence[str], documents: Sequence[Any], strings: Any
 ) -> list[tuple[str, str]]:
-    from nld_dask.trees.dependencies import NO_HEAD, Column, Words, brackets_of  # Imports numba.
-    from nld_dask.trees.universal import TAGS
+    from nld_dask.syntax.trees.dependencies import (
+        NO_HEAD,
+        Column,
+        Words,
+        brackets_of,  # Imports numba.
+    )
+    from nld_dask.syntax.trees.universal import TAGS
 
     def column(codes: Any) -> Column:
         distinct, index = np.unique(codes, return_inverse=True)

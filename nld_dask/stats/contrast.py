@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nld_dask.arrays import Floats, Ints
+from nld_dask.base.arrays import Floats, Ints
 
 ALPHA = 0.05
 """Intervals hold the ratios whose p-value is above this."""

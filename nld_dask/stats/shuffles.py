@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nld_dask.arrays import Ints, numbered, offsets_of
+from nld_dask.base.arrays import Ints, numbered, offsets_of
 
 
 def seeded_ranks(names: Sequence[Any], seed: int | str) -> Ints:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from nld_dask.arrays import Floats, Ints
+from nld_dask.base.arrays import Floats, Ints
 
 _RIDGE = 0.03
 _TINY = 1e-12

@@ -4,12 +4,12 @@ from typing import NamedTuple
 import fsspec
 import pytest
 
-from nld_dask.pipeline.commands.run import run
-from nld_dask.pipeline.execution import runner
-from nld_dask.pipeline.job_file import load_job
+from nld_dask.analyses.classify.run import run
+from nld_dask.engine import runner
 from tests.cluster.helpers import JOB, processes, write_corpus
 from tests.cluster.small_tasks import shrink
-from tests.pipeline.conftest import nld  # noqa: F401
+from tests.commands.conftest import nld  # noqa: F401
+from tests.corpora import perform
 
 
 class Tiny(NamedTuple):
@@ -30,7 +30,7 @@ def tiny(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         shrink(patch)
         settings = {"corpus": {"path": tiny.corpus}, "cluster": {"workers": 1}}
-        run(load_job(tiny.job, settings), tiny.reference)
+        perform(run, tiny.reference, settings, job=tiny.job)
     return tiny
 
 

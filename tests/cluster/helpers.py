@@ -9,8 +9,8 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from nld_dask import files
-from nld_dask.pipeline.job_file import SAMPLE
+from nld_dask.base import files
+from nld_dask.corpus.reading import SAMPLE
 
 REPOSITORY = Path(__file__).parents[2]
 NLD = ("-m", "tests.cluster.small_tasks")

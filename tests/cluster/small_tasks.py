@@ -8,9 +8,9 @@ import pytest
 from nld_dask.cli import main
 
 SIZES = {
-    "pipeline.stages.reading._BYTES_A_TASK": 30_000,
-    "pipeline.stages.parsing._LEAST_WORDS_A_TASK": 400,
-    "pipeline.stages.partitions._WORDS_A_PARTITION": 600,
+    "corpus.reading._BYTES_A_TASK": 30_000,
+    "corpus.parsing._LEAST_WORDS_A_TASK": 400,
+    "corpus.partitions._WORDS_A_PARTITION": 600,
     "features.fragments._SAMPLED_TREES_A_STEP": 200,
     "features.fragments._TREES_A_SHARE": 40,
 }
@@ -19,7 +19,7 @@ SIZES = {
 def leave_out_the_report(patch):
     """The client draws it, whatever the cluster, and that takes longer than a tiny job."""
     page = SimpleNamespace(RunResults=dict, run_report=lambda *_, **__: {})
-    patch.setitem(sys.modules, "nld_dask.report.run_page", page)
+    patch.setitem(sys.modules, "nld_dask.analyses.classify.report.page", page)
 
 
 def shrink(patch):

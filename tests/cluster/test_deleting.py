@@ -10,12 +10,12 @@ import pyarrow as pa
 import pytest
 from distributed import Client, LocalCluster
 
-from nld_dask import files
-from nld_dask.errors import NldError, Unavailable
+from nld_dask.analyses.job import ClusterSettings
+from nld_dask.base import files
+from nld_dask.base.errors import NldError, Unavailable
+from nld_dask.engine.runner import open_runner
+from nld_dask.engine.storage.store import held_store
 from nld_dask.parser.training import train_parser
-from nld_dask.pipeline.execution.runner import open_runner
-from nld_dask.pipeline.job import ClusterSettings
-from nld_dask.pipeline.storage.store import held_store
 from tests.cluster.helpers import contents, wait_until
 
 TABLE = f"trees/{'0' * 24}.parquet"

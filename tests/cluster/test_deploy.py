@@ -5,9 +5,10 @@ import sys
 
 import yaml
 
+from nld_dask.analyses import COMMANDS
 from nld_dask.cli import nld as command_line
-from nld_dask.pipeline.job_file import load_job
 from tests.cluster.helpers import REPOSITORY
+from tests.corpora import load_job
 
 DEPLOY = REPOSITORY / "deploy"
 
@@ -28,7 +29,11 @@ def commands():
 def test_every_command_parses_and_keeps_its_dashboard_on_loopback():
     from distributed.cli import dask_scheduler, dask_worker
 
-    known = {"scheduler": dask_scheduler.main, "worker": dask_worker.main, **command_line.commands}
+    known = {
+        "scheduler": dask_scheduler.main,
+        "worker": dask_worker.main,
+    }
+    known |= {name: command_line.get_command(None, name) for name in COMMANDS}
     for program, name, *arguments in commands():
         if program != "nld-certificate":
             given = known[name].make_context(name, arguments).params

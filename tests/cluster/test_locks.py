@@ -7,11 +7,11 @@ from unittest.mock import patch
 
 import pytest
 
-from nld_dask import files
-from nld_dask.errors import Unavailable
-from nld_dask.pipeline.storage import locks
-from nld_dask.pipeline.storage.locks import holding
-from nld_dask.pipeline.storage.store import held_store
+from nld_dask.base import files
+from nld_dask.base.errors import Unavailable
+from nld_dask.engine.storage import locks
+from nld_dask.engine.storage.locks import holding
+from nld_dask.engine.storage.store import held_store
 
 
 @pytest.fixture(autouse=True)

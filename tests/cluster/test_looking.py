@@ -12,9 +12,9 @@ from fsspec.implementations.local import LocalFileSystem
 from s3fs import S3FileSystem
 from s3fs.errors import translate_boto_error
 
-from nld_dask import files
-from nld_dask.corpus.listing import list_files
-from nld_dask.pipeline.storage.store import Table, held_store, keep_for
+from nld_dask.base import files
+from nld_dask.engine.storage.store import Table, held_store, keep_for
+from nld_dask.reading.listing import list_files
 
 
 def failing(monkeypatch, method, ending):

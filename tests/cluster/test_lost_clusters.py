@@ -7,9 +7,9 @@ import json
 
 import pytest
 
-from nld_dask.errors import Unavailable
-from nld_dask.pipeline.execution.cluster import connected
-from nld_dask.pipeline.job import ClusterSettings
+from nld_dask.base.errors import Unavailable
+from nld_dask.engine.cluster import connected
+from nld_dask.engine.settings import ClusterSettings
 from tests.cluster.helpers import wait_until
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from nld_dask import files
-from nld_dask.errors import NldError, redacted
-from nld_dask.pipeline.storage import folder
-from nld_dask.pipeline.storage.scratch import scratch_store
-from nld_dask.pipeline.storage.store import held_store
+from nld_dask.base import files
+from nld_dask.base.errors import NldError, redacted
+from nld_dask.engine.storage import folder
+from nld_dask.engine.storage.scratch import scratch_store
+from nld_dask.engine.storage.store import held_store
 
 TREE = "(ROOT (S (NP (PRP It)) (VP (VBD rained)) (. .)))\n"
 CFG = "fragments", "a.mrg", "--method", "cfg", "--workers", 1

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from nld_dask import files
+from nld_dask.analyses.classify.learning import load_model
+from nld_dask.base import files
 from nld_dask.features import fragments
-from nld_dask.learn import load_model
 from nld_dask.parser import plain
 from tests.cluster.helpers import contents, litter, results
 from tests.cluster.small_tasks import leave_out_the_report

@@ -16,11 +16,12 @@ from typing import NamedTuple
 import pytest
 from distributed import Client, Security
 
-from nld_dask import __version__, files
-from nld_dask.errors import Bug, Unavailable
-from nld_dask.pipeline.execution.runner import open_runner
-from nld_dask.pipeline.job import ClusterSettings
-from nld_dask.pipeline.storage.store import Table
+from nld_dask import __version__
+from nld_dask.base import files
+from nld_dask.base.errors import Bug, Unavailable
+from nld_dask.engine.runner import open_runner
+from nld_dask.engine.settings import ClusterSettings
+from nld_dask.engine.storage.store import Table
 from tests.cluster import file_watch
 from tests.cluster.helpers import REPOSITORY, contents, processes, results, wait_until
 from tests.cluster.small_tasks import leave_out_the_report
@@ -213,9 +214,7 @@ def test_a_worker_of_another_version_is_refused(cluster, tiny, nld, monkeypatch)
         cluster.watcher.run(install, __version__, workers=one)
     assert f"{one[0]} has nld_dask 0.0.1 and this command has {__version__}" in line
 
-    monkeypatch.setattr(
-        "nld_dask.pipeline.execution.runner.code_identity", lambda: "another checkout"
-    )
+    monkeypatch.setattr("nld_dask.engine.runner.code_identity", lambda: "another checkout")
     assert "another checkout" in one_line(nld("check", tiny.corpus, *cluster.arguments, status=1))
 
 

@@ -6,10 +6,10 @@ import pytest
 from botocore.exceptions import ClientError
 from s3fs.errors import translate_boto_error
 
-from nld_dask import files
-from nld_dask.errors import StorageFault, Unavailable, explained
-from nld_dask.pipeline.execution.worker import signature
-from nld_dask.pipeline.storage.folder import check_ours
+from nld_dask.base import files
+from nld_dask.base.errors import StorageFault, Unavailable, explained
+from nld_dask.engine.storage.folder import check_ours
+from nld_dask.engine.worker import signature
 
 
 def test_a_name_is_never_a_pattern(folder):

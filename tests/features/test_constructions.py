@@ -2,17 +2,16 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from nld_dask.errors import NldError
+from nld_dask.analyses.classify.learning import System, fit_model
+from nld_dask.analyses.classify.learning.model import model_files, model_from
+from nld_dask.base.errors import NldError
+from nld_dask.base.planning import now
+from nld_dask.features.bands import Band
 from nld_dask.features.family import ParsedDocuments
+from nld_dask.features.finding.queries import query_of
 from nld_dask.features.recipe import FAMILIES
-from nld_dask.learn import System, fit_model
-from nld_dask.learn.bands import Band
-from nld_dask.learn.model import model_files, model_from
-from nld_dask.pipeline.job import inputs_of
-from nld_dask.pipeline.job_file import load_job
-from nld_dask.planning import now
-from nld_dask.search.queries import query_of
-from nld_dask.trees import from_brackets
+from nld_dask.syntax.trees import from_brackets
+from tests.corpora import load_job
 
 FAMILY = FAMILIES["constructions"]
 TEXTS = ["The door was opened. ", "There is a cat. ", "But there is a dog."]
@@ -83,4 +82,4 @@ def test_a_faulty_file_is_named_when_the_job_is_loaded(tmp_path):
 
 def test_the_file_is_an_input_that_no_output_may_replace(tmp_path):
     job = job_with("[pet]\npattern = 'NN'", tmp_path)
-    assert any(url.endswith("/mine.toml") for url in inputs_of(job))
+    assert any(url.endswith("/mine.toml") for url in job.inputs)

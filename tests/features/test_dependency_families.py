@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 
+from nld_dask.base.scripts import count_words
 from nld_dask.features.family import ParsedDocuments
+from nld_dask.features.finding.matches import matches_of
 from nld_dask.features.recipe import FAMILIES
 from nld_dask.parser.plain import flat_tree, plain_sentences, respaced
-from nld_dask.search.drawing import lay_out
-from nld_dask.search.fragment import Fragment
-from nld_dask.search.matches import matches_of
-from nld_dask.style.dependencies import dependency_measures
-from nld_dask.text.scripts import count_words
-from nld_dask.trees import from_brackets
-from nld_dask.trees.universal import FUNCTION_TAGS
+from nld_dask.syntax.measures.dependencies import dependency_measures
+from nld_dask.syntax.notation.drawing import lay_out
+from nld_dask.syntax.notation.fragment import Fragment
+from nld_dask.syntax.trees import from_brackets
+from nld_dask.syntax.trees.universal import FUNCTION_TAGS
 from tests.dependency_trees import EXAMPLE, conllu, forest_of
 
 

@@ -9,7 +9,7 @@ import pytest
 import nld_dask
 from nld_dask.features.fragments import InducedGrammar, Step
 from nld_dask.features.recipe import FAMILIES
-from nld_dask.grammar.table import grammar_table, most_frequent
+from nld_dask.syntax.grammar.table import grammar_table, most_frequent
 from tests.corpora import write_folders
 
 JOB = """

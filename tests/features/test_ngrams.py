@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
-from nld_dask.arrays import offsets_of
+from nld_dask.base.arrays import offsets_of
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.ngrams import NGRAM_FAMILIES
 from nld_dask.features.recipe import FAMILIES, Recipe
 from nld_dask.features.sequences import Sequences, count_ngrams
-from nld_dask.pipeline.job_file import load_job
-from nld_dask.trees import from_brackets, function_words
+from nld_dask.syntax.trees import from_brackets, function_words
+from tests.corpora import load_job
 
 
 def rows_of(counts):
@@ -151,7 +151,7 @@ def test_a_recipe_stored_before_rare_words_were_known_counts_as_it_did():
         assert family.count(parsed("contemned/VBD")).matrix.sum() == slips
 
 
-@pytest.mark.parametrize("name", load_job("default").final_system.features)
+@pytest.mark.parametrize("name", load_job("default").chosen_systems.final.features)
 def test_no_feature_of_the_default_names_a_content_word(name):
     sentence = "The/DT zebras/NNS of/IN Lisbon/NNP adore/VBP portugese/JJ sardines/NNS+./."
     documents, family = parsed(*[sentence] * 4), load_job("default").family(name)

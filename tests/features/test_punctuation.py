@@ -1,9 +1,9 @@
 import numpy as np
 
 from nld_dask.features.family import ParsedDocuments
+from nld_dask.features.finding.matches import matches_of
 from nld_dask.features.recipe import FAMILIES
-from nld_dask.search.matches import matches_of
-from nld_dask.trees import from_brackets
+from nld_dask.syntax.trees import from_brackets
 
 FAMILY = FAMILIES["punctuation"]
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from nltk import Tree
 
-from nld_dask.grammar import sampler
-from nld_dask.grammar.bayesian import BayesianTsg
-from nld_dask.trees import from_brackets, from_nltk, productions_of
+from nld_dask.syntax.grammar import sampler
+from nld_dask.syntax.grammar.bayesian import BayesianTsg
+from nld_dask.syntax.trees import from_brackets, from_nltk, productions_of
 from tests.grammar import oracles
 from tests.random_trees import random_tree
 

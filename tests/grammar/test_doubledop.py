@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nltk import Tree
 
-from nld_dask.grammar.doubledop import DoubleDop
-from nld_dask.trees import from_brackets, from_nltk, productions_of, read_treebank
+from nld_dask.syntax.grammar.doubledop import DoubleDop
+from nld_dask.syntax.trees import from_brackets, from_nltk, productions_of, read_treebank
 from tests.grammar import oracles
 from tests.random_trees import random_tree, trees
 

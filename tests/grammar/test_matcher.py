@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from nltk import Tree
 
-from nld_dask.errors import NldError
-from nld_dask.grammar.matcher import Matcher
-from nld_dask.grammar.table import cfg_rules
-from nld_dask.trees import from_brackets, from_nltk, productions_of
+from nld_dask.base.errors import NldError
+from nld_dask.syntax.grammar.matcher import Matcher
+from nld_dask.syntax.grammar.table import cfg_rules
+from nld_dask.syntax.trees import from_brackets, from_nltk, productions_of
 from tests.grammar import oracles
 from tests.random_trees import random_tree
 

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from nld_dask.grammar.table import redundancy
+from nld_dask.syntax.grammar.table import redundancy
 
 
 def test_redundancy_is_the_mean_normalised_pmi(monkeypatch):
-    monkeypatch.setattr("nld_dask.grammar.table._FRAGMENTS_AT_ONCE", 4)
+    monkeypatch.setattr("nld_dask.syntax.grammar.table._FRAGMENTS_AT_ONCE", 4)
     counts = np.random.default_rng(0).poisson(0.3, (20, 11))
     values = []
     for one, other in combinations(counts.T > 0, 2):

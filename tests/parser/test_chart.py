@@ -3,11 +3,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-from nld_dask.errors import NldError
+from nld_dask.base.errors import NldError
 from nld_dask.parser.bracketing import bracketings
 from nld_dask.parser.decoding import Decoder, span_probabilities
 from nld_dask.parser.scoring import bracket_score
-from nld_dask.trees import from_brackets
+from nld_dask.syntax.trees import from_brackets
 
 
 def all_trees(length):

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nld_dask import files
-from nld_dask.errors import NldError
+from nld_dask.base import files
+from nld_dask.base.errors import NldError
 from nld_dask.parser import folder, load_parser, parser_identity, tokenise
 from nld_dask.parser.bracketing import bracketings
 from nld_dask.parser.scoring import bracket_score
-from nld_dask.trees import escape_token, from_brackets, read_treebank
+from nld_dask.syntax.trees import escape_token, from_brackets, read_treebank
 
 SENTENCES = [
     tokenise(text)

@@ -5,7 +5,7 @@ import pytest
 from nld_dask.parser.bracketing import bracketings
 from nld_dask.parser.training import noise
 from nld_dask.parser.training.restyle import restyle
-from nld_dask.trees import from_brackets, read_treebank
+from nld_dask.syntax.trees import from_brackets, read_treebank
 
 
 def tree(text):

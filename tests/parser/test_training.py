@@ -11,10 +11,10 @@ for module in ("torch", "onnx", "safetensors", "huggingface_hub"):
     pytest.importorskip(module, reason="training a parser needs the `train` extra")
 
 import torch
+from nld_dask.cli.modelling import train_parser as command
 from safetensors.torch import save_file
 
-from nld_dask.cli.modelling import train_parser as command
-from nld_dask.errors import NldError
+from nld_dask.base.errors import NldError
 from nld_dask.parser import load_parser, parser_identity
 from nld_dask.parser.training import CHECKPOINT, TrainingSettings, examples, loop, train_parser
 from nld_dask.parser.training.export import export

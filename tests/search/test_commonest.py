@@ -11,20 +11,20 @@ import pytest
 from nltk import Tree
 
 from nld_dask import SAMPLE, read_corpus
-from nld_dask.arrays import as_strings
+from nld_dask.api.documents import parsed_documents
+from nld_dask.base.arrays import as_strings
 from nld_dask.features.constructions import Constructions
 from nld_dask.features.dependencies import WordFamily
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.feng import Outlines, TreePatterns
+from nld_dask.features.finding.matches import matches_of
 from nld_dask.features.ngrams import CharacterNgrams, FunctionPairs, SentenceNgrams
 from nld_dask.features.recipe import FAMILIES
 from nld_dask.features.spelling import SpellingSlips
-from nld_dask.notebook.documents import parsed_documents
-from nld_dask.search.matches import matches_of
-from nld_dask.trees import binarise, function_words, mask, to_brackets, unescape_token
-from nld_dask.trees.universal import FUNCTION_TAGS
+from nld_dask.syntax.trees import binarise, function_words, mask, to_brackets, unescape_token
+from nld_dask.syntax.trees.universal import FUNCTION_TAGS
 from tests.dependency_trees import EXAMPLE, forest_of
-from tests.report.samples import one_document
+from tests.pages.samples import one_document
 
 CODE = re.compile(r"\b(?!T-unit)[A-Z]{2,}\b|[→←∅␣≠|<>{}_…=$#/]|part labelled|marked ?[,)]")
 SLIPS = "It is confortable, realy: I mentionned it wiht joy, and recieved a sincerly answear."

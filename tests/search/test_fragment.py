@@ -6,13 +6,13 @@ from xml.etree import ElementTree
 import pytest
 
 from nld_dask import Fragment, NldError
-from nld_dask.grammar.doubledop import DoubleDop
-from nld_dask.search import fragment as module
-from nld_dask.search.drawing import lay_out
-from nld_dask.search.matches import FragmentMatches
-from nld_dask.trees import binarise, from_brackets, productions_of
+from nld_dask.features.finding.matches import FragmentMatches
+from nld_dask.syntax.grammar.doubledop import DoubleDop
+from nld_dask.syntax.notation import fragment as module
+from nld_dask.syntax.notation.drawing import lay_out
+from nld_dask.syntax.trees import binarise, from_brackets, productions_of
 from tests.corpora import sentence
-from tests.report.samples import MARKUP_WORD, one_document
+from tests.pages.samples import MARKUP_WORD, one_document
 
 RULE = "(NP (DT the) (JJ ) (NN ))"
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from nld_dask.features.finding.matches import matches_of
 from nld_dask.features.recipe import FAMILIES
-from nld_dask.search.matches import matches_of
-from tests.report.samples import one_document
+from tests.pages.samples import one_document
 
 TREE = (
     "(ROOT (S (DT The) (NN information) (IN on) (DT the) (NN cat) (VBZ is) (RB not) (DT a)"

@@ -4,10 +4,10 @@ import pytest
 
 from nld_dask import NldError, search_corpus
 from nld_dask.cli import main
-from nld_dask.search.impossible import Vocabulary
-from nld_dask.search.patterns import hints_for
-from nld_dask.trees import from_brackets
-from nld_dask.tregex import Pattern
+from nld_dask.features.finding.impossible import Vocabulary
+from nld_dask.features.finding.patterns import hints_for
+from nld_dask.syntax.trees import from_brackets
+from nld_dask.syntax.tregex import Pattern
 
 BARE = "(ROOT (S (NP (PRP I)) (VP (VBD saw) (NP (NN museum)) (PP (IN in) (NP (NN city)))) (. .)))"
 FULL = "(ROOT (S (NP (PRP We)) (VP (VBD saw) (NP (DT the) (NN museum))) (. .)))"

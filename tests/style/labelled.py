@@ -7,9 +7,9 @@ main verb, and loose if one comes only after it.
 import csv
 from pathlib import Path
 
+from nld_dask.analyses.style.measure import measure
 from nld_dask.parser import load_parser, tokenise
-from nld_dask.style.measure import measure
-from nld_dask.trees import from_brackets
+from nld_dask.syntax.trees import from_brackets
 
 
 def labelled_and_found():

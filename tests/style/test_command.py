@@ -5,7 +5,7 @@ import pytest
 
 from nld_dask.cli import main
 from nld_dask.features.feng import FENG_FAMILIES
-from nld_dask.pipeline.job_file import load_job
+from tests.corpora import load_job
 
 pytestmark = pytest.mark.usefixtures("plain_figures")
 

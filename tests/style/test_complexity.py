@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from nld_dask.analyses.style.measure import measure
+from nld_dask.analyses.style.statistics import Blocks, label_ratios
+from nld_dask.analyses.style.summary import summarise
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.recipe import FAMILIES
-from nld_dask.style.complexity import INDICES, UNITS, unit_counts
-from nld_dask.style.measure import measure
-from nld_dask.style.statistics import Blocks, label_ratios
-from nld_dask.style.summary import summarise
-from nld_dask.trees import from_brackets
+from nld_dask.syntax.measures.complexity import INDICES, UNITS, unit_counts
+from nld_dask.syntax.trees import from_brackets
 
 CAME = "(S (NP (PRP I)) (VP (VBD came)))"
 PLAIN = f"(ROOT {CAME})"

@@ -1,24 +1,18 @@
 import pytest
 
-from nld_dask.pipeline.stages import treebanks
 from tests.style.test_command import COMPOUND, PERIODIC, nld, shelf, table  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("plain_figures")
 
 
-def test_every_route_gives_the_same_rows(shelf, tmp_path, monkeypatch):  # noqa: F811
+def test_it_agrees_with_nld_style(shelf, tmp_path):  # noqa: F811
     (shelf / "Ash" / "10.mrg").write_text(
         f"{COMPOUND.format('a')}\n(ROOT (S\n"
         + "\n".join(PERIODIC.format(f"n{line}") for line in range(40))
     )
-    monkeypatch.setattr(treebanks, "_BYTES_A_TASK", 2000)  # That file is then counted in parts.
-    store = tmp_path / "store"
-    assert nld("complexity", shelf, "--out", tmp_path / "direct.csv", "--store", store) == 0
-    assert not (store / "texts").exists()
-    assert nld("complexity", shelf, "--out", tmp_path / "read.csv", "--labels", "Ash,Birch") == 0
+    assert nld("complexity", shelf, "--out", tmp_path / "direct.csv") == 0
     assert nld("style", shelf, "--out", tmp_path / "style") == 0
     rows = table(tmp_path / "direct.csv")
-    assert rows == table(tmp_path / "read.csv")
     assert [rows[5][name] for name in ("label", "S", "C", "T", "DC")] == [
         "Ash",
         "41",

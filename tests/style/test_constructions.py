@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nld_dask.errors import NldError
+from nld_dask.base.errors import NldError
 from nld_dask.parser import load_parser, tokenise
-from nld_dask.style.constructions import bundled_constructions, read_catalogue
-from nld_dask.trees import from_brackets
+from nld_dask.syntax.measures.constructions import bundled_constructions, read_catalogue
+from nld_dask.syntax.trees import from_brackets
 
 BUNDLED = bundled_constructions()
 SENTENCES = tomllib.loads(Path(__file__).with_name("near_misses.toml").read_text("utf-8"))

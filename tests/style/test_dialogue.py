@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nld_dask.style.dialogue import VOICES, voices
+from nld_dask.syntax.measures.dialogue import VOICES, voices
 
 
 def initials(*documents):

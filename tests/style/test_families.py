@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.feng import FENG_FAMILIES, TreePatterns
-from nld_dask.trees import from_brackets, from_nltk
+from nld_dask.syntax.trees import from_brackets, from_nltk
 from tests.random_trees import trees
 from tests.style import oracle
 

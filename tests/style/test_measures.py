@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nld_dask.style.sentences import TYPES_I, TYPES_II, outlines, sentence_types
-from nld_dask.style.topology import TOPOLOGY, topology
-from nld_dask.trees import from_brackets, from_nltk
+from nld_dask.syntax.measures.sentences import TYPES_I, TYPES_II, outlines, sentence_types
+from nld_dask.syntax.measures.topology import TOPOLOGY, topology
+from nld_dask.syntax.trees import from_brackets, from_nltk
 from tests.random_trees import subtrees, trees
 from tests.style import oracle
 

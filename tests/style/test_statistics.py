@@ -9,8 +9,14 @@ from scipy import stats
 from scipy.sparse import csr_array
 
 from benchmarks.intervals import GROUP_SIZES, simulate_style
-from nld_dask.style.markers import q_values_of
-from nld_dask.style.statistics import Blocks, blocks_of, label_means, label_ratios, variation
+from nld_dask.analyses.style.markers import q_values_of
+from nld_dask.analyses.style.statistics import (
+    Blocks,
+    blocks_of,
+    label_means,
+    label_ratios,
+    variation,
+)
 
 ONE_LABEL = np.array([0, 4])
 

@@ -4,13 +4,13 @@ import re
 import pyarrow as pa
 import pytest
 
-from nld_dask.errors import NldError
-from nld_dask.files import read_table, write_table
-from nld_dask.pipeline.storage.exports import csv_bytes
-from nld_dask.style.complexity import INDICES, UNITS
-from nld_dask.style.measure import measure
-from nld_dask.style.summary import MOST_LABELS_FOR_MARKERS, StyleSettings, summarise
-from nld_dask.trees import from_brackets
+from nld_dask.analyses.style.measure import measure
+from nld_dask.analyses.style.summary import MOST_LABELS_FOR_MARKERS, StyleSettings, summarise
+from nld_dask.base.errors import NldError
+from nld_dask.base.files import read_table, write_table
+from nld_dask.engine.storage.exports import csv_bytes
+from nld_dask.syntax.measures.complexity import INDICES, UNITS
+from nld_dask.syntax.trees import from_brackets
 from tests.random_trees import flat, random_tree
 
 pytestmark = pytest.mark.filterwarnings("error")

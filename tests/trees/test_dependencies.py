@@ -6,13 +6,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nld_dask.grammar.doubledop import DoubleDop
-from nld_dask.trees import from_brackets, mask, productions_of, read_treebank, to_brackets, to_nltk
-from nld_dask.trees.alignment import places_of
-from nld_dask.trees.conllu import read_conllu
-from nld_dask.trees.conllu_writing import to_conllu
-from nld_dask.trees.dependencies import with_plain_tags, words_in
-from nld_dask.trees.universal import FUNCTION_TAGS
+from nld_dask.syntax.grammar.doubledop import DoubleDop
+from nld_dask.syntax.trees import (
+    from_brackets,
+    mask,
+    productions_of,
+    read_treebank,
+    to_brackets,
+    to_nltk,
+)
+from nld_dask.syntax.trees.alignment import places_of
+from nld_dask.syntax.trees.conllu import read_conllu
+from nld_dask.syntax.trees.conllu_writing import to_conllu
+from nld_dask.syntax.trees.dependencies import with_plain_tags, words_in
+from nld_dask.syntax.trees.universal import FUNCTION_TAGS
 from tests.dependency_trees import EXAMPLE, conllu, forest_of, sentences, stored_trees
 from tests.grammar import oracles
 

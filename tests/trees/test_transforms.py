@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nltk import Tree
 
-from nld_dask.trees import (
+from nld_dask.syntax.trees import (
     binarise,
     from_brackets,
     from_nltk,

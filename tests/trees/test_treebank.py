@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nltk import Tree
 
-from nld_dask.errors import NldError
-from nld_dask.trees import from_brackets, from_nltk, read_treebank, to_brackets, to_nltk
+from nld_dask.base.errors import NldError
+from nld_dask.syntax.trees import from_brackets, from_nltk, read_treebank, to_brackets, to_nltk
 from tests.random_trees import flat, trees
 
 GOOD = "(ROOT (S (NP (PRP I)) (VP (VBP go))))"
@@ -116,7 +116,7 @@ def test_the_strict_reader_names_what_it_cannot_read(text):
 def test_batches_change_nothing(monkeypatch):
     text = f"{GOOD}\n(())\n(X (Y z))\n(A b c)\n" * 5
     whole = read(text)
-    monkeypatch.setattr("nld_dask.trees.brackets._BYTES_AT_ONCE", 30)
+    monkeypatch.setattr("nld_dask.syntax.trees.brackets._BYTES_AT_ONCE", 30)
     assert read(text) == whole
     assert to_brackets(from_brackets(whole[0])).to_pylist() == whole[0]
 

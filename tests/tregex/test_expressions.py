@@ -2,9 +2,9 @@
 
 import pytest
 
-from nld_dask.errors import NldError
-from nld_dask.trees import from_brackets, read_treebank
-from nld_dask.tregex import Pattern
+from nld_dask.base.errors import NldError
+from nld_dask.syntax.trees import from_brackets, read_treebank
+from nld_dask.syntax.tregex import Pattern
 
 WORDS = "a b e B é É ss ß 1 ٣ $ - . ] — 😀 aB".split()  # noqa: SIM905
 TAGGED = "( (S (NP-SBJ (NNP LOC)) (VP (VBD left) (NP-TMP (NN half-term)) (NP (-NONE- *)))) )"

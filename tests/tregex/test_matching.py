@@ -7,9 +7,9 @@ import pytest
 import regex
 from nltk import Tree
 
-from nld_dask.errors import NldError
-from nld_dask.trees import from_brackets, from_nltk, to_brackets
-from nld_dask.tregex import Pattern, expressions
+from nld_dask.base.errors import NldError
+from nld_dask.syntax.trees import from_brackets, from_nltk, to_brackets
+from nld_dask.syntax.tregex import Pattern, expressions
 from tests.tregex import oracle
 
 

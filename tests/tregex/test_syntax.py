@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from nld_dask.errors import NldError
-from nld_dask.trees import from_brackets
-from nld_dask.tregex import Pattern
+from nld_dask.base.errors import NldError
+from nld_dask.syntax.trees import from_brackets
+from nld_dask.syntax.tregex import Pattern
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from nld_dask import files
-from nld_dask.errors import NldError
+from nld_dask.base import files
+from nld_dask.base.errors import NldError
 from nld_dask.parser.folder import check_folder
 from nld_dask.parser.training.settings import TrainingSettings
 

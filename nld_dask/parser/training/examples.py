@@ -10,13 +10,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from nld_dask import files
-from nld_dask.errors import NldError
+from nld_dask.base import files
+from nld_dask.base.errors import NldError
 from nld_dask.parser.bracketing import Bracketing, bracketings
 from nld_dask.parser.encoding import MAX_WORDS, Encoded, Vocabulary
 from nld_dask.parser.training.noise import noisy
 from nld_dask.parser.training.restyle import restyle
-from nld_dask.trees import read_treebank
+from nld_dask.syntax.trees import read_treebank
 
 IGNORED = -100
 """The target that torch's losses skip."""

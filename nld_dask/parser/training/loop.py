@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
-from nld_dask import files
-from nld_dask.errors import NldError
+from nld_dask.base import files
+from nld_dask.base.errors import NldError
 from nld_dask.parser.training.examples import Batch, Examples
 from nld_dask.parser.training.network import Network, Sizes, pretrained_network
 from nld_dask.parser.training.pruning import prune

@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nld_dask.errors import NldError
+from nld_dask.base.errors import NldError
 from nld_dask.parser.decoding import span_probabilities
 from nld_dask.parser.encoding import ENDINGS, SHAPES, Vocabulary
 from nld_dask.parser.training.examples import Batch

@@ -1,0 +1,1 @@
+"""The page of `nld predict --explain`."""

@@ -1,0 +1,132 @@
+"""From scores to probabilities, and the limits outside which a model does not decide."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from nld_dask.base.arrays import Floats, Ints, membership
+
+DEFAULT_PRECISION = 0.8
+
+# A label's least score is set so that this share of its own held-out texts falls below it.
+_UNLIKE_SHARE = 0.02
+_SHORT_QUANTILE, _SHORT_FACTOR = 0.05, 0.5
+# The usual two standard errors are too few: each unit helps to score the others, so the scores are
+# correlated, which about doubles the variance of their mean.
+_STANDARD_ERRORS_ABOVE_CHANCE = 3
+_LOG_FACTORS = -8.0, 8.0
+
+
+class Calibration(NamedTuple):
+    """How scores become probabilities, and the limits for deciding. Stored in `model.json`."""
+
+    sharpness: float
+    """What scores are multiplied by to give log probabilities."""
+    doubt: float
+    """The probability that a new unit is like none of those seen; it is spread over all labels."""
+    calibrated: list[bool]
+    """For each label, whether it was tested on units that the model had not seen."""
+    least_score: list[float]
+    """For each label, the lowest score, above the mean of all labels, that its texts get."""
+    beats_chance: bool = True
+    """Whether held-out units were told apart better than labels dealt at random would be."""
+    log_prior: list[float] | None = None
+    """Each label's log share of the corpus, where the scores include it. Format 1 lacks it."""
+    accuracy: float | None = None
+    """The balanced accuracy on held-out units, of the labels that have them. Format 1 lacks it."""
+
+    def probabilities(self, scores: Floats) -> Floats:
+        count: int = scores.shape[1]
+        sure: Floats = scipy.special.softmax(self.sharpness * scores, axis=1)
+        return (1 - self.doubt) * sure + self.doubt / count
+
+
+def uncalibrated(count: int) -> Calibration:
+    return Calibration(1.0, 0.0, [False] * count, [-1e30] * count)
+
+
+def calibrate(
+    scores: Floats, labels: Ints, support: Ints, units: int, balanced: bool
+) -> Calibration:
+    """Fit to held-out scores. `support` is each label's number of units, and `units` the corpus's.
+
+    One factor is fitted for all labels, so calibration never changes the best label.
+    """
+    count, tested = len(support), support > 1
+    if np.count_nonzero(tested) < 2:
+        tested = np.zeros(count, bool)
+    else:
+        scores, labels = scores[tested[labels]], labels[tested[labels]]
+    scores = scores - scores.mean(axis=1, keepdims=True)
+    sizes = np.maximum(np.bincount(labels, minlength=count), 1)
+    even = 1 / sizes[labels]
+    own = scores[np.arange(len(labels)), labels]
+    # A label with few texts takes its mean score mostly from the others.
+    means = (np.bincount(labels, own, count) + own.mean()) / (np.bincount(labels, None, count) + 1)
+    least = means + np.quantile(own - means[labels], _UNLIKE_SHARE)
+    sharpness = _sharpness(scores, own, even if balanced else np.ones(len(own)))
+    beats_chance = False
+    if tested.any():
+        typical = 1 / np.mean(1 / support[tested])
+        # The held-out fits had one unit fewer of the right label than the final model has. The
+        # square root is the rate at which a mean's noise falls, and fits the measured gain.
+        sharpness *= float(np.sqrt(typical / (typical - 1)))
+        beats_chance = _beats_chance(scores, own, even, typical * np.count_nonzero(tested))
+    # Half an unseen failure is the Jeffreys estimate after `units` trials.
+    doubt = 0.5 / (units + 1)
+    is_right = scores.argmax(axis=1) == labels
+    accuracy = float(np.average(is_right, weights=even)) if tested.any() else None
+    return Calibration(
+        sharpness, doubt, tested.tolist(), least.tolist(), beats_chance, accuracy=accuracy
+    )
+
+
+def _beats_chance(scores: Floats, own: Floats, weights: Floats, units: float) -> bool:
+    """Whether rows score clearly higher for their own label, with units as the observations."""
+    lead = np.average(own, weights=weights)
+    # The lead, and the fall that it implies in the other labels' centred scores, are not noise.
+    noise = np.average(np.square(scores).mean(axis=1), weights=weights)
+    noise -= lead**2 / (scores.shape[1] - 1)
+    return bool(lead > _STANDARD_ERRORS_ABOVE_CHANCE * np.sqrt(max(noise, 0) / units))
+
+
+def label_offsets(scores: Floats, labels: Ints) -> Floats:
+    """Offsets that put zero midway between each label's own held-out scores and its rivals'."""
+    count = scores.shape[1]
+    if len(np.unique(labels)) < count:
+        return np.zeros(count)
+    means = membership(labels) @ scores / np.bincount(labels)[:, None]
+    rivals = (means.sum(axis=0) - means.diagonal()) / (count - 1)
+    return np.asarray(-(means.diagonal() + rivals) / 2)
+
+
+def _sharpness(scores: Floats, own: Floats, weights: Floats) -> float:
+    """The factor with the least log loss, at which a row's expected score is its own label's."""
+    from scipy.optimize import brentq
+
+    spread = float(scores.std()) or 1.0
+    # As in Platt scaling, soft targets keep the factor finite when every row is right.
+    target = np.average(own, weights=weights) * len(own) / (len(own) + 2)
+
+    def excess(log_factor: float) -> float:
+        chances = scipy.special.softmax(np.exp(log_factor) / spread * scores, axis=1)
+        expected = (chances * scores).sum(axis=1)
+        return float(np.average(expected, weights=weights) - target)
+
+    low, high = _LOG_FACTORS
+    if excess(low) >= 0:
+        return float(np.exp(low) / spread)
+    root = high if excess(high) < 0 else brentq(excess, low, high, xtol=1e-8)
+    return float(np.exp(root) / spread)
+
+
+def least_words(words: Ints) -> int:
+    """The length below which a text is too unlike those that calibration was measured on."""
+    return int(_SHORT_FACTOR * np.quantile(words, _SHORT_QUANTILE))
+
+
+def least_familiarity(familiarity: Floats) -> float:
+    """The cosine to the mean training text below which a text is of another kind altogether."""
+    low, middle = np.quantile(familiarity, [0.05, 0.5])
+    return float(min(0.8 * middle, middle - 2.5 * (middle - low)))

@@ -1,0 +1,320 @@
+"""Fitting a system to training documents, and calibrating it on units that it has not seen.
+
+The documents' counts come in bands, and all work on them goes through a `Call`. So the same code
+fits a small corpus in one task, and lays a large one out as a task for each band.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csc_array, csr_array
+
+from nld_dask.analyses.classify.learning import calibration, outsiders
+from nld_dask.analyses.classify.learning.folds import inner_folds, units_by_label
+from nld_dask.analyses.classify.learning.linear import NO_FOLD, HeldOut, Linear, Problem
+from nld_dask.analyses.classify.learning.model import Model, familiarity
+from nld_dask.analyses.classify.learning.outsiders import Trial
+from nld_dask.analyses.classify.learning.ridge import is_exact, ridge_lda_over_bands
+from nld_dask.analyses.classify.learning.system import CLASSIFIERS, System
+from nld_dask.analyses.classify.learning.weighting import (
+    STANDARDISED,
+    Weighting,
+    differences_of_halves,
+    fit_weighting,
+    weigh,
+)
+from nld_dask.base.arrays import Flags, Floats, Ints, membership, numbered, offsets_of, run_of_each
+from nld_dask.base.errors import NldError
+from nld_dask.base.names import NONE_OF_THESE
+from nld_dask.base.planning import Call, Later, batches, concatenated, reduced, summed
+from nld_dask.features.bands import BandSource, bounds_of, mapped_by_columns, stacked
+from nld_dask.features.recipe import Recipe
+from nld_dask.stats.shuffles import rows_in_turn, seeded_ranks
+
+_UNEVEN = 1.5
+"""Labels get offsets where the largest is this many times the smallest."""
+_WORDS_A_PRODUCT = 1_500_000
+"""Thinner bands are joined, since each costs a vector as long as the features in every step."""
+_MOST_FAMILIARITIES = 20_000
+"""The limit on familiarity is a quantile, for which evenly spaced documents are enough."""
+_MOST_LEFT_OUT, _ROWS_FOR_A_SCALE = 20_000, 1000
+
+
+class _Goal(NamedTuple):
+    """What the final fit has in common with the fits that calibrate it."""
+
+    system: System
+    recipe: Recipe
+    labels: tuple[str, ...]
+    support: Ints
+    """For each label, how many independent units it has."""
+    seed: int
+    precision: float
+    has_reference: bool
+    """Whether the last label is that of a reference's texts."""
+    label_folds: Ints | None = None
+
+
+class _Documents(NamedTuple):
+    bands: list[BandSource]
+    labels: Ints
+    units: Ints
+    words: Ints
+
+    def where(self, chosen: Flags) -> "_Documents":
+        of_band = zip(self.bands, np.split(chosen, bounds_of(self.bands)[1:-1]), strict=True)
+        bands = [band.take(np.flatnonzero(own)) for band, own in of_band if own.any()]
+        units = np.unique(self.units[chosen], return_inverse=True)[1]
+        return _Documents(bands, self.labels[chosen], units, self.words[chosen])
+
+
+def fit_model(
+    call: Call,
+    system: System,
+    recipe: Recipe,
+    bands: Sequence[BandSource],
+    documents: pa.Table,
+    seed: int = 0,
+    precision: float = calibration.DEFAULT_PRECISION,
+    calibrate: bool = False,
+) -> Later:
+    """The `Model` of the documents in some bands, given each one's `label`, `unit` and `words`.
+
+    Documents with no label are a reference, with a writer as a unit.
+
+    `ridge-lda` is always calibrated, since that costs it nothing. Other classifiers need five more
+    fits, which `calibrate` asks for, and which also give offsets to labels of uneven size. It also
+    asks for the test on outsiders, and a reference implies it.
+    """
+    is_labelled = np.array(documents["label"].is_valid().to_pylist(), bool)
+    names, own = numbered(documents["label"].drop_null())
+    if len(names) < 2:
+        raise NldError(f"training needs at least two labels, and there is only {names}")
+    labels, has_reference = np.full(len(documents), len(names)), not is_labelled.all()
+    labels[is_labelled], calibrate = own, calibrate or has_reference
+    folds = outsiders.label_folds(seeded_ranks(names, f"labels {seed}"), has_reference)
+    names += [NONE_OF_THESE] * has_reference
+    unit_names, units = numbered(documents["unit"])
+    labelled_units = len(np.unique(units[is_labelled]))
+    units = seeded_ranks(unit_names, f"inner {seed}")[units]
+    support = units_by_label(labels, units)
+    # Holding out a label's only unit would leave nothing of it, so its rows are held out singly.
+    units = np.where(support[labels] > 1, units, len(unit_names) + np.arange(len(units)))
+    units = np.unique(units, return_inverse=True)[1]
+    goal = _Goal(system, recipe, tuple(names), support, seed, precision, has_reference)
+    goal = goal._replace(label_folds=folds if calibrate else None)
+    training = _Documents(list(bands), labels, units, documents["words"].to_numpy())
+
+    model, linear = _fit(call, goal, training)
+    held_out = left_out = None
+    if system.classifier == "ridge-lda" and not system.votes:
+        held_out, left_out = call(_held_out_of, linear), call(_left_out_of, linear)
+    elif calibrate:
+        held_out = _cross_validate(call, goal._replace(label_folds=None), training)
+        left_out = _leave_labels_out(call, goal, training, model)
+    return call(_calibrated, goal, model, held_out, left_out, labels, units, labelled_units)
+
+
+def _calibrated(
+    goal: _Goal,
+    model: Model,
+    held_out: HeldOut | None,
+    left_out: HeldOut | None,
+    labels: Ints,
+    units: Ints,
+    labelled_units: int,
+) -> Model:
+    """The model of the labels alone, with its probabilities and its bar for outsiders."""
+    system, count = model.system, len(goal.labels) - goal.has_reference
+    sizes, support = np.bincount(labels)[:count], goal.support[:count]
+    fold = outsiders.against_reference if goal.has_reference else np.asarray
+    intercept, fit, bar = fold(model.intercept), calibration.uncalibrated(count), None
+    # Removing the labels' prior takes held-out scores, and cannot be done inside votes.
+    is_prior_free = held_out is not None and (system.balanced or not system.votes)
+    if held_out is not None:
+        every, is_own = fold(held_out.scores), labels[held_out.rows] < count
+        scores, own = every[is_own], labels[held_out.rows[is_own]]
+        offsets: Floats = np.zeros(count)
+        # Class weights do little where rows are separable, so a much larger label still wins most
+        # texts. Without class weights, any difference in size biases the scores.
+        is_uneven = sizes.max() >= (_UNEVEN * sizes.min() if system.balanced else sizes.min() + 1)
+        if is_uneven and system.classifier != "ridge-lda" and not system.votes:
+            offsets = calibration.label_offsets(scores, own)
+            intercept, scores = intercept + offsets, scores + offsets
+        fit = calibration.calibrate(scores, own, support, labelled_units, is_prior_free)
+        if left_out is not None and goal.label_folds is not None:
+            strangers = fold(outsiders.without_own_fold(left_out, goal.label_folds)) + offsets
+            reference = Trial(every[~is_own] + offsets, units[held_out.rows[~is_own]])
+            bar = outsiders.find_bar(
+                Trial(scores, own),
+                Trial(strangers, labels[left_out.rows]),
+                None if is_own.all() else reference,
+            )
+    if not system.balanced:
+        # The prior is added after calibration, so that the sharpness does not scale it.
+        prior = np.log(sizes / sizes.sum())
+        shift = is_prior_free * (prior - prior.mean()) / fit.sharpness
+        fit = fit._replace(log_prior=prior.tolist(), least_score=(fit.least_score + shift).tolist())
+        intercept = intercept + shift
+    model = replace(model, labels=goal.labels[:count], weights=fold(model.weights))
+    return replace(model, intercept=intercept, calibration=fit, outsiders=bar)
+
+
+def _fit(call: Call, goal: _Goal, documents: _Documents) -> tuple[Later, Later]:
+    """An uncalibrated `Model`, and the `Linear` in it."""
+    system, bands, bounds = goal.system, documents.bands, bounds_of(documents.bands)
+    starts = offsets_of(np.concatenate([np.diff(band.starts) for band in bands]))
+    document = run_of_each(starts)
+    labels, units = documents.labels[document], documents.units[document]
+    problem = Problem(labels, units, goal.support, system.cost, system.balanced, goal.seed)
+    if not system.votes:  # Votes are left out by whole documents, in fits of their own.
+        problem = problem._replace(label_folds=goal.label_folds)
+    weightings = fit_weighting(call, system, goal.recipe, bands)
+    shrink = system.shrink_halves
+    rows = system.rows_a_document * len(labels)
+    if system.classifier == "ridge-lda" and not is_exact(rows, len(goal.labels)):
+        words = (membership(run_of_each(bounds)) @ documents.words).tolist()
+        joined = list(batches(bands, words, _WORDS_A_PRODUCT))
+        matrices = [call(_mapped_rows, weightings, it) for it in joined]
+        differences = [call(_mapped_differences, weightings, it, shrink) for it in joined if shrink]
+        bounds = bounds[offsets_of(list(map(len, joined)))]
+        linear = ridge_lda_over_bands(call, matrices, starts[bounds], problem, differences)
+    else:
+        matrices = [call(weigh, weightings, band) for band in bands]
+        differences = [
+            call(differences_of_halves, weightings, it, shrink) for it in bands if shrink
+        ]
+        linear = call(_classify, system.classifier, matrices + differences, problem)
+
+    mean = reduced(call, summed, [call(_share_of_mean, it, len(labels)) for it in matrices])
+    step = len(documents.labels) // _MOST_FAMILIARITIES + 1
+    cosines = [
+        call(_familiarities, matrix, mean, starts[first : stop + 1] - starts[first], step)
+        for matrix, (first, stop) in zip(matrices, pairwise(bounds), strict=True)
+    ]
+    own_words = documents.words[documents.labels < len(goal.labels) - goal.has_reference]
+    limits = calibration.least_words(own_words), reduced(call, concatenated, cosines)
+    return call(_model, goal, weightings, linear, mean, *limits), linear
+
+
+def _mapped_rows(weightings: Sequence[Weighting], bands: list[BandSource]) -> csc_array:
+    """Weighed and mapped in one call, so that no band waits in memory."""
+    return mapped_by_columns([weigh(weightings, band) for band in bands])
+
+
+def _mapped_differences(
+    weightings: Sequence[Weighting], bands: list[BandSource], shrink: float
+) -> csc_array:
+    return mapped_by_columns([differences_of_halves(weightings, it, shrink) for it in bands])
+
+
+def _classify(classifier: str, bands: list[csr_array], problem: Problem) -> Linear:
+    matrix = stacked(bands)
+    # With nothing to tell the rows apart, every classifier comes down to the majority.
+    return CLASSIFIERS[classifier if matrix.nnz else "majority"](matrix, problem)
+
+
+def _share_of_mean(matrix: csr_array | csc_array, rows: int) -> Floats:
+    return np.asarray(matrix.T @ np.full(matrix.shape[0], 1 / rows, np.float32))
+
+
+def _familiarities(matrix: csr_array | csc_array, mean: Floats, starts: Ints, step: int) -> Floats:
+    return familiarity(matrix, mean, starts)[::step]
+
+
+def _model(
+    goal: _Goal,
+    weightings: tuple[Weighting, ...],
+    linear: Linear,
+    mean: Floats,
+    least_words: int,
+    familiarities: Floats,
+) -> Model:
+    # Standardised values have a mean of zero, so a cosine with their mean says nothing.
+    has_mean = any(weighting.method not in STANDARDISED for weighting in weightings)
+    return Model(
+        system=goal.system,
+        recipe=goal.recipe,
+        labels=goal.labels,
+        weightings=weightings,
+        weights=np.ascontiguousarray(linear.weights, np.float32),
+        intercept=np.asarray(linear.intercept, np.float64),
+        mean=mean,
+        calibration=calibration.uncalibrated(len(goal.labels)),
+        least_words=least_words,
+        least_familiarity=calibration.least_familiarity(familiarities) if has_mean else -2.0,
+        precision=goal.precision,
+    )
+
+
+def _held_out_of(linear: Linear) -> HeldOut | None:
+    return linear.held_out
+
+
+def _left_out_of(linear: Linear) -> HeldOut | None:
+    return linear.left_out
+
+
+def _cross_validate(call: Call, goal: _Goal, documents: _Documents) -> Later | None:
+    scores, rows, part = [], [], np.zeros(len(documents.labels), int)
+    for left_out in inner_folds(documents.labels, documents.units):
+        # A label that has a single document stays on the training side.
+        left_out = left_out & np.isin(documents.labels, documents.labels[~left_out])
+        if left_out.any():
+            model, _ = _fit(call, goal, documents.where(~left_out))
+            scores += [call(_scores, model, band) for band in documents.where(left_out).bands]
+            rows.append(np.flatnonzero(left_out))
+            part[left_out] = len(rows)
+    return call(_in_order, reduced(call, concatenated, scores), rows, part) if rows else None
+
+
+def _leave_labels_out(call: Call, goal: _Goal, documents: _Documents, final: Later) -> Later | None:
+    """The scores of each fold of labels, from a fit to the other labels."""
+    if goal.label_folds is None:
+        return None
+    part, scores, rows = goal.label_folds[documents.labels], [], []
+    for fold in np.unique(part[part != NO_FOLD]):
+        kept, rest = np.flatnonzero(goal.label_folds != fold), documents.where(part != fold)
+        names = tuple(goal.labels[label] for label in kept)
+        fewer = goal._replace(labels=names, support=goal.support[kept], label_folds=None)
+        model, _ = _fit(call, fewer, rest._replace(labels=np.searchsorted(kept, rest.labels)))
+        sample = documents.where(_sampled(documents, part != fold, _ROWS_FOR_A_SCALE)).bands
+        leads = [call(_summed_leads, [final, model], band) for band in sample]
+        scale = reduced(call, summed, leads)
+        chosen = _sampled(documents, part == fold, _MOST_LEFT_OUT)
+        for band in documents.where(chosen).bands:
+            scores.append(call(_as_final_scores, model, band, scale, kept, len(goal.labels)))
+        rows.append(np.flatnonzero(chosen))
+    return call(_in_order, reduced(call, concatenated, scores), rows, part)
+
+
+def _sampled(documents: _Documents, among: Flags, most: int) -> Flags:
+    rows, chosen = np.flatnonzero(among), np.zeros(len(among), bool)
+    chosen[rows[rows_in_turn(documents.units[rows], documents.labels[rows], most)]] = True
+    return chosen
+
+
+def _summed_leads(models: list[Model], band: BandSource) -> Floats:
+    return np.array([outsiders.lead(_scores(model, band)).sum() for model in models])
+
+
+def _as_final_scores(
+    model: Model, band: BandSource, leads: Floats, columns: Ints, count: int
+) -> Floats:
+    """A fit to fewer labels has another scale, which the leads of its training texts measure."""
+    scores = np.zeros((len(band.starts) - 1, count))
+    scores[:, columns] = _scores(model, band) * leads[0] / max(leads[1], 1e-12)
+    return scores
+
+
+def _scores(model: Model, band: BandSource) -> Floats:
+    return model.evidence(band, np.diff(band.starts)).scores
+
+
+def _in_order(scores: Floats, rows_by_part: list[Ints], part: Ints) -> HeldOut:
+    rows = np.concatenate(rows_by_part)
+    return HeldOut(np.sort(rows), scores[np.argsort(rows)], part)

@@ -1,0 +1,111 @@
+"""The reference of `nld run` and `nld train`: outsiders' texts, for the final model alone."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nld_dask.analyses.classify.learning import Model
+from nld_dask.base.arrays import as_strings, joined, with_column
+from nld_dask.base.errors import NldError
+from nld_dask.base.names import NONE_OF_THESE
+from nld_dask.base.notes import Note
+from nld_dask.base.wording import counted, some
+from nld_dask.corpus.findings import not_english
+from nld_dask.corpus.intake import Corpus, open_corpus
+from nld_dask.corpus.partitions import ParsedCorpus
+from nld_dask.corpus.reading import TEST_PREFIX, Listing, log_rejections, read
+from nld_dask.engine.progress import log_notes
+from nld_dask.engine.runner import Runner
+from nld_dask.features.recipe import UNKNOWN_PARSER, Pieces
+from nld_dask.reading.writer_names import label_words, namesakes_of
+
+LEAST_WRITERS, _FEW_WRITERS = 3, 10
+_PREFIX = "reference/"
+
+
+def accepted_reference(
+    corpus: Corpus, listings: Sequence[Listing], listing: Listing | None
+) -> tuple[pa.Table | None, list[Note]]:
+    """The reference's texts by outsiders, with no label and each writer as a unit; and notes."""
+    if listing is None:
+        return None, []
+    if NONE_OF_THESE in (" ".join(label_words(label)) for label in corpus.review.labels):
+        raise NldError(f"with a reference, no label may be named {NONE_OF_THESE!r}; use --rename")
+    reference = open_corpus(corpus.runner, [listing], corpus.tools)
+    reference.accept(role="the reference", handled=["not-english"])
+    review = reference.review
+    log_rejections(review.rejections)
+    texts, notes = review.table, []
+    by_a_label = namesakes_of(corpus.review.labels, review.labels)
+    unwanted = {
+        "its label is like one of the corpus's": [
+            row["id"]
+            for row in texts.select(["id", "label"]).to_pylist()
+            if row["label"] in by_a_label
+        ],
+        "it shares a writer or much of its text with a text of the corpus": [
+            name for other in listings for name in _linked(corpus.runner, other, listing)
+        ],
+        "it is not English": not_english(texts.to_pydict()) if corpus.traits.english else [],
+    }
+    for why, ids in unwanted.items():
+        is_unwanted = pc.is_in(texts["id"], as_strings(ids))
+        if lost := texts.filter(is_unwanted).select(["id", "label"]).to_pylist():
+            names = dict.fromkeys(it["label"] or it["id"].removeprefix(TEST_PREFIX) for it in lost)
+            sentence = f"the reference loses {counted(len(lost), 'text')}, each since {why}"
+            notes.append(Note("warning", "reference", sentence, examples=some(names)))
+        texts = texts.filter(pc.invert(is_unwanted))
+    log_notes(notes)
+    texts = _by_writer(texts)
+    return texts, notes + log_notes(_of_size(len(texts["unit"].unique())))
+
+
+def _linked(runner: Runner, corpus: Listing, reference: Listing) -> list[str]:
+    """The ids of the reference's texts that are in one unit with a text of the corpus."""
+    both = read(runner, [corpus._replace(is_test=False), reference]).table
+    units = both.filter(pc.invert(both["held_out"]))["unit"].unique()
+    linked = both.filter(pc.and_(both["held_out"], pc.is_in(both["unit"], units)))
+    return list(linked["id"].to_pylist())
+
+
+def _by_writer(texts: pa.Table) -> pa.Table:
+    """A label is taken for a writer, unless one label such as `others` stands for them all."""
+    has_writers = pc.count_distinct(texts["label"]).as_py() > 1
+    writers = pc.coalesce(texts["label"], texts["unit"]) if has_writers else texts["unit"]
+    texts = with_column(texts, "unit", joined(_PREFIX, as_strings(writers)))
+    return with_column(texts, "label", pa.nulls(len(texts), texts["label"].type))
+
+
+def _of_size(writers: int) -> list[Note]:
+    has = f"the reference has {counted(writers, 'writer')} from outside the corpus"
+    if writers < LEAST_WRITERS:
+        raise NldError(f"{has}, and needs at least {LEAST_WRITERS}; {_FEW_WRITERS} or more is best")
+    sentence = f"{has}; with fewer than {_FEW_WRITERS}, new outsiders are decided more often"
+    return [Note("warning", "reference", sentence)] * (writers < _FEW_WRITERS)
+
+
+def parse_reference(
+    corpus: Corpus, texts: pa.Table | None, parsed: ParsedCorpus, pieces: Pieces
+) -> ParsedCorpus | None:
+    if texts is None:
+        return None
+    reference = corpus.with_texts(texts).parse(pieces)
+    ours, theirs = set(parsed.parsers), set(reference.parsers)
+    if not theirs <= ours and UNKNOWN_PARSER not in ours | theirs:
+        raise NldError(
+            "the reference's trees and the corpus's were made by different parsers, whose habits "
+            "a model would take for the writers'; give both as raw text"
+        )
+    return reference
+
+
+def notes_on_use(model: Model, *, has_reference: bool) -> list[Note]:
+    """A warning where the model could not learn "none of these" from its reference."""
+    sentence = (
+        'the model does not give "none of these": its reference is so unlike the corpus that most '
+        "outsiders of the corpus's own kind would pass for a label; give texts of the same genre, "
+        "period and length"
+    )
+    is_unused = has_reference and not model.knows_none
+    return [Note("warning", "reference", sentence)] * is_unused

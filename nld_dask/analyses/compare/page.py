@@ -1,0 +1,246 @@
+"""The page of `nld compare`. Its size is bounded, however many texts there are."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from nld_dask.analyses.compare import figures as drawn
+from nld_dask.analyses.compare.comparison import OWN_MEASURE, Clustering, Comparison, TextSet, known
+from nld_dask.analyses.compare.delta import DELTAS
+from nld_dask.analyses.compare.distances import FEWEST_TO_CENTRE
+from nld_dask.analyses.compare.figures import Leaf
+from nld_dask.analyses.compare.support import FIRM
+from nld_dask.base.names import anonymous
+from nld_dask.base.notes import Note
+from nld_dask.features.family import Family
+from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.examples import Examples
+from nld_dask.pages.cards import fragment_of, showable
+from nld_dask.pages.figures import Plot, Section, evenly_spaced, page_files
+from nld_dask.pages.label_names import LabelNames
+from nld_dask.pages.page import glossary
+from nld_dask.pages.provenance import provenance
+
+_MOST_SETS, _MOST_QUOTED_A_SET, _MOST_MEMBERS = 40, 8, 12
+_MOST_FIRM_SHOWN = 12
+_CARDS_A_FAMILY = {"more": 3, "less": 1}
+_CLOSEST_PAIRS, _FEATURES_A_PAIR = 50, 2
+_LEAVES_OF_A_LARGE_TREE = 40, 120
+
+
+class Results(NamedTuple):
+    comparison: Comparison
+    tables: Mapping[str, pa.Table]
+    sets: Sequence[TextSet]
+    shared: pa.Table
+    """What the sets share, with each row's place in `sets`."""
+    families: Mapping[str, Family]
+    notes: Sequence[Note]
+    record: Mapping[str, Any]
+
+
+def quoted_texts(results: Results) -> list[int]:
+    """The texts from which the page takes its examples."""
+    sets = (results.sets[at].texts for at in _sets_shown(results))
+    spaced = (own[at] for own in sets for at in evenly_spaced(0, len(own), _MOST_QUOTED_A_SET))
+    return sorted(set(spaced))
+
+
+def _sets_shown(results: Results) -> list[int]:
+    """The sets that were asked for, and then the clusters, steadiest and largest first."""
+
+    def rank(at: int) -> tuple[bool, float, int]:
+        own = results.sets[at]
+        return own.kind != "asked", -(_support(results, own) or 0), -len(own.texts)
+
+    wanted = [at for at, it in enumerate(results.sets) if it.kind != "pair"]
+    return sorted(wanted, key=rank)[:_MOST_SETS]
+
+
+def _support(results: Results, texts: TextSet) -> float | None:
+    clustering = results.comparison.clustering
+    if texts.kind != "cluster" or clustering is None:
+        return None
+    return clustering.support_of(clustering.tops[texts.number - 1])
+
+
+def comparison_report(
+    results: Results, subcorpus: Subcorpus | None, *, corpus: str, is_sample: bool, quotes: bool
+) -> dict[str, bytes]:
+    """The page and its figures, by their paths in the folder."""
+    about = LabelNames(results.comparison.labels, quotes=quotes).in_table(results.comparison.about)
+    results = results._replace(comparison=replace(results.comparison, about=about))
+    comparison, tables = results.comparison, results.tables
+    clustering, size = comparison.clustering, len(comparison.ids)
+    names = comparison.ids if quotes else [anonymous(at) for at in range(1, size + 1)]
+    shared = _showable(results, quotes)
+    sets = _explained(results, shared, names, subcorpus)
+    pairs = _pairs(results, shared, names)
+    plots: dict[str, Plot] = {}
+    values = provenance(results.record, corpus, results.notes, tables["rejected"], quotes=quotes)
+    if clustering is not None and size > 2:
+        leaves = _leaves(comparison, clustering, names)
+        plots["tree"] = partial(
+            drawn.dendrogram, clustering, leaves, drawn.looks_of(comparison.labels)
+        )
+        kinds = comparison.labels
+        if not any(kinds) and clustering.count > 1:
+            kinds = [f"Cluster {it + 1:>2}" for it in clustering.cluster.tolist()]
+        plots["map"] = partial(drawn.text_map, clustering.points, names, kinds)
+        values |= {"leaves": len(leaves)}
+    cards = [card for it in (*sets, *pairs) for card in it["cards"]]
+    firm = _firm_sets(comparison, names)
+    values |= {
+        "is_sample": is_sample,
+        "size": size,
+        "is_few": size < FEWEST_TO_CENTRE,
+        "sentences": sum(comparison.about["sentences"].to_pylist()),
+        "label_count": len(set(filter(None, comparison.labels))),
+        "copies": int(np.count_nonzero(comparison.neighbours.distances[:, 0] == 0)),
+        "cluster_count": clustering and clustering.count,
+        "is_resampled": clustering is not None
+        and any(clustering.support_of(node) is not None for node in range(size, 2 * size)),
+        "firm_sets": firm[:_MOST_FIRM_SHOWN],
+        "firm_count": len(firm),
+        "in_firm_sets": sum(it["count"] for it in firm),
+        "has_short_texts": min(comparison.about["sentences"].to_pylist()) < 10,
+        "firm": FIRM,
+        "figure_limits": drawn,
+        "sets": sets,
+        "pairs": pairs,
+        "closest": min(pairs, key=lambda pair: pair["distance"]),
+        "scores": tables["scores"].to_pylist() if "scores" in tables else [],
+        "measures": {OWN_MEASURE: "This page’s distance"} | DELTAS,
+        "agreement": {
+            DELTAS[name]: int(np.count_nonzero(nearest == comparison.nearest[OWN_MEASURE]))
+            for name, nearest in comparison.nearest.items()
+            if name in DELTAS
+        },
+        "topic_blind": all(
+            results.families[name].topic_blind
+            for name in results.record["settings"]["system"]["features"]
+        ),
+        "glossary": glossary(card["fragment"] for card in cards),
+    }
+    return page_files("comparison.html", Section(values, plots))
+
+
+def _firm_sets(comparison: Comparison, names: Sequence[str]) -> list[dict[str, Any]]:
+    if (clustering := comparison.clustering) is None:
+        return []
+    texts = {node: sorted(clustering.tree.below(node)) for node in clustering.firm_branches()}
+    return [
+        {
+            "members": [names[text] for text in own[:_MOST_MEMBERS]],
+            "count": len(own),
+            "support": clustering.support_of(node),
+        }
+        for node, own in texts.items()
+    ]
+
+
+def _showable(results: Results, quotes: bool) -> dict[int, list[dict[str, Any]]]:
+    """The first few features of each family and direction, for each set."""
+    words, seen = frozenset(results.record["recipe"]["function_words"]), Counter[Any]()
+    rows = defaultdict(list)
+    for row in results.shared.to_pylist():
+        key = row["set"], row["family"], row["direction"]
+        has_room = seen[key] < _CARDS_A_FAMILY[row["direction"]]
+        if has_room and showable(results.families[row["family"]], row["feature"], words, quotes):
+            seen[key] += 1
+            rows[row["set"]].append(row)
+    return rows
+
+
+def _card(row: Mapping[str, Any], family: Family) -> dict[str, Any]:
+    name = row["feature"]
+    fragment = fragment_of(family, name)
+    return {**row, "fragment": fragment, "reading": family.reading(name), "example": None}
+
+
+def _explained(
+    results: Results,
+    shared: Mapping[int, list[dict[str, Any]]],
+    names: Sequence[str],
+    subcorpus: Subcorpus | None,
+) -> list[dict[str, Any]]:
+    comparison, sets = results.comparison, []
+    for at in _sets_shown(results):
+        own = results.sets[at]
+        sets.append(
+            {
+                "set": own,
+                "members": [names[text] for text in own.texts[:_MOST_MEMBERS]],
+                "support": _support(results, own),
+                "label": comparison.commonest_label(own.texts),
+                "cards": [_card(it, results.families[it["family"]]) for it in shared.get(at, ())],
+            }
+        )
+    if subcorpus is not None:
+        _add_examples(results, sets, subcorpus)
+    return sets
+
+
+def _add_examples(results: Results, sets: Sequence[dict[str, Any]], subcorpus: Subcorpus) -> None:
+    """For what a set uses more, a sentence from one of its texts."""
+    wanted = defaultdict(list)
+    at_hand = set(subcorpus.about["label"].to_pylist())
+    for it in sets:
+        quoted = sorted(at_hand & {results.comparison.ids[text] for text in it["set"].texts})
+        for card in it["cards"]:
+            if card["direction"] == "more":
+                wanted[card["family"]].append((card, quoted))
+    for family, cards in wanted.items():
+        features = list(dict.fromkeys(card["feature"] for card, _ in cards))
+        examples = Examples(subcorpus, results.families[family], features)
+        for card, quoted in cards:
+            card["example"] = next(iter(examples.of(card["feature"], quoted, 1)), None)
+
+
+def _pairs(
+    results: Results, shared: Mapping[int, list[dict[str, Any]]], names: Sequence[str]
+) -> list[dict[str, Any]]:
+    """Each text with its nearest or, in a large corpus, the closest pairs."""
+    comparison, support = results.comparison, results.comparison.nearest_support
+    nearest, distances = (it[:, 0] for it in comparison.neighbours)
+    texts = list(range(len(names)))
+    if len(texts) > drawn.MOST_LEAVES:
+        firsts = [it for it in texts if nearest[nearest[it]] != it or it < nearest[it]]
+        texts = sorted(firsts, key=distances.__getitem__)[:_CLOSEST_PAIRS]
+    place = {it.texts: at for at, it in enumerate(results.sets) if it.kind == "pair"}
+    pairs = []
+    for text in texts:
+        both = text, int(nearest[text])
+        rows = shared.get(place.get(tuple(sorted(both)), -1), ())
+        more = [row for row in rows if row["direction"] == "more"][:_FEATURES_A_PAIR]
+        pairs.append(
+            {
+                "names": [names[it] for it in both],
+                "labels": [comparison.labels[it] for it in both],
+                "distance": float(distances[text]),
+                "support": None if support is None else known(support[text]),
+                "cards": [_card(row, results.families[row["family"]]) for row in more],
+            }
+        )
+    return pairs
+
+
+def _leaves(comparison: Comparison, clustering: Clustering, names: Sequence[str]) -> list[Leaf]:
+    tree, leaves = clustering.tree, []
+    is_whole = tree.size <= drawn.MOST_LEAVES
+    count = tree.size if is_whole else int(np.clip(clustering.count, *_LEAVES_OF_A_LARGE_TREE))
+    for node in tree.tops(count):
+        texts = tree.below(node)
+        clusters = set(clustering.cluster[texts].tolist())
+        label, with_label = comparison.commonest_label(texts)
+        name = names[node] if len(texts) == 1 else f"{len(texts):,} texts"
+        if len(texts) > 1 and label:
+            name += f", {with_label / len(texts):.0%} {label}"
+        cluster = clusters.pop() + 1 if len(clusters) == 1 < clustering.count else None
+        leaves.append(Leaf(node, name, label, cluster))
+    return leaves

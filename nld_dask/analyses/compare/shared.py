@@ -1,0 +1,117 @@
+"""What the texts of a cluster or a pair have in common: the features that all use more, or less.
+
+A text's rate of a feature is a z-score among the texts. Its divisor includes the chance variation
+of a text of that length, so that two uses in a short text do not stand out. A set of texts has the
+mean of its z-scores less their standard error, which for a pair is the weaker of the two.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from nld_dask.analyses.compare.vectors import Block
+from nld_dask.base.arrays import Floats, Ints, Strings, offsets_of, table_of
+from nld_dask.base.planning import Call, Later, reduced, summed
+
+SHARED = pa.schema(
+    {
+        "set": pa.int64(),
+        **dict.fromkeys(("family", "feature", "direction"), pa.string()),
+        **dict.fromkeys(("rate", "rate_elsewhere"), pa.float64()),
+        "agreeing": pa.int64(),
+        "strength": pa.float64(),
+    }
+)
+_MOST = {"more": 5, "less": 3}
+_CANDIDATES, _ALIKE = 40, 0.1
+
+
+class _Usage(NamedTuple):
+    """How much each feature is used in the whole corpus."""
+
+    counts: Floats
+    rate: Floats
+    variance: Floats
+
+
+def shared_features(
+    call: Call,
+    family: str,
+    features: Later,
+    blocks: Sequence[Block],
+    words: Floats,
+    sets: Sequence[Ints],
+) -> Later:
+    """A table with the schema `SHARED`, from blocks of counts. Rates are per 1,000 words.
+
+    `agreeing` is how many of a set's texts lie on that side of the corpus's rate.
+    """
+    moments = reduced(call, summed, [call(_moments, it.matrix, words[it.texts]) for it in blocks])
+    usage = call(_usage, moments, float(words.sum()))
+    members, starts = np.concatenate(sets), offsets_of([len(it) for it in sets])
+    sums = [
+        call(_sums, it.matrix, it.texts, words[it.texts], usage, members, starts) for it in blocks
+    ]
+    within = np.array([words[it].sum() for it in sets])
+    sizes = np.diff(starts), within, words.sum() - within
+    return call(_table, family, features, usage, reduced(call, summed, sums), *sizes)
+
+
+def _moments(counts: csr_array, words: Floats) -> Floats:
+    values = counts.toarray().astype(float)
+    return np.array([values.sum(axis=0), (np.square(values) / words[:, None]).sum(axis=0)])
+
+
+def _usage(moments: Floats, words: float) -> _Usage:
+    rate = moments[0] / words
+    return _Usage(moments[0], rate, np.maximum(moments[1] / words - np.square(rate), 0))
+
+
+def _sums(
+    counts: csr_array, texts: Ints, words: Floats, usage: _Usage, members: Ints, starts: Ints
+) -> Floats:
+    values = counts.toarray()
+    spread = np.sqrt(usage.variance + (usage.rate + 1 / words[:, None]) / words[:, None])
+    scores = (values / words[:, None] - usage.rate) / spread
+    shape = len(starts) - 1, max(members.max(), texts[-1]) + 1
+    sets = csr_array((np.ones(len(members)), members, starts), shape=shape)[:, texts]
+    return np.array([sets @ it for it in (values, scores, np.square(scores), scores > 0)])
+
+
+def _table(
+    family: str,
+    features: Strings,
+    usage: _Usage,
+    sums: Floats,
+    sizes: Ints,
+    words: Floats,
+    words_elsewhere: Floats,
+) -> pa.Table:
+    rows = []
+    for number in np.flatnonzero(words_elsewhere > 0).tolist():
+        counts, total, squares, above = sums[:, number]
+        size = sizes[number]
+        mean = total / size
+        error = np.sqrt(np.maximum(squares / size - np.square(mean), 0) / max(size - 1, 1))
+        elsewhere = usage.counts - counts
+        rates = 1000 * counts / words[number], 1000 * elsewhere / words_elsewhere[number]
+        for direction, sign, agreeing in (("more", 1, above), ("less", -1, size - above)):
+            holds = (sign * (rates[0] - rates[1]) > 0) & (2 * agreeing > size)
+            strength = np.round((sign * mean - error) * holds, 3)
+            for at in _strongest(strength, counts, elsewhere)[: _MOST[direction]]:
+                cells = number, family, features[at].as_py(), direction, rates[0][at], rates[1][at]
+                rows.append((*cells, int(agreeing[at]), strength[at]))
+    return table_of(rows, SHARED)
+
+
+def _strongest(strength: Floats, counts: Floats, elsewhere: Floats) -> list[int]:
+    """A feature with nearly the counts of a stronger one is taken for another form of it."""
+    order = np.argsort(-strength, kind="stable")[:_CANDIDATES]
+    order = order[strength[order] > 0]
+    both = np.column_stack([counts[order], elsewhere[order]])
+    is_alike = (abs(both[:, None] - both) <= _ALIKE * both).all(axis=2)
+    strongest: list[int] = order[~np.tril(is_alike, -1).any(axis=1)].tolist()
+    return strongest

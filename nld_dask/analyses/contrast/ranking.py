@@ -1,0 +1,301 @@
+"""The features that each label over-uses and under-uses, after Swanson and Charniak (2013).
+
+Each feature's rate in a label is tested against its rate elsewhere, allowing for level, topic and
+the variation between writers. Features are ranked by that test, and one that mostly repeats a
+better one is dropped.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field, PositiveInt
+from scipy.sparse import csc_array, csr_array
+
+from nld_dask.analyses.contrast.contrasts import Study, contrasts_of, plain_usages
+from nld_dask.base.arrays import Flags, Floats, Ints, Strings, as_strings, indices_in, membership
+from nld_dask.base.names import OTHERS
+from nld_dask.base.planning import Call, Later, reduced
+from nld_dask.base.settings import Option, Settings
+from nld_dask.features.bands import BandSource, bounds_of, by_document, stacked
+from nld_dask.features.frequencies import common_features
+from nld_dask.reading.options import Values
+from nld_dask.stats.contrast import ALPHA, Contrast, Usage
+
+POOLED = ""
+"""The label of documents that count among the others, and get no rows of their own."""
+_RATIOS = ("ratio", "ratio_low", "ratio_high")
+TRANSFER = pa.schema(
+    {
+        **dict.fromkeys(("label", "against", "direction"), pa.string()),
+        "rank": pa.int64(),
+        "feature": pa.string(),
+        **dict.fromkeys(("rate", "reference_rate", *_RATIOS), pa.float64()),
+        **dict.fromkeys(("count", "reference_count"), pa.int64()),
+        **dict.fromkeys(("users", "writers", "reference_users", "reference_writers"), pa.int64()),
+        **dict.fromkeys(("relevance", "p_value", "q_value"), pa.float64()),
+        "significant": pa.bool_(),
+        "similar": pa.int64(),
+        "allowed_for": pa.string(),
+    }
+)
+_REPLICATION = pa.schema(
+    {"replication": pa.string(), **{f"test_{name}": pa.float64() for name in _RATIOS}}
+)
+_CANDIDATES_A_ROW, _ALL_ROWS = 10, 10**9
+_MOST_DOCUMENTS_CORRELATED = 4000
+
+
+class Transfer(Settings):
+    """A job's `[transfer]` table."""
+
+    reference: str | None = None
+    """The label to compare with, such as native writers. By default, all the other labels."""
+    allow_for: Annotated[
+        Values,
+        Option("Columns to allow for, besides level and topic, in testing what marks a label."),
+    ] = ()
+    ignore: Values = ()
+    """Columns not to allow for, such as level or topic."""
+    categorical: Values = ()
+    """Columns whose numbers are only names, as a topic's are, and so are no trend."""
+    top: PositiveInt = 25
+    """The most rows for each label, family and direction, but for significant constructions."""
+    min_writers: PositiveInt = 5
+    """Features that fewer of the compared writers use are not tested."""
+    false_discovery_rate: float = Field(default=0.05, gt=0, lt=1)
+    redundancy: float = Field(default=0.7, gt=0, le=1)
+    """The correlation over documents above which a feature repeats a more relevant one."""
+
+
+class _Correlated(NamedTuple):
+    """The documents over which features are correlated: all, or evenly spaced ones."""
+
+    matrix: csc_array
+    labels: Ints
+    words: Floats
+
+
+class _Findings(NamedTuple):
+    """One label's rows, and the p-value of every feature that was tested for it."""
+
+    rows: list[dict[str, Any]]
+    p_values: Floats
+
+
+def transfer_tables(
+    call: Call,
+    family: str,
+    bands: Sequence[BandSource],
+    study: Study,
+    settings: Transfer,
+    rated: Sequence[str] = (),
+    left_out: str | None = None,
+    is_catalogue: bool = False,
+) -> tuple[Later, Later]:
+    """Two tables from some bands. Features that match the expression `left_out` are not tested.
+
+    The first has the schema `TRANSFER`, which docs/transfer.md describes. A label has no rows
+    unless it and the other side have two writers each. A catalogue's features are looked up by
+    name, so every significant one has a row, however it ranks and whatever it resembles.
+
+    The second has each `feature` found for one of the labels `rated`, and its `rates` in them all.
+    """
+    features = call(_without, common_features(call, family, bands, settings.min_writers), left_out)
+    matrices = [call(by_document, band, family, features) for band in bands]
+    bounds, labels, words = bounds_of(bands), study.labels, study.words
+    contrasts = contrasts_of(call, matrices, bounds, study)
+    usages = plain_usages(call, matrices, bounds, study)
+
+    step = -(-len(labels) // _MOST_DOCUMENTS_CORRELATED)
+    spaced = [
+        call(_every, step, it, -first % step)
+        for it, first in zip(matrices, bounds[:-1], strict=True)
+    ]
+    correlated = call(_correlated, reduced(call, stacked, spaced), labels[::step], words[::step])
+    allowed_for = dict(zip(study.names, study.covariates.allowed_for, strict=True))
+    every = settings.model_copy(update={"redundancy": 1, "top": _ALL_ROWS})
+    shared = features, correlated, every if is_catalogue else settings
+    findings = [
+        call(_findings, name, allowed_for[name], contrast, *usages[name], *shared)
+        for name, contrast in contrasts.items()
+        if name != POOLED
+    ]
+    table = call(_listed, findings, settings)
+    found = call(features_found, table, rated)
+    rates = [call(_rates, usages[name][0], features, found) for name in rated]
+    return table, call(_rate_table, found, rates)
+
+
+def replicated(
+    call: Call, table: Later, family: str, bands: Sequence[BandSource], test: Study | None
+) -> Later:
+    """The findings, with the result of each in a second corpus. With none, all are untested."""
+    results = []
+    if test is not None:
+        features = call(features_found, table, test.names)
+        matrices = [call(by_document, band, family, features) for band in bands]
+        contrasts = contrasts_of(call, matrices, bounds_of(bands), test)
+        results = [call(_retested, table, name, it, features) for name, it in contrasts.items()]
+    return call(_with_replication, table, results)
+
+
+def with_columns(
+    table: pa.Table,
+    schema: pa.Schema,
+    parts: Sequence[Mapping[int, Mapping[str, Any]]],
+    default: Mapping[str, Any] = {},
+) -> pa.Table:
+    """The table with more columns, given their cells in some of its rows."""
+    cells = {row: own for part in parts for row, own in part.items()}
+    added = pa.Table.from_pylist([cells.get(row, default) for row in range(len(table))], schema)
+    return pa.table([*table.columns, *added.columns], [*table.column_names, *schema.names])
+
+
+def features_found(table: pa.Table, labels: Sequence[str]) -> Strings:
+    rows = table.filter(pc.is_in(table["label"], as_strings(labels)))
+    return as_strings(pc.unique(rows["feature"]))
+
+
+def _without(features: Strings, pattern: str | None) -> Strings:
+    if pattern is None:
+        return features
+    return features.filter(pc.invert(pc.match_substring_regex(features, pattern)))
+
+
+def _every(step: int, matrix: csr_array, first: int) -> csr_array:
+    return matrix[first::step]
+
+
+def _correlated(matrix: csr_array, labels: Ints, words: Floats) -> _Correlated:
+    return _Correlated(matrix.tocsc(), np.unique(labels, return_inverse=True)[1], words)
+
+
+def _findings(
+    label: str,
+    allowed_for: Sequence[str],
+    contrast: Contrast,
+    usage: Usage,
+    other_usage: Usage,
+    features: Strings,
+    correlated: _Correlated,
+    settings: Transfer,
+) -> _Findings:
+    from scipy.special import ndtri
+
+    tested = np.flatnonzero(contrast.own.users + contrast.other.users >= settings.min_writers)
+    contrast = contrast.of(tested)
+    p_values, ratios, rows = contrast.p_value(), contrast.ratio(), []
+    # Features differ in degrees of freedom, so each gets the χ² that has its p-value.
+    relevance = ndtri(p_values.clip(1e-300) / 2) ** 2
+    against = settings.reference or OTHERS
+    shared = {"label": label, "against": against, "allowed_for": ", ".join(allowed_for) or None}
+    for direction, chosen in (("over", ratios > 1 + 1e-9), ("under", ratios < 1 - 1e-9)):
+        ranked = _ranked(features, tested, relevance, chosen, settings.top)
+        kept = _without_redundant(_correlations(correlated, tested[ranked]), settings)
+        best = ranked[list(kept)]
+        sides = usage.of(tested[best]), other_usage.of(tested[best])
+        columns = _described(contrast.of(best), *sides) | {
+            "rank": np.arange(1, len(best) + 1),
+            "feature": features.take(tested[best]),
+            "relevance": relevance[best],
+            "p_value": p_values[best],
+            "similar": list(kept.values()),
+        }
+        rows += [shared | {"direction": direction} | row for row in pa.table(columns).to_pylist()]
+    return _Findings(rows, p_values)
+
+
+def _described(contrast: Contrast, usage: Usage, other_usage: Usage) -> dict[str, Any]:
+    columns = dict(zip(_RATIOS, (contrast.ratio(), *contrast.interval()), strict=True))
+    for prefix, side in (("", usage), ("reference_", other_usage)):
+        columns[f"{prefix}rate"] = 1000 * side.total / side.words
+        columns[f"{prefix}count"] = side.total.round().astype(int)
+        columns[f"{prefix}users"] = side.users
+        columns[f"{prefix}writers"] = np.full(len(side.total), side.writers)
+    return columns
+
+
+def _listed(findings: list[_Findings], settings: Transfer) -> pa.Table:
+    """The top rows and the significant ones, with their q-values.
+
+    Many labels give millions of p-values, so they are adjusted in place, and not by SciPy.
+    """
+    rows = [row for it in findings for row in it.rows]
+    values = np.concatenate([np.zeros(0), *(it.p_values for it in findings)])
+    values.sort()
+    places = np.searchsorted(values, [row["p_value"] for row in rows])
+    values /= np.arange(1, len(values) + 1)
+    np.minimum.accumulate(values[::-1], out=values[::-1])
+    for row, q_value in zip(rows, (values[places] * len(values)).tolist(), strict=True):
+        # However lenient the rate, a row whose interval includes 1 is no finding.
+        is_found = q_value <= settings.false_discovery_rate and row["p_value"] < ALPHA
+        row.update(q_value=q_value, significant=is_found)
+    listed = [row for row in rows if row["significant"] or row["rank"] <= settings.top]
+    return pa.Table.from_pylist(listed, TRANSFER)
+
+
+def _rates(usage: Usage, features: Strings, wanted: Strings) -> Floats:
+    rates: Floats = 1000 * usage.total[indices_in(wanted, features)] / usage.words
+    return rates
+
+
+def _rate_table(found: Strings, rates: list[Floats]) -> pa.Table:
+    return pa.table({"feature": found, "rates": np.transpose(rates).tolist()})
+
+
+def _retested(
+    table: pa.Table, label: str, contrast: Contrast, features: Strings
+) -> dict[int, dict[str, Any]]:
+    """The result for each of a label's rows whose feature occurs in the test."""
+    rows = np.flatnonzero(pc.equal(table["label"], label).to_numpy())
+    columns = indices_in(as_strings(table["feature"]).take(rows), features)
+    occurs = (contrast.own.total + contrast.other.total)[columns] > 0
+    contrast, results = contrast.of(columns[occurs]), {}
+    ratios = np.column_stack([contrast.ratio(), *contrast.interval()]).tolist()
+    for row, (ratio, low, high) in zip(rows[occurs].tolist(), ratios, strict=True):
+        agrees = (low > 1) == (table["direction"][row].as_py() == "over")
+        verdict = "unclear" if low <= 1 <= high else "holds" if agrees else "reversed"
+        results[row] = dict(zip(_REPLICATION.names, (verdict, ratio, low, high), strict=True))
+    return results
+
+
+def _with_replication(table: pa.Table, results: list[dict[int, dict[str, Any]]]) -> pa.Table:
+    return with_columns(table, _REPLICATION, results, {"replication": "untested"})
+
+
+def _ranked(features: Strings, tested: Ints, relevance: Floats, chosen: Flags, top: int) -> Ints:
+    """The most relevant of the chosen. Of equals, the shortest name comes first."""
+    places = np.flatnonzero(chosen)
+    relevance = relevance[places].round(6)
+    limit = top * _CANDIDATES_A_ROW
+    near = relevance >= np.sort(relevance)[-limit:].min(initial=np.inf)
+    names = features.take(tested[places[near]]).to_pylist()
+    keys = zip(-relevance[near], map(len, names), names, places[near], strict=True)
+    return np.array([key[-1] for key in sorted(keys)[:limit]], np.int64)
+
+
+def _correlations(documents: _Correlated, features: Ints) -> Floats:
+    """The features' correlations over documents, once length and label are allowed for."""
+    matrix, labels, words = documents
+    values = matrix[:, features].toarray("C")
+    shares = (words / np.bincount(labels, words)[labels]).astype(np.float32)
+    values -= shares[:, None] * (membership(labels) @ values)[labels]
+    values /= np.sqrt(words, dtype=np.float32)[:, None]
+    values /= np.maximum(np.linalg.norm(values, axis=0), 1e-9)
+    correlations: Floats = values.T @ values
+    return correlations
+
+
+def _without_redundant(correlations: Floats, settings: Transfer) -> dict[int, int]:
+    """The candidates to keep, each with the number of later ones that it stands for."""
+    kept: dict[int, int] = {}
+    for candidate, row in enumerate(correlations):
+        twin = next((at for at in kept if min(row[at], 1) > settings.redundancy), None)
+        if twin is not None:
+            kept[twin] += 1
+        elif len(kept) < settings.top:
+            kept[candidate] = 0
+    return kept

@@ -1,0 +1,222 @@
+"""`nld style`: a corpus in, tables of its style out."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+
+from nld_dask.analyses.command import Argument, Outcome, command
+from nld_dask.analyses.job import (
+    MaskingJob,
+    OutFolder,
+    Report,
+)
+from nld_dask.analyses.results import Results
+from nld_dask.analyses.style.measure import Measures, left_out, measure
+from nld_dask.analyses.style.summary import StyleSettings, StyleTables, summarise
+from nld_dask.base import files
+from nld_dask.base.arrays import as_strings, with_column
+from nld_dask.base.names import anonymous, largest_labels, natural_key
+from nld_dask.base.notes import Note
+from nld_dask.base.wording import printable
+from nld_dask.corpus.intake import Corpus
+from nld_dask.corpus.partitions import ParsedCorpus
+from nld_dask.corpus.reading import SAMPLE
+from nld_dask.corpus.reviewing import Review
+from nld_dask.corpus.subcorpus import subcorpus_of
+from nld_dask.engine.progress import log_notes
+from nld_dask.engine.runner import Runner
+from nld_dask.engine.storage.exports import csv_bytes
+from nld_dask.engine.storage.results import ResultFolder
+from nld_dask.engine.storage.store import Table
+from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.pages import MOST_LABELS
+from nld_dask.pages.label_names import LabelNames
+from nld_dask.pages.terminal import say, say_table
+from nld_dask.reading import rejections_to_table
+from nld_dask.syntax.needs import CorpusTraits
+from nld_dask.syntax.trees import from_brackets
+
+_SENTENCE_TYPES = ("simple", "complex", "compound", "complex_compound", "loose", "periodic")
+_MOST_STYLE_ROWS = 30
+_SHOWN_MEASURES = {
+    **dict.fromkeys(_SENTENCE_TYPES, ".1%"),
+    **dict.fromkeys(("dependency_distance", "tree_depth"), ".2f"),
+    "head_first": ".1%",
+}
+_DECIMALS = 6
+_WORDS_A_SECOND = 1e6
+
+
+class StyleResults(Results):
+    folder = ResultFolder(
+        kind="style report",
+        record="style.json",
+        format="nld-style",
+        format_version=3,
+        optional_files=("complexity.csv", "narration.csv"),
+        optional_figures=("map", "complexity", "sentence-types", "tree-shapes", "relations"),
+    )
+
+
+class StyleJob(MaskingJob):
+    out: OutFolder = None
+    style: StyleSettings = Field(default_factory=StyleSettings)
+    report: Report = Field(default_factory=Report)
+
+
+@command(StyleJob, Argument("corpus"), results=StyleResults)
+def style(job: StyleJob) -> Outcome:
+    """Gives sentence types, outlines, variation and tree shapes, by text and label. A text with no
+    label stands for itself.
+    """
+    settings = job.style
+    StyleResults.check(job.out)
+
+    def work(source: Corpus) -> tuple[Review, ParsedCorpus, StyleTables, Subcorpus]:
+        corpus = source.parse_whole(job.pieces.cap)
+        measures = _measured(source.runner, corpus, source.traits)
+        tables = summarise(measures, _grouped(corpus.documents), settings)
+        said = [*left_out(source.traits), *tables.notes["note"].to_pylist()]
+        tables = tables._replace(notes=pa.table({"note": as_strings(said)}))
+        kept = source.kept_words() if source.can_mask else frozenset()
+        return source.review, corpus, tables, _subcorpus(corpus, kept, job.seed)
+
+    review, corpus, tables, subcorpus = job.on_corpus(work, job.out)
+    own = [Note("notice", "style", note) for note in tables.notes["note"].to_pylist()]
+    notes = review.relevant(labels=False) + corpus.notes + log_notes(own)
+    tables = tables._replace(notes=pa.table({"note": as_strings([it.message for it in notes])}))
+    record = StyleResults.folder.new_record(
+        corpus=job.corpus.model_dump(mode="json", exclude={"path"}),
+        settings=settings.model_dump(mode="json") | {"max_sentences": job.pieces.cap},
+        parsers=corpus.parsers,
+        notes=list(map(str, notes)),
+    )
+    named = tables._asdict() | {"rejected": rejections_to_table(review.rejections)}
+    outputs = {f"{name}.csv": _csv(table) for name, table in named.items() if table.num_columns}
+    outputs |= style_files(
+        job.source, tables, subcorpus, notes, named["rejected"], record, quotes=job.report.quotes
+    )
+    results = StyleResults.of(outputs, record, job.inputs, job.out)
+    return Outcome(results.for_python, partial(_show, tables, job.out))
+
+
+def _show(tables: StyleTables, out: str | None) -> None:
+    labels, total = tables.labels[:_MOST_STYLE_ROWS].to_pylist(), len(tables.labels)
+    formats = {name: form for name, form in _SHOWN_MEASURES.items() if name in labels[0]}
+    formats = formats or {"length": ".1f"}
+    rows: list[tuple[str, ...]] = [("label", "voice", "sentences", *formats)]
+    for row in labels:
+        shares = ["" if row[it] is None else format(row[it], form) for it, form in formats.items()]
+        rows.append((printable(row["label"]), row["voice"], f"{row['sentences']:,}", *shares))
+    say()
+    say_table(rows, left=2)
+    if total > len(labels):
+        say(f"and {total - len(labels):,} more rows")
+    say()
+    say(f"Wrote {out}: {len(tables.sentences):,} sentences. Start with report.html.")
+
+
+def _measured(runner: Runner, corpus: ParsedCorpus, traits: CorpusTraits) -> list[Measures]:
+    made = [
+        runner.graph.tables(
+            "style",
+            _measure_trees,
+            partition.trees,
+            traits,
+            folders=("style", "style-rules"),
+            seconds=corpus.words_in(partition) / _WORDS_A_SECOND,
+        )
+        for partition in corpus.partitions
+    ]
+    runner.run(sentences for sentences, _ in made)
+    return [Measures(sentences.read(), rules.read()) for sentences, rules in made]
+
+
+def _measure_trees(trees: Table, traits: CorpusTraits) -> tuple[pa.Table, pa.Table]:
+    table = trees.read()
+    measures = measure(from_brackets(table["tree"]), table["text"], table["document"], traits)
+    # The corpus's own numbers skip any tree that could not be read.
+    return measures.sentences.append_column("sentence", table["sentence"]), measures.rules
+
+
+def _grouped(documents: pa.Table) -> pa.Table:
+    """Near-duplicates are no more independent than one writer's texts, so they share a group."""
+    ids, units = as_strings(documents["id"]), as_strings(documents["unit"])
+    group = pc.coalesce(as_strings(documents["group"]).take(pc.index_in(units, ids)), units)
+    return documents.select(["id", "label", "topic", "level"]).append_column("group", group)
+
+
+def _csv(table: pa.Table) -> bytes:
+    return csv_bytes(pa.table(list(map(_plain, table.columns)), table.column_names))
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "TRUE", "FALSE")  # R takes Python's True for text.
+    return pc.round(column, _DECIMALS) if pa.types.is_floating(column.type) else column
+
+
+def _subcorpus(corpus: ParsedCorpus, kept: frozenset[str], seed: int) -> Subcorpus:
+    labels = largest_labels(corpus.documents["label"].drop_null().to_pylist(), MOST_LABELS)
+    return subcorpus_of(corpus, labels, kept, seed)
+
+
+def _with_names_numbered(
+    tables: StyleTables, subcorpus: Subcorpus
+) -> tuple[StyleTables, Subcorpus]:
+    """Number the labels, and the texts that stand for themselves: either may be a name."""
+    labels = tables.labels
+    names = as_strings(pc.unique(labels["label"]))
+    labelled = set(labels.filter(labels["labelled"])["label"].to_pylist())
+    page_labels = LabelNames(labelled, quotes=False)
+    shown = as_strings(
+        [
+            page_labels.of(it) if it in labelled else anonymous(at)
+            for at, it in enumerate(names.to_pylist(), 1)
+        ]
+    )
+
+    def renamed(table: pa.Table, name: str = "label") -> pa.Table:
+        if name not in table.column_names:
+            return table
+        return with_column(table, name, shown.take(pc.index_in(as_strings(table[name]), names)))
+
+    shown_tables = "labels", "narration", "outlines", "rules"
+    changed = {name: renamed(getattr(tables, name)) for name in shown_tables}
+    about = renamed(page_labels.in_table(subcorpus.about), "text_id")
+    return tables._replace(**changed), subcorpus._replace(about=about)
+
+
+def style_files(
+    texts: str,
+    tables: StyleTables,
+    subcorpus: Subcorpus,
+    notes: list[Note],
+    rejected: pa.Table,
+    record: Mapping[str, Any],
+    *,
+    quotes: bool,
+) -> dict[str, bytes]:
+    from nld_dask.analyses.style.page import style_report  # It imports matplotlib.
+
+    if not quotes:
+        tables, subcorpus = _with_names_numbered(tables, subcorpus)
+    sampled = sorted(set(subcorpus.about["label"].drop_null().to_pylist()), key=natural_key)
+    # Unlabelled texts stand for themselves, and fill whatever room the labels leave.
+    rest = tables.labels.filter(pc.invert(tables.labels["labelled"]))["label"].to_pylist()
+    labels = list(dict.fromkeys([*sampled, *rest]))[:MOST_LABELS]
+    return style_report(
+        tables,
+        subcorpus,
+        labels,
+        notes,
+        rejected,
+        record,
+        corpus=files.absolute(texts),
+        is_sample=files.same_place(texts, SAMPLE),
+        quotes=quotes,
+    )

@@ -1,0 +1,109 @@
+"""The habits that a verification's page shows: those that two sides share, and the differences."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nld_dask.analyses.verify.space import RatioEvidence
+from nld_dask.base.arrays import Floats, Ints, as_column, numbers_in
+from nld_dask.features.family import Family
+from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.examples import Example, Examples
+from nld_dask.pages.cards import showable
+
+_SHARED, _DIFFERENT, _CANDIDATES = 8, 6, 40
+_MARKED_RATIO = 2
+"""A habit is shown only where one rate is at least this many times the other."""
+_OVERLAP, _NESTED = 0.6, 5
+_SIDES = "known", "questioned", "reference"
+
+
+class Habit(NamedTuple):
+    row: Mapping[str, Any]
+    """Its row of the evidence."""
+    reading: str
+    rates: Mapping[str, float]
+    """Uses in 1,000 words, on each side and in the reference."""
+    examples: Mapping[str, Example]
+    """From each side that has one."""
+
+
+class Habits(NamedTuple):
+    shared: list[Habit]
+    """Both sides use these far more than the reference does."""
+    different: list[Habit]
+    """One side uses these far more than the other."""
+
+
+def habits_of(
+    evidence: RatioEvidence,
+    families: Mapping[str, Family],
+    known: Subcorpus,
+    questioned: Subcorpus,
+    *,
+    quotes: bool,
+) -> Habits:
+    features, kept = evidence.features, known.documents.function_words
+    words = evidence.known_words, evidence.questioned_words, evidence.reference_words
+    rates = {
+        side: 1000 * numbers_in(features[f"{side}_count"]) / size
+        for side, size in zip(_SIDES, words, strict=True)
+    }
+    low, high = np.sort([rates["known"], rates["questioned"]], axis=0)
+    parts = numbers_in(features["contribution"])
+    candidates = [
+        [
+            row | {"at": at}
+            for at, row in zip(own.tolist(), features.take(as_column(own)).to_pylist(), strict=True)
+            if showable(families[row["family"]], row["feature"], kept, quotes)
+        ]
+        for own in (
+            _largest(parts * (low > _MARKED_RATIO * rates["reference"])),
+            _largest(-parts * (high > _MARKED_RATIO * low)),
+        )
+    ]
+    finders = {
+        (name, side): Examples(text, family, names)
+        for name, family in families.items()
+        if (names := [it["feature"] for own in candidates for it in own if it["family"] == name])
+        for side, text in (("known", known), ("questioned", questioned))
+    }
+
+    def chosen(rows: list[dict[str, Any]], most: int) -> list[Habit]:
+        """The first, less those that lie in much the same sentences as an earlier one."""
+        habits: list[Habit] = []
+        seen: list[set[tuple[str, int]]] = []
+        for row in rows:
+            family, name = row["family"], row["feature"]
+            places = {
+                (side, sentence)
+                for side in _SIDES[:2]
+                for sentence in finders[family, side].sentences(name).tolist()
+            }
+            if len(habits) == most or (places and any(_repeat(places, it) for it in seen)):
+                continue
+            seen.append(places)
+            examples = {
+                side: example
+                for side in _SIDES[:2] * quotes
+                for example in finders[family, side].of(name, None, 1)
+            }
+            own = {side: float(rate[row["at"]]) for side, rate in rates.items()}
+            habits.append(Habit(row, families[family].reading(name), own, examples))
+        return habits
+
+    return Habits(chosen(candidates[0], _SHARED), chosen(candidates[1], _DIFFERENT))
+
+
+def _largest(values: Floats) -> Ints:
+    positive = np.flatnonzero(values > 0)
+    return positive[np.argsort(-values[positive], kind="stable")[:_CANDIDATES]]
+
+
+def _repeat(places: set[tuple[str, int]], earlier: set[tuple[str, int]]) -> bool:
+    """A narrower or wider form of a habit lies in its sentences, or has them among its own."""
+    shared, (fewer, more) = len(places & earlier), sorted((len(places), len(earlier)))
+    return shared > _OVERLAP * len(places | earlier) or (
+        shared == fewer and more <= _NESTED * fewer
+    )

@@ -1,0 +1,1 @@
+"""What Python has beside the commands: corpora as objects, stored results, and transformers."""

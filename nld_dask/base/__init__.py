@@ -1,0 +1,1 @@
+"""What any package may use: errors, settings, arrays, kernels, files and wording."""

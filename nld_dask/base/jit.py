@@ -1,0 +1,222 @@
+"""How kernels are compiled and cached, and the primitives that numba lacks."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import event
+from numba.core.compiler import Compiler
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+LANES = 32
+"""How many numbers `add_scaled_row` adds at once."""
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_NEWEST_KNOWN_NUMBA = (0, 68)
+"""The shortcuts below reach into numba, so later releases go without them until they are tested."""
+_TAKES_SHORTCUTS = numba.version_info.short <= _NEWEST_KNOWN_NUMBA and not numba.config.DISABLE_JIT
+_kernels: list[Any] = []
+
+_BYTES, _INT = ir.IntType(8).as_pointer(), ir.IntType(32)
+
+
+_IMPORT = re.compile(rb"^from (nld_dask[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """Of a module and the compiled code that it imports. Kernels take constants only from these."""
+    sources: dict[str, bytes] = {}
+    names = [module]
+    while names:
+        if (name := names.pop()) not in sources:
+            sources[name] = _compiled_source(name)
+            for package, imported in _IMPORT.findall(sources[name]):
+                members = re.findall(r"\w+", imported.decode())
+                names += [package.decode(), *(f"{package.decode()}.{it}" for it in members)]
+    return hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).hexdigest()[:8]
+
+
+@cache
+def _compiled_source(module: str) -> bytes:
+    """The source of a module with compiled code, or of a package, which may pass some on."""
+    path = Path(__file__).parents[2].joinpath(*module.split("."))
+    if (path / "__init__.py").is_file():
+        return (path / "__init__.py").read_bytes()
+    source = path.with_suffix(".py").read_bytes() if path.with_suffix(".py").is_file() else b""
+    # By holding this string, this module counts itself in.
+    return source if b"nld_dask.base.jit import" in source else b""
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and checks no bounds."""
+    # Numba names a cache after the function, and would miss a change to a helper in another file.
+    function.__qualname__ += f"_{_source_digest(function.__module__)}"
+    try:
+        compiled = numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
+        compiled = numba.njit(**_OPTIONS)(function)
+    if _TAKES_SHORTCUTS:
+        _load_without_the_compiler(compiled)
+        _compile_once_for_all_integers(compiled)
+    _kernels.append(compiled)
+    return cast(Function, compiled)
+
+
+def _load_without_the_compiler(compiled: Any) -> None:
+    """Before it reads its cache, numba would import and register all that it can compile.
+
+    That takes longer than a short command's work. Cached kernels need only the memory allocator,
+    and the compiler sets itself up when the cache lacks one.
+    """
+    from numba.core.runtime import rtsys
+
+    def load(signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with stored._guard_against_spurious_io_errors():
+            return stored._load_overload(signature, context)
+
+    stored = compiled._cache
+    if compiled.stats.cache_path is not None:
+        stored.load_overload = load
+
+
+def _compile_once_for_all_integers(compiled: Any) -> None:
+    """Have kernels pass constants and 32-bit signed integers to a function as 64-bit integers.
+
+    numba would compile the function again for each constant, and a counter that starts at 0 is one.
+    """
+    template_for = compiled.get_call_template
+
+    def widened(kind: Any) -> Any:
+        kind = types.unliteral(kind)
+        return types.int64 if kind == types.int32 else kind
+
+    compiled.get_call_template = lambda kinds, named: template_for([*map(widened, kinds)], named)
+
+
+def _cache_folders() -> set[str]:
+    folders = {compiled.stats.cache_path for compiled in _kernels if hasattr(compiled, "stats")}
+    return folders - {None}
+
+
+def can_cache() -> bool:
+    return bool(_cache_folders())
+
+
+class _Compiling(event.Listener):  # type: ignore[misc]
+    def __init__(self, tell: Callable[[], None]) -> None:
+        self._tell = tell
+
+    def on_start(self, _: event.Event) -> None:
+        self._tell()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def when_compiling(tell: Callable[[], None]) -> None:
+    """Have `tell` called whenever this process compiles a kernel that the cache lacks.
+
+    With an empty cache it is called at once, since it may be the workers that compile.
+    """
+    event.register("numba:compile", _Compiling(tell))
+    if _cache_is_empty():
+        tell()
+
+
+def _cache_is_empty() -> bool:
+    digests = {_source_digest(compiled.__module__) for compiled in _kernels}
+    indexes = (path.name for folder in _cache_folders() for path in Path(folder).glob("*.nbi"))
+    return not any(f"_{digest}-" in name for name in indexes for digest in digests)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call, and that allocates nothing.
+
+    Without reference counts, passing a tuple of arrays to it costs nothing. It must not return an
+    array, since the kernel would free that array while it is still in use.
+    """
+    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    if _TAKES_SHORTCUTS:
+        options["pipeline_class"] = _HelperCompiler
+    compiled = numba.njit(**options, **_OPTIONS)(function)
+    if _TAKES_SHORTCUTS:
+        _compile_once_for_all_integers(compiled)
+    return cast(Function, compiled)
+
+
+class _HelperCompiler(Compiler):  # type: ignore[misc]
+    """Leaves a helper to be optimised and turned into machine code only where it is inlined."""
+
+    def define_pipelines(self) -> Any:
+        library = self.state.targetctx.codegen().create_library(self.state.func_id.func_qualname)
+
+        def keep_only_for_inlining() -> None:
+            for function in library.get_defined_functions():
+                if function.linkage.name == "external":
+                    function.linkage = "available_externally"
+
+        library._optimize_final_module = keep_only_for_inlining
+        self.state.library = library
+        return super().define_pipelines()
+
+
+@kernel
+def grown(array: NDArray[Any], size: int) -> NDArray[Any]:
+    """A copy of a one-dimensional array with room for `size` items and as many again."""
+    larger = np.empty(2 * size, array.dtype)
+    for index in range(len(array)):
+        larger[index] = array[index]
+    return larger
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching an item from memory, and go on. Any index is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        items = context.make_array(array)(context, builder, arguments[0]).data
+        offset = context.cast(builder, arguments[1], index, types.intp)
+        address = builder.bitcast(builder.gep(items, [offset]), _BYTES)
+        kind = ir.FunctionType(ir.VoidType(), [_BYTES, _INT, _INT, _INT])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [_BYTES], kind)
+        # The three flags mean: for reading, into every level of the cache, and as data.
+        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])
+
+    return types.void(array, index), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_scaled_row(_: Any, target: Any, row: Any, source: Any, source_row: Any, factor: Any) -> Any:
+    """`target[row] += factor * source[source_row]`, in vector units.
+
+    Both arrays are contiguous, with rows of `LANES` single-precision numbers. numba would not
+    vectorise a loop that is so short.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.FloatType(), LANES)
+
+        def address(at: int) -> Any:
+            items = context.make_array(signature.args[at])(context, builder, arguments[at]).data
+            offset = context.cast(builder, arguments[at + 1], signature.args[at + 1], types.intp)
+            return builder.gep(builder.bitcast(items, vector.as_pointer()), [offset])
+
+        factors = builder.insert_element(vector(None), arguments[4], _INT(0))
+        factors = builder.shuffle_vector(factors, factors, ir.VectorType(_INT, LANES)(None))
+        scaled = builder.fmul(factors, builder.load(address(2), align=4))
+        total = builder.fadd(builder.load(address(0), align=4), scaled)
+        builder.store(total, address(0), align=4)
+
+    return types.void(target, row, source, source_row, types.float32), generate

@@ -1,0 +1,299 @@
+"""Joining the job's cluster, or starting one and making sure that it is shut down."""
+
+import logging
+import multiprocessing.resource_tracker
+import pkgutil
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dask
+from distributed import Client, LocalCluster, Security, performance_report
+from distributed.comm.core import FatalCommClosedError
+from distributed.versions import VersionMismatchWarning
+
+from nld_dask.base import files
+from nld_dask.base.errors import NldError, Unavailable, root_cause
+from nld_dask.engine.progress import log
+from nld_dask.engine.settings import ClusterSettings, default_workers
+
+_SECONDS_TO_LEAVE = 3
+
+
+@contextmanager
+def connected(settings: ClusterSettings) -> Iterator[Client]:
+    with _dask_logs_diverted(), warnings.catch_warnings(), ExitStack() as stack:
+        # The workers are compared with this process later, and any difference told in one line.
+        warnings.simplefilter("ignore", VersionMismatchWarning)
+        warnings.filterwarnings("ignore", "Sending large graph")
+        if settings.scheduler is not None:
+            client = _client(_address(settings), _security(settings), settings.timeout)
+        else:
+            cluster = (
+                local_cluster(settings)
+                if settings.manager is None
+                else named_cluster(settings, _security(settings))
+            )
+            client = _client(stack.enter_context(cluster), None, settings.timeout)
+        stack.callback(client.leave)
+        if settings.scheduler is None and _is_on_loopback(client.dashboard_link):
+            log.info("Dask's dashboard is at %s", client.dashboard_link)
+        with _reporting(client, settings.performance_report):
+            yield client
+
+
+def _is_on_loopback(link: str | None) -> bool:
+    return urlsplit(link or "").hostname in ("127.0.0.1", "localhost")
+
+
+@contextmanager
+def _reporting(client: Client, url: str | None) -> Iterator[None]:
+    """Write Dask's performance report of the work done in this block, if it ends well."""
+    if url is None:
+        yield
+        return
+    with files.temporary_folder() as folder:
+        page = files.join(folder, "report.html")
+        with client.as_current(), performance_report(page, stacklevel=0, mode="inline"):
+            yield
+        files.write_bytes(url, files.read_bytes(page))
+
+
+class _ImpatientClient(Client):
+    """Dask's own timeout covers the connection, but not the greeting or the farewell."""
+
+    def __init__(self, target: Any, security: Security | None, timeout: float) -> None:
+        self._seconds_to_greet = timeout
+        Client.__init__(self, target, timeout=timeout, security=security, set_as_default=False)
+
+    def start(self, **options: Any) -> None:
+        try:
+            Client.start(self, callback_timeout=self._seconds_to_greet, **options)
+        except BaseException:
+            self.leave()
+            raise
+
+    def leave(self) -> None:
+        with suppress(OSError):
+            Client.close(self, timeout=_SECONDS_TO_LEAVE)
+
+    def __del__(self) -> None:
+        """It has left already, or the scheduler would not let it."""
+
+
+def _client(target: Any, security: Security | None, timeout: float) -> _ImpatientClient:
+    address = target if isinstance(target, str) else target.scheduler_address
+    try:
+        return _ImpatientClient(target, security, timeout)
+    except FatalCommClosedError as error:
+        raise NldError(f"TLS with {address} failed: {root_cause(error)}") from error
+    except OSError as error:
+        check = "the certificate" if address.startswith("tls") else "whether it needs TLS"
+        raise Unavailable(
+            f"no scheduler answered at {address} within {timeout:g} s; "
+            f"check the address, and {check}"
+        ) from error
+    except (ValueError, RuntimeError) as error:
+        raise NldError(f"cannot use the scheduler at {address}: {root_cause(error)}") from error
+
+
+def _address(settings: ClusterSettings) -> str:
+    address = str(settings.scheduler).strip()
+    has_tls = settings.tls_cert or dask.config.get("distributed.comm.tls.client.cert", None)
+    if address.startswith("tls://") and not has_tls:
+        raise NldError(f"{address} needs a certificate: give --tls-ca-file, --tls-cert, --tls-key")
+    if address.startswith("tcp://") and settings.tls_cert:
+        raise NldError(f"{address} is not encrypted; with a certificate, write tls://")
+    if address.startswith("http"):
+        raise NldError(f"{address} looks like a dashboard; a scheduler is at tcp://HOST:8786")
+    return address if "://" in address else f"{'tls' if has_tls else 'tcp'}://{address}"
+
+
+def _security(settings: ClusterSettings) -> Security | None:
+    if settings.tls_cert is None:
+        return None
+    for path in filter(None, (settings.tls_ca_file, settings.tls_cert, settings.tls_key)):
+        if not Path(path).is_file():
+            raise NldError(f"the TLS file {path} does not exist")
+    roles = ("client", "scheduler", "worker")
+    security = Security(
+        require_encryption=True,
+        tls_ca_file=settings.tls_ca_file,
+        **{f"tls_{role}_cert": settings.tls_cert for role in roles},
+        **{f"tls_{role}_key": settings.tls_key for role in roles},
+    )
+    try:
+        security.get_connection_args("client")
+    except OSError as error:
+        raise NldError(f"the TLS files are not a PEM certificate and its key: {error}") from None
+    return security
+
+
+class _IntoOurLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        log.debug("%s: %s", record.name, record.getMessage())
+
+
+@contextmanager
+def _dask_logs_diverted() -> Iterator[None]:
+    """Dask's warnings belong in a log file. What matters among them becomes our own error."""
+    # Dask gives some loggers below its own, such as the client's, a handler each.
+    own = [it for it in list(logging.root.manager.loggerDict) if it.startswith("distributed.")]
+    with ExitStack() as restore:
+        for logger in map(logging.getLogger, ("distributed", *own, "tornado", "asyncio")):
+            restore.callback(setattr, logger, "handlers", logger.handlers)
+            restore.callback(setattr, logger, "propagate", logger.propagate)
+            logger.handlers, logger.propagate = [_IntoOurLog(logging.WARNING)], False
+        yield
+
+
+_LOOPBACK = "127.0.0.1"
+_SECONDS_FOR_LOCAL = 1800
+"""A busy laptop is slow to start processes, and the timeouts of a job are not meant for it."""
+_LEAST_SECONDS_TO_CLOSE = 60
+_EXTRAS = {
+    "dask_jobqueue": "jobqueue",
+    "dask_kubernetes": "kubernetes",
+    "dask_cloudprovider": "cloud",
+    "coiled": "coiled",
+}
+_LOCAL_CONFIG = {
+    # A death counts against every task that waits on the worker, and some wait through many stages.
+    "distributed.scheduler.allowed-failures": 9,
+    "distributed.worker.profile.enabled": False,
+    # A local worker's death is seen at once, and a laptop that sleeps has lost none.
+    "distributed.scheduler.worker-ttl": None,
+    # Otherwise a worker that is slow to restart, or dies twice in 15 s, is given up for good.
+    "distributed.deploy.lost-worker-timeout": "1000 days",
+}
+
+
+@contextmanager
+def local_cluster(settings: ClusterSettings) -> Iterator[Any]:
+    workers = settings.workers or default_workers()
+    # Results lie in the store, so a worker that paused at a limit would have nothing to spill.
+    options = {"n_workers": workers, "threads_per_worker": 1, "memory_limit": 0}
+    start = partial(LocalCluster, **safe_defaults(LocalCluster, options))
+    with (
+        dask.config.set(_LOCAL_CONFIG),
+        _running(start, "LocalCluster", _SECONDS_FOR_LOCAL) as cluster,
+    ):
+        log.info("started a LocalCluster of %d workers", workers)
+        yield cluster
+
+
+@contextmanager
+def named_cluster(settings: ClusterSettings, security: Security | None) -> Iterator[Any]:
+    kind = _cluster_class(str(settings.manager))
+    options = ({"security": security} if security else {}) | settings.options
+
+    def start() -> Any:
+        try:
+            return kind(**safe_defaults(kind, options))
+        except Exception as error:
+            failure = NldError if isinstance(error, TypeError | ValueError) else Unavailable
+            raise failure(f"{settings.manager} did not start: {root_cause(error)}") from error
+
+    seconds = settings.seconds_without_workers
+    with _running(start, str(settings.manager), seconds) as cluster:
+        if settings.scale is not None:
+            scaling = _in_thread(partial(cluster.scale, settings.scale))
+            _started(scaling, str(settings.manager), seconds)
+        log.info("started a %s", settings.manager)
+        yield cluster
+
+
+def _cluster_class(name: str) -> type:
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    try:
+        kind = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        extra = _EXTRAS.get(name.partition(".")[0]) if isinstance(error, ImportError) else None
+        cure = (
+            f'install it with `pip install ".[{extra}]"` in the checkout'
+            if extra
+            else "give its full name, as in dask_jobqueue.SLURMCluster"
+        )
+        raise NldError(f"cannot load the cluster class {name} ({error}); {cure}") from None
+    # Importing dask-jobqueue makes Ctrl-C exit with the status of success.
+    if signal.getsignal(signal.SIGINT) != on_interrupt:
+        signal.signal(signal.SIGINT, on_interrupt)
+    if not (isinstance(kind, type) and hasattr(kind, "scale") and hasattr(kind, "close")):
+        raise NldError(f"{name} is not a Dask cluster class")
+    return kind
+
+
+def safe_defaults(kind: type, options: dict[str, Any]) -> dict[str, Any]:
+    """Whoever reaches a scheduler can run code on it, and these classes let anyone by default."""
+    dashboard = {"dashboard_address": f"{_LOOPBACK}:0"}
+    if issubclass(kind, LocalCluster):
+        host = {} if "interface" in options else {"host": _LOOPBACK}
+        if options.get("processes") is False:  # Dask's choice would be one that takes no host.
+            host["protocol"] = "tls" if options.get("security") else "tcp"
+        return host | dashboard | {"silence_logs": logging.CRITICAL} | options
+    if any(base.__module__.startswith("dask_jobqueue.") for base in kind.__mro__):
+        defaults = {"security": True, "shared_temp_directory": str(Path.cwd())}
+        scheduler = dashboard | options.get("scheduler_options", {})
+        # dask-jobqueue takes `False` for a Security object.
+        plain = {"security": None} if options.get("security") is False else {}
+        return defaults | options | plain | {"scheduler_options": scheduler}
+    return options
+
+
+@contextmanager
+def _running(start: Callable[[], Any], name: str, seconds: float) -> Iterator[Any]:
+    """Start a cluster in a thread, so that an interrupt cannot leave it half started."""
+    deadline, starting = time.monotonic() + seconds, _in_thread(start)
+    try:
+        yield _started(starting, name, seconds)
+    finally:
+        wait([starting], max(deadline - time.monotonic(), 0))
+        # One that is late is closed when it has started, if this process is still there.
+        starting.add_done_callback(partial(_close, max(seconds, _LEAST_SECONDS_TO_CLOSE)))
+
+
+def _started(step: Future[Any], name: str, seconds: float) -> Any:
+    if not wait([step], seconds).done:
+        raise Unavailable(
+            f"{name} did not start within {seconds:g} s; check that it left no machines or jobs "
+            "running, and raise `cluster.worker_timeout` if it needs longer"
+        )
+    return step.result()
+
+
+def _in_thread(call: Callable[[], Any]) -> Future[Any]:
+    """Unlike an executor's thread, this one does not keep the process from ending."""
+    future: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            _block_interrupts()
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, name="nld-cluster", daemon=True).start()
+    return future
+
+
+def _block_interrupts() -> None:
+    """Ctrl-C goes to every process. Local workers inherit this mask, and leave it to the client."""
+    if hasattr(signal, "pthread_sigmask"):
+        multiprocessing.resource_tracker.ensure_running()  # Starting that clears the mask.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+
+
+def _close(seconds: float, starting: Future[Any]) -> None:
+    if starting.exception() is None:
+        try:
+            _in_thread(starting.result().close).result(seconds)
+        except Exception as error:
+            log.warning("warning: the cluster may not have shut down: %s", root_cause(error))

@@ -1,0 +1,178 @@
+"""Handing a graph to a cluster, and never waiting for ever."""
+
+import pkgutil
+import queue
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+from distributed import Client, Future, KilledWorker
+
+from nld_dask import __version__
+from nld_dask.base.errors import NldError, Unavailable
+from nld_dask.engine import worker
+from nld_dask.engine.graph import Task
+from nld_dask.engine.progress import log
+from nld_dask.engine.settings import ClusterSettings
+from nld_dask.engine.storage.record import versions
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+_RESUME = "finished tasks are kept, so run it again"
+_RESTART = "run it again, with --store if finished tasks are to outlast such a loss"
+
+
+class Dispatcher:
+    def __init__(self, client: Client, settings: ClusterSettings, *, is_kept: bool) -> None:
+        self._advice = _RESUME if is_kept else _RESTART
+        self._client, self._settings = client, settings
+        self._address = client.scheduler.address if client.scheduler else ""
+        self._expectations: worker.Expectations | None = None
+        self._alone_since: float | None = None
+        self._has_had_workers = False
+
+    def check(self, expectations: worker.Expectations) -> None:
+        """Wait for a worker, and make sure that all those present can do the job."""
+        is_first = self._expectations is None
+        if expectations == self._expectations:
+            return
+        while not (workers := self._look()):
+            time.sleep(_SECONDS_BETWEEN_LOOKS / 5)
+        if is_first:
+            self._check_installations()
+        theirs = self._ask_workers(worker.check, expectations).values()
+        for answer in theirs:
+            if isinstance(answer, NldError):
+                raise answer
+        self._expectations = expectations
+        if is_first:
+            log.info("using the scheduler at %s; workers so far: %d", self._address, workers)
+            _warn_of_differences([answer for answer in theirs if isinstance(answer, dict)])
+
+    def run(self, tasks: dict[str, Task]) -> Generator[Task, None, None]:
+        """Gives each task that stores tables, once they are written."""
+        if self._client.status != "running":
+            raise self._lost()
+        graph = worker.dask_graph(tasks, partial(worker.perform, self._expectations))
+        stored = [task for task in tasks.values() if task.tables]
+        submitted = self._client.get(graph, [task.key for task in stored], sync=False)
+        futures: dict[Future[None], Task] = dict(zip(submitted, stored, strict=True))
+        ended: queue.SimpleQueue[Future[None]] = queue.SimpleQueue()
+        try:
+            for future in futures:
+                future.add_done_callback(ended.put)
+            next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+            while futures:
+                with suppress(queue.Empty):
+                    future = ended.get(timeout=_SECONDS_BETWEEN_LOOKS)
+                    self._raise_if_failed(future)
+                    future.release()
+                    yield futures.pop(future)
+                if time.monotonic() > next_look:
+                    self._look()
+                    next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        finally:
+            # Unlike cancelling, this waits for no answer. The scheduler drops what no one wants.
+            for future in futures:
+                future.release()
+
+    def _raise_if_failed(self, future: "Future[None]") -> None:
+        if future.status == "cancelled":
+            raise self._lost()
+        error = future.exception() if future.status == "error" else None
+        if isinstance(error, KilledWorker):
+            stage = str(error.task).rpartition("-")[0]
+            raise NldError(
+                f"a task of the {stage} stage killed {error.allowed_failures + 1} workers in turn, "
+                "most likely for want of memory; give each more, or lower `max_trees`"
+            ) from error
+        if isinstance(error, NldError):
+            raise error
+        if error is not None:
+            raise NldError(
+                f"a worker could not start a task ({type(error).__name__}: {error}); "
+                f"every worker needs nld_dask {__version__}"
+            ) from error
+
+    def _look(self) -> int:
+        """The number of workers. It is an error to have had none for too long."""
+        with self._answering():
+            scheduler = self._client.scheduler
+            if scheduler is None or self._client.status != "running":
+                raise self._lost()
+            workers = len(self._client.sync(scheduler.ncores_running, **self._in_time()))
+        if workers:
+            self._alone_since, self._has_had_workers = None, True
+            return workers
+        self._alone_since = self._alone_since or time.monotonic()
+        patience = self._settings.seconds_without_workers
+        if time.monotonic() - self._alone_since > patience:
+            raise Unavailable(
+                f"the scheduler at {self._address} lost all its workers, or they paused for lack "
+                f"of memory, and none came within {patience:g} s; {self._advice}"
+                if self._has_had_workers
+                else f"the scheduler at {self._address} had no worker within {patience:g} s; "
+                "start some, or raise `cluster.worker_timeout`"
+            )
+        return 0
+
+    def _check_installations(self) -> None:
+        """Asked through the standard library, which is there even where this package is not."""
+        question = pkgutil.resolve_name, "nld_dask:__version__"
+        answers = {f"the worker at {at}": it for at, it in self._ask_workers(*question).items()}
+        with self._answering():
+            try:
+                answer = self._client.run_on_scheduler(*question, **self._in_time())
+            except ImportError as error:
+                answer = error
+        for who, found in (answers | {f"the scheduler at {self._address}": answer}).items():
+            if isinstance(found, str | ImportError | AttributeError) and found != __version__:
+                has = f"nld_dask {found}" if isinstance(found, str) else "no nld_dask"
+                raise NldError(
+                    f"{who} has {has} and this command has {__version__}; "
+                    "install the same on both, and restart it"
+                )
+
+    def _ask_workers(self, function: Callable[..., Any], argument: Any) -> dict[str, Any]:
+        """Each worker's answer or error. One that has just died gives an error, and is no loss."""
+        try:
+            answers: dict[str, Any] = self._client.run(
+                function, argument, on_error="return", **self._in_time()
+            )
+        except TimeoutError as error:
+            raise Unavailable(
+                f"a worker did not finish its checks within {self._settings.timeout:g} s; "
+                "it may be stuck, or cut off from the corpus or the store"
+            ) from error
+        except OSError as error:
+            raise self._lost() from error
+        return answers
+
+    def _in_time(self) -> dict[str, Any]:
+        return {"callback_timeout": self._settings.timeout}
+
+    @contextmanager
+    def _answering(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise self._lost() from error
+
+    def _lost(self) -> Unavailable:
+        return Unavailable(f"the scheduler at {self._address} stopped answering; {self._advice}")
+
+
+def _warn_of_differences(theirs: Sequence[dict[str, str]]) -> None:
+    ours = versions()
+    differences = {
+        f"{name} {found} (here {ours[name]})"
+        for own in theirs
+        for name, found in own.items()
+        if found != ours[name]
+    }
+    if differences:
+        log.warning(
+            "warning: workers have %s, so some trees and scores may differ from a run here",
+            ", ".join(sorted(differences)),
+        )

@@ -1,0 +1,180 @@
+"""Bands of documents: the unit in which a corpus of any size is counted, weighed and fitted."""
+
+import mmap
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array, vstack
+
+from nld_dask.base.arrays import (
+    Floats,
+    Ints,
+    Strings,
+    membership,
+    offsets_of,
+    rows_of_runs,
+    run_of_each,
+)
+from nld_dask.base.files import NO_ROOM
+from nld_dask.base.planning import Call, Later, batches
+from nld_dask.features.family import Counts, stack
+
+_WORDS_A_BAND_OF_WRITERS = 1_000_000
+_WAYS_A_ROUND = 4
+
+
+class BandSource(Protocol):
+    """A band whose counts need not be in memory yet."""
+
+    @property
+    def starts(self) -> Ints: ...
+
+    def take(self, documents: Ints) -> "BandSource": ...
+
+    def load(self) -> "Band": ...
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """The counts of some families in some documents."""
+
+    counts: Mapping[str, Counts]
+    starts: Ints
+    """Each document's first row, followed by the number of rows.
+
+    A document has one row, or one for each sentence if the system votes.
+    """
+
+    def take(self, documents: Ints) -> "Band":
+        rows, starts = rows_of_runs(self.starts, documents)
+        return Band({family: counts.rows(rows) for family, counts in self.counts.items()}, starts)
+
+    def load(self) -> "Band":
+        return self
+
+
+def half_of(family: str, half: int) -> str:
+    """The name under which a band has a family's counts in one half of each document."""
+    return f"{family}, half {half}"
+
+
+def joined_bands(bands: list[Band]) -> Band:
+    counts = {family: stack(band.counts[family] for band in bands) for family in bands[0].counts}
+    return Band(counts, offsets_of(np.concatenate([np.diff(band.starts) for band in bands])))
+
+
+def bounds_of(bands: Sequence[BandSource]) -> Ints:
+    """Each band's first document, followed by the number of documents."""
+    return offsets_of([len(band.starts) - 1 for band in bands])
+
+
+def by_document(source: BandSource, family: str, features: Strings) -> csr_array:
+    """A row for each document, even where the band has one for each sentence."""
+    matrix = source.load().counts[family].aligned(features).matrix
+    return membership(run_of_each(source.starts), len(source.starts) - 1) @ matrix
+
+
+def stacked(matrices: list[csr_array]) -> csr_array:
+    return matrices[0] if len(matrices) == 1 else vstack(matrices, "csr")
+
+
+def mapped_by_columns(matrices: list[csr_array]) -> csc_array:
+    """The matrices as one, mapped from a temporary file so that the system can page it out.
+
+    A product with a matrix that is stored by columns reads the weights in order, which is quicker.
+    """
+    matrix = stacked(matrices).tocsc()
+    return _Mapped(tuple(_mapped(matrix.data, matrix.indices, matrix.indptr)), shape=matrix.shape)
+
+
+class _Mapped(csc_array):  # type: ignore[misc]
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy that is sent to another worker goes into a file there too."""
+        return mapped_by_columns, ([csc_array(self)],)
+
+
+def _mapped(*arrays: NDArray[Any]) -> list[NDArray[Any]]:
+    """Copies that lie in a temporary file, which goes when the last of them does."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115  Closing may fail too, and hide the first fault.
+    try:
+        for array in arrays:
+            file.write(array.data)
+        file.flush()
+        whole = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            error.filename = f"{tempfile.gettempdir()} (TMPDIR can name a larger folder)"
+        raise
+    finally:
+        with suppress(OSError):
+            file.close()
+    # Slices of one array would not do: scipy copies an array that is a small part of its base.
+    starts = offsets_of([array.nbytes for array in arrays]).tolist()
+    return [
+        np.frombuffer(whole, it.dtype, it.size, at) for it, at in zip(arrays, starts, strict=False)
+    ]
+
+
+class WriterBand(NamedTuple):
+    """A matrix of counts that a call will give, with each row's writer and number of words."""
+
+    matrix: Later
+    writers: Ints
+    words: Floats
+
+
+def by_writer(call: Call, bands: Sequence[WriterBand]) -> list[WriterBand]:
+    """The same counts with one row for each writer, in order of number, in bands of even size.
+
+    A writer's documents may lie in any bands. They are brought together in rounds, each of which
+    splits the writers a few ways, so that no call takes more than a few bands.
+    """
+    writers = np.concatenate([band.writers for band in bands])
+    words = np.bincount(writers, np.concatenate([band.words for band in bands]))
+    spans = list(batches(range(len(words)), words.tolist(), _WORDS_A_BAND_OF_WRITERS))
+    return list(_shuffled(call, bands, spans))
+
+
+def _shuffled(
+    call: Call, bands: Sequence[WriterBand], spans: Sequence[Sequence[int]]
+) -> Iterator[WriterBand]:
+    """A band for each span of writers."""
+    step = -(-len(spans) // _WAYS_A_ROUND)
+    for own in (spans[at : at + step] for at in range(0, len(spans), step)):
+        first, last = own[0][0], own[-1][-1]
+        if len(own) > 1:
+            parts = _narrowed(call, bands, first, last, _WORDS_A_BAND_OF_WRITERS)
+            yield from _shuffled(call, parts, own)
+            continue
+        # One span fits in a band, however many words its writers have.
+        parts = _narrowed(call, bands, first, last, np.inf)
+        while len(parts) > 1:
+            parts = _narrowed(call, parts, first, last, np.inf)
+        yield parts[0]
+
+
+def _narrowed(
+    call: Call, bands: Sequence[WriterBand], first: int, last: int, most_words: float
+) -> list[WriterBand]:
+    """The rows of a span of writers, summed by writer over a few bands at a time."""
+    chosen = [np.flatnonzero((band.writers >= first) & (band.writers <= last)) for band in bands]
+    parts = [(band, rows) for band, rows in zip(bands, chosen, strict=True) if len(rows)]
+    fullness = [it.words[at].sum() / most_words for it, at in parts]
+    narrowed = []
+    for batch in batches(parts, [max(it, 1 / _WAYS_A_ROUND) for it in fullness], 1):
+        of_row = np.concatenate([band.writers[rows] for band, rows in batch])
+        writers, place = np.unique(of_row, return_inverse=True)
+        words = np.bincount(place, np.concatenate([band.words[rows] for band, rows in batch]))
+        matrix = call(_summed_rows, [it.matrix for it, _ in batch], [at for _, at in batch], place)
+        narrowed.append(WriterBand(matrix, writers, words.astype(float)))
+    return narrowed
+
+
+def _summed_rows(matrices: list[csr_array], rows: list[Ints], groups: Ints) -> csr_array:
+    chosen = stacked([matrix[own] for matrix, own in zip(matrices, rows, strict=True)])
+    return membership(groups).astype(float) @ chosen

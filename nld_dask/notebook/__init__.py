@@ -1,1 +1,0 @@
-"""The Python interface: scikit-learn transformers, and the commands as functions."""

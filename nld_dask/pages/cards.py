@@ -1,0 +1,140 @@
+"""Each label's distinctive features, with their rates and the sentences that show them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from nld_dask.base.arrays import Floats
+from nld_dask.base.names import shortened
+from nld_dask.features.constructions import Constructions
+from nld_dask.features.family import Family
+from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.examples import Example, Examples
+from nld_dask.syntax import trees
+from nld_dask.syntax.notation.fragment import Fragment
+from nld_dask.syntax.trees.transforms import masked_word, masks_by_tag
+
+_MOST_CARDS, _MOST_NODES, _MOST_CHARACTERS = 200, 60, 600
+_MOST_BARS, _HIGHEST_BARS, _LOWEST_BARS = 16, 7, 3
+_EXAMPLES, _LONGEST_NAME = 3, 16
+
+
+class Distinctive(NamedTuple):
+    """The features of one family that labels over-use and under-use."""
+
+    name: str
+    family: Family
+    transfer: pa.Table
+    labels: Sequence[str]
+    rates: Mapping[str, Floats]
+    """For each feature, its rate in each of `labels`."""
+
+    @property
+    def noun(self) -> str:
+        if isinstance(self.family, Constructions):
+            return "construction"
+        return "fragment" if self.family.names_fragments else "feature"
+
+
+class Bar(NamedTuple):
+    label: str
+    name: str
+    """The label, cut to fit."""
+    rate: float
+    share: float
+    skipped: int
+    """How many labels are left out just above it."""
+
+
+class Card(NamedTuple):
+    row: Mapping[str, Any]
+    """The feature's row of the transfer table."""
+    reading: str
+    fragment: Fragment | None
+    bars: list[Bar]
+    examples: list[Example]
+
+
+def showable(family: Family, name: str, function_words: frozenset[str], quotes: bool) -> bool:
+    """Whether a feature is small enough to draw and, without quotes, has only listed words."""
+    if len(name) > _MOST_CHARACTERS or name.count("(") > _MOST_NODES:
+        return False
+    # A tagger takes some surnames for pronouns, so its word is not enough.
+    by_tag = masks_by_tag(function_words)
+    if quotes or (family.topic_blind and not (by_tag and family.needs_function_words)):
+        return True
+    listed = trees.function_words() if by_tag else function_words
+    if family.names_fragments:
+        return Fragment(name).survives_masking(listed)
+    return family.topic_blind and all(it == masked_word(it, listed) for it in family.words_in(name))
+
+
+def fragment_of(family: Family, name: str) -> Fragment | None:
+    """The tree to draw for a feature, if it is one."""
+    return Fragment(name) if family.names_fragments else None
+
+
+def cards_of(
+    distinctive: Distinctive, subcorpus: Subcorpus, quotes: bool
+) -> dict[str, dict[str, list[Card]]]:
+    """For each label, the cards of what it uses more (`over`) and less (`under`)."""
+    rows = _leading_rows(distinctive, subcorpus.documents.function_words, quotes)
+    names = list(dict.fromkeys(row["feature"] for row in rows))
+    examples = Examples(subcorpus, distinctive.family, names) if quotes and names else None
+    cards: dict[str, dict[str, list[Card]]] = {}
+    for row in rows:
+        label, name = row["label"], row["feature"]
+        # What a label lacks is shown in the texts that it is compared with.
+        if row["direction"] == "over":
+            sources = [label]
+        elif row["against"] in distinctive.labels:
+            sources = [row["against"]]
+        else:
+            sources = [other for other in distinctive.labels if other != label]
+        cards.setdefault(label, {}).setdefault(row["direction"], []).append(
+            Card(
+                row,
+                distinctive.family.reading(name),
+                fragment_of(distinctive.family, name),
+                _bars(distinctive.labels, distinctive.rates[name], {label, row["against"]}),
+                examples.of(name, sources, _EXAMPLES) if examples else [],
+            )
+        )
+    return cards
+
+
+def _leading_rows(
+    distinctive: Distinctive, function_words: frozenset[str], quotes: bool
+) -> list[dict[str, Any]]:
+    """The first showable rows of each label and direction; the more labels, the fewer rows.
+
+    A construction's name reads as a finding, so one that could be chance is not shown.
+    """
+    over = int(np.clip(_MOST_CARDS // len(distinctive.labels), 3, 8))
+    most = {"over": over, "under": math.ceil(over / 2)}
+    chosen: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    for row in distinctive.transfer.to_pylist():
+        is_doubtful = distinctive.noun == "construction" and not row["significant"]
+        if row["label"] in distinctive.labels and not is_doubtful:
+            own = chosen.setdefault((row["label"], row["direction"]), [])
+            has_room = len(own) < most[row["direction"]]
+            if has_room and showable(distinctive.family, row["feature"], function_words, quotes):
+                own.append(row)
+    return [row for own in chosen.values() for row in own]
+
+
+def _bars(labels: Sequence[str], rates: Floats, compared: set[str]) -> list[Bar]:
+    order, bars, skipped = np.argsort(-rates, kind="stable").tolist(), [], 0
+    names = shortened(labels, _LONGEST_NAME)
+    for rank, at in enumerate(order):
+        at_an_end = rank < _HIGHEST_BARS or rank >= len(order) - _LOWEST_BARS
+        if len(order) <= _MOST_BARS or at_an_end or labels[at] in compared:
+            share = rates[at] / (rates.max() or 1)
+            bars.append(Bar(labels[at], names[labels[at]], rates[at], share, skipped))
+            skipped = 0
+        else:
+            skipped += 1
+    return bars

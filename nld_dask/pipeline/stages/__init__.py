@@ -1,1 +1,0 @@
-"""The stages of a job, each a list of tasks."""

@@ -1,0 +1,373 @@
+"""Layouts: what the paths of a corpus's files say about their labels, groups and topics.
+
+Users' own layouts come first, and then those of the published learner corpora.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import regex
+
+from nld_dask.base.errors import NldError
+from nld_dask.base.regexes import compile_bounded, search_each
+from nld_dask.reading.formats import format_of
+from nld_dask.reading.opening import File
+from nld_dask.reading.writer_paths import names_an_occasion
+
+
+class Contents(NamedTuple):
+    """The files of a corpus that have a reader."""
+
+    documents: Sequence[File]
+    tables: Sequence[File]
+
+
+class Entry(NamedTuple):
+    file: File
+    id: str
+    fields: dict[str, str]
+
+
+class Index(NamedTuple):
+    """A table with a row for each file."""
+
+    file: File
+    header: Sequence[str] = ()
+    """The names of its columns, for a CSV file that has none."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    description: str
+    entries: Callable[[Sequence[File]], list[Entry]]
+    """Gives each file its id and fields. A file that it leaves out is passed over."""
+    recognises: Callable[[Contents], bool]
+    is_release: bool = False
+    """Whether this is a published corpus, whose other files hold no texts."""
+    metadata: Literal["never", "if recognised", "if present", "required"] = "if recognised"
+    """When to look for a metadata table. A user who names a layout wants that layout's labels."""
+    indexes: Callable[[Sequence[File]], list[Index]] | None = None
+    """Picks a release's own metadata tables from its tables."""
+    whole: str | None = None
+    """The name of the one table that holds all of a release."""
+
+
+def named_like(found: Sequence[File], name: re.Pattern[str]) -> list[Entry]:
+    """The files with such a name, which is also their id. Its named groups are their fields."""
+    return [
+        Entry(file, file.format.stem.rpartition("/")[2], match.groupdict())
+        for file in found
+        if (match := name.search(file.name))
+    ]
+
+
+def share_named_like(found: Sequence[File], name: re.Pattern[str]) -> float:
+    return sum(name.search(file.name) is not None for file in found) / max(len(found), 1)
+
+
+def table_named(tables: Sequence[File], name: str) -> File | None:
+    """The first table with that name, compressed or not, in any folder."""
+    wanted = format_of(name.lower())
+    for file in tables:
+        stem = file.format.stem.rpartition("/")[2].lower()
+        if (stem, file.format.kind) == (wanted.stem, wanted.kind):
+            return file
+    return None
+
+
+# Folders that divide a corpus for an experiment. The last three are stylo's.
+_SPLIT_FOLDERS = re.compile(
+    r"(?:c50)?(?:train(?:ing)?|test(?:ing)?|dev|val(?:id(?:ation)?)?|eval|primary|secondary"
+    r"|reference)(?:[-_ ]?(?:set|data))?",
+    re.IGNORECASE,
+)
+_SENT_FOLDER = re.compile(r"[._]?(?:INBOX\.)?sent(?:[-_ ]?(?:mail|items|messages))?", re.IGNORECASE)
+_PART_NUMBER = re.compile(r"(?<=[^\W\d_])[-_ ]+(?:(?:ch|chapter|part|vol)[-_ ]?)?\d+\Z")
+
+
+def unlabelled(found: Sequence[File]) -> list[Entry]:
+    return [Entry(file, file.format.stem, {}) for file in found]
+
+
+def _inner_paths(found: Sequence[File]) -> list[list[str]]:
+    """Each file's folders and stem, less the folders that wrap or divide the whole corpus."""
+    paths = [file.format.stem.split("/") for file in found]
+    while True:
+        tops = {path[0] for path in paths if len(path) > 1}
+        is_wrapper = len(tops) == 1 and min(map(len, paths)) > 1 and max(map(len, paths)) > 2
+        if not tops or not (is_wrapper or all(map(_SPLIT_FOLDERS.fullmatch, tops))):
+            return paths
+        paths = [path[1:] or path for path in paths]
+
+
+def _by_folders(found: Sequence[File]) -> list[Entry]:
+    """`label/text`, or `label/group/text`. A folder such as `task1` is no group."""
+    entries = unlabelled(found)
+    for (_, _, fields), path in zip(entries, _inner_paths(found), strict=True):
+        folders = [folder for folder in path[1:-1] if not _SPLIT_FOLDERS.fullmatch(folder)]
+        folders = [folder for folder in folders if not names_an_occasion(folder)]
+        folders = [folder for folder in folders if not _SENT_FOLDER.fullmatch(folder)]
+        fields["label"] = path[0] if len(path) > 1 else ""
+        if folders:
+            fields["group"] = f"{path[0]}/{folders[0]}"
+    return entries
+
+
+def _by_names(found: Sequence[File]) -> list[Entry]:
+    """`Label_Title` or `Label_-_Title`. Numbered parts of one label's title are a group."""
+    entries = unlabelled(found)
+    parts = []
+    labels_of = defaultdict(set)
+    for file, _, fields in entries:
+        stem = file.format.stem.rpartition("/")[2]
+        label, separator, title = stem.partition("_-_" if "_-_" in stem else "_")
+        if label and separator:
+            fields["label"] = label.replace("_", " ")
+            whole = _PART_NUMBER.sub("", title)
+            labels_of[whole].add(label)
+            if whole != title:
+                parts.append((fields, whole))
+    for fields, whole in parts:
+        if len(labels_of[whole]) == 1:
+            fields["group"] = f"{fields['label']}/{whole}"
+    return entries
+
+
+def by_pattern(found: Sequence[File], pattern: str) -> list[Entry]:
+    try:
+        compiled = compile_bounded(pattern)
+    except regex.error as error:
+        raise NldError(f"`pattern` cannot be used: {error.msg}") from None
+    matches = search_each(compiled, [file.name for file in found], pattern)
+    return [
+        Entry(file, file.format.stem, match.groupdict("") if match else {})
+        for file, match in zip(found, matches, strict=True)
+    ]
+
+
+def label_folders(found: Sequence[File]) -> set[str]:
+    return {path[0] for path in _inner_paths(found) if len(path) > 1}
+
+
+def _names_give_labels(found: Sequence[File]) -> bool:
+    if len(label_folders(found)) > 1:
+        return False
+    labels = [fields["label"] for _, _, fields in _by_names(found) if fields]
+    are_codes = len(set(labels)) == len(labels) and all(re.search(r"\d", name) for name in labels)
+    are_titles = 5 * sum(name.casefold() == "the" for name in labels) >= len(labels)
+    return 2 * len(labels) > len(found) and len(set(labels)) > 1 and not (are_codes or are_titles)
+
+
+def _folders_give_labels(contents: Contents) -> bool:
+    if contents.documents:
+        return bool(label_folders(contents.documents))
+    is_partitioned = any("=" in file.name for file in contents.tables)  # As in `year=2020/`.
+    is_named = _names_give_labels(contents.tables)
+    return bool(label_folders(contents.tables)) and not (is_partitioned or is_named)
+
+
+NAMES = Layout(
+    "labels from file names, as in Label_Title.txt",
+    _by_names,
+    lambda contents: _names_give_labels(contents.documents),
+)
+FOLDERS = Layout("a folder for each label", _by_folders, _folders_give_labels)
+UNLABELLED = Layout("files whose paths give no labels", unlabelled, lambda contents: True)
+METADATA = Layout(
+    "files with a metadata table", unlabelled, lambda contents: False, metadata="required"
+)
+
+
+_MIXED_MAIL = re.compile(r"(?:^|/)(?:inbox|cur|new)/", re.IGNORECASE)
+_SAVED_MAIL = re.compile(rf"(?:^|/)(?:inbox|{_SENT_FOLDER.pattern})/|/\d+\.\Z", re.IGNORECASE)
+_OF_A_MAILDIR = re.compile(r"(?:^|/)(?:dovecot|courier|maildir|subscriptions)[^/]*\Z")
+
+
+def _messages(found: Sequence[File]) -> list[Entry]:
+    return unlabelled(
+        [it for it in found if it.format.kind == "mail" or not _OF_A_MAILDIR.search(it.name)]
+    )
+
+
+def _is_mail(contents: Contents) -> bool:
+    """Mail that the user has not sorted by label. An inbox holds anyone's, whoever owns it."""
+    found = [entry.file for entry in _messages(contents.documents)]
+    mail = [it for it in found if it.format.kind == "mail" or _SAVED_MAIL.search(it.name)]
+    if 2 * len(mail) <= len(found):
+        return False
+    labels = [it for it in label_folders(mail) if not _SENT_FOLDER.fullmatch(it)]
+    return len(labels) < 2 or any(_MIXED_MAIL.search(file.name) for file in mail)
+
+
+SENDERS = Layout("mail, labelled by its senders", _messages, _is_mail)
+
+
+_PAN_NAME = re.compile(r"/(?:un)?known\d*\.txt(?:\.\w+)?\Z")
+
+
+def _pan_entries(found: Sequence[File]) -> list[Entry]:
+    """PAN's problems. A known text has its folder for a label, and a questioned one has none."""
+    entries = unlabelled([file for file in found if _PAN_NAME.search(file.name)])
+    paths = _inner_paths([entry.file for entry in entries])
+    for (_, _, fields), (*folders, stem) in zip(entries, paths, strict=True):
+        fields["label"] = "" if stem.startswith("unknown") else "/".join(folders)
+    return entries
+
+
+def _is_pan(contents: Contents) -> bool:
+    return share_named_like(contents.documents, _PAN_NAME) > 0.6
+
+
+PAN = Layout("PAN's problems", _pan_entries, _is_pan, is_release=True, metadata="never")
+
+
+_FCE_NAME = re.compile(r"(?:^|/)(?P<group>doc\d+)\.xml(?:\.\w+)?\Z")
+_FCE_EXAM = re.compile(r"(\d{4}_\d{4}_\d+)/[^/]+\Z")
+
+
+def _fce_entries(found: Sequence[File]) -> list[Entry]:
+    """FCE's scripts, which hold their own label and level. The exam's folder is the topic."""
+    entries = named_like(
+        [file for file in found if "outliers" not in file.name.split("/")], _FCE_NAME
+    )
+    for file, _, fields in entries:
+        if exam := _FCE_EXAM.search(file.name):
+            fields["topic"] = exam[1]
+    return entries
+
+
+def _is_fce(contents: Contents) -> bool:
+    found = contents.documents
+    return share_named_like(found, _FCE_NAME) > 0.5 and share_named_like(found, _FCE_EXAM) > 0
+
+
+FCE = Layout("FCE", _fce_entries, _is_fce, is_release=True, metadata="never")
+
+
+_ICLE_NAME = re.compile(r"(?:^|/)(?P<label>[A-Z]{2})[A-Z]{2}\d{4}\.(?i:txt)(?:\.\w+)?\Z")
+
+
+def _icle_entries(found: Sequence[File]) -> list[Entry]:
+    """ICLE's essays. Without the metadata table, the label is the code of the subcorpus."""
+    return named_like(found, _ICLE_NAME)
+
+
+def _is_icle(contents: Contents) -> bool:
+    """Essays that a user has sorted into folders take their labels from those."""
+    found = contents.documents
+    return share_named_like(found, _ICLE_NAME) > 0.8 and len(label_folders(found)) < 2
+
+
+ICLE = Layout("ICLE", _icle_entries, _is_icle, is_release=True, metadata="if present")
+
+
+_ICNALE_NAME = re.compile(
+    r"(?:^|/)(?:W|WE|WEP|EE|SM)_(?P<label>[A-Z]{3})_(?P<topic>[A-Z]{3})\d?_(?P<writer>\d+)_"
+    r"(?P<level>[A-Z][A-Z\d]_\w)(?:_ORIG|(?P<edited>_EDIT))?\.(?i:txt)(?:\.\w+)?\Z"
+)
+_ICNALE_REPEATS = re.compile(r"(?<!un)(?:merged|tagged)[^/]*/", re.IGNORECASE)
+
+
+def _icnale_entries(found: Sequence[File]) -> list[Entry]:
+    plain = [file for file in found if not _ICNALE_REPEATS.search(file.name)]
+    # Of the Edited Essays, only the originals are the learners' own.
+    entries = {it.id: it for it in named_like(plain, _ICNALE_NAME) if not it.fields.pop("edited")}
+    for _, _, fields in entries.values():
+        fields["group"] = f"{fields['label']}_{fields.pop('writer')}"
+    return list(entries.values())
+
+
+def _is_icnale(contents: Contents) -> bool:
+    return share_named_like(contents.documents, _ICNALE_NAME) > 0.3
+
+
+ICNALE = Layout("ICNALE", _icnale_entries, _is_icnale, is_release=True, metadata="never")
+
+
+_PELIC_TABLE = "PELIC_compiled.csv"
+
+
+def _is_pelic(contents: Contents) -> bool:
+    return table_named(contents.tables, _PELIC_TABLE) is not None
+
+
+PELIC = Layout("PELIC", unlabelled, _is_pelic, whole=_PELIC_TABLE)
+
+
+_TOEFL11_NAME = re.compile(r"(?:^|/)\d+\.txt(?:\.\w+)?\Z")
+_TOEFL11_PART_OF_INDEX = re.compile(r"(?:^|/)index-(?:training|dev|test)\.csv\Z")
+_TOEFL11_HEADER = ("Filename", "Prompt", "Language", "Score Level")
+
+
+def _toefl11_entries(found: Sequence[File]) -> list[Entry]:
+    """TOEFL11's essays, without the tokenised copies. Its index gives their fields."""
+    essays = [file for file in found if "tokenized" not in file.name.split("/")] or found
+    return named_like(essays, _TOEFL11_NAME)
+
+
+def _is_toefl11(contents: Contents) -> bool:
+    has_index = any(_TOEFL11_PART_OF_INDEX.search(file.name) for file in contents.tables)
+    return any(has_index or "responses/original/" in file.name for file in contents.documents)
+
+
+def _toefl11_indexes(tables: Sequence[File]) -> list[Index]:
+    whole = [Index(file) for file in tables if file.name.rpartition("/")[2] == "index.csv"]
+    return whole or [
+        Index(file, _TOEFL11_HEADER) for file in tables if _TOEFL11_PART_OF_INDEX.search(file.name)
+    ]
+
+
+TOEFL11 = Layout(
+    "TOEFL11",
+    _toefl11_entries,
+    _is_toefl11,
+    is_release=True,
+    metadata="required",
+    indexes=_toefl11_indexes,
+)
+
+
+_UD_NAME = re.compile(r"(?:^|/)[a-z]{2,3}_[a-z\d]+-ud-(?:train|dev|test)[\w-]*\.conllu(?:\.\w+)?\Z")
+
+
+def _ud_entries(found: Sequence[File]) -> list[Entry]:
+    """A treebank of Universal Dependencies, without its drafts and corrected copies."""
+    released = [file for file in found if "not-to-release" not in file.name.split("/")]
+    return named_like(released, _UD_NAME)
+
+
+def _is_ud(contents: Contents) -> bool:
+    """Treebanks that a user has sorted into folders take their labels from those."""
+    folders = {item.file.name.rpartition("/")[0] for item in _ud_entries(contents.documents)}
+    others = [it for it in contents.documents if "not-to-release" not in it.name.split("/")]
+    others = [it for it in others if it.format.kind == "conllu" and not _UD_NAME.search(it.name)]
+    return len(folders) == 1 and not others
+
+
+UD = Layout("a treebank of Universal Dependencies", _ud_entries, _is_ud, is_release=True)
+
+AUTO = "auto"
+LAYOUTS = {
+    "pelic": PELIC,
+    "toefl11": TOEFL11,
+    "icnale": ICNALE,
+    "fce": FCE,
+    "icle": ICLE,
+    "ud": UD,
+    "pan": PAN,
+    "senders": SENDERS,
+    "names": NAMES,
+    "folders": FOLDERS,
+    "metadata": METADATA,
+    "unlabelled": UNLABELLED,
+}
+"""The first that recognises a corpus is taken, so the most particular come first."""
+
+
+def layout_of(contents: Contents, name: str) -> Layout:
+    if name != AUTO:
+        return LAYOUTS[name]
+    return next(layout for layout in LAYOUTS.values() if layout.recognises(contents))

@@ -1,0 +1,36 @@
+"""Documents in XML: the FCE scripts, and TEI texts by way of their own reader."""
+
+import re
+from typing import Any
+
+from lxml import etree
+
+from nld_dask.base.errors import NldError
+from nld_dask.reading.cleaning import Removed, clean_paragraphs
+from nld_dask.reading.readers.elements import name_of, paragraphs_of, parse_xml
+from nld_dask.reading.readers.tei import read_tei
+from nld_dask.reading.records import KEPT, Content
+
+
+def read_xml(data: bytes) -> Content:
+    root = parse_xml(data)
+    if name_of(root) == "learner":
+        return _fce(root)
+    if name_of(root) in ("TEI", "TEI.2"):
+        return read_tei(root)
+    raise NldError(
+        f"XML that is neither one TEI text nor an FCE script: its root is <{name_of(root)}>"
+    )
+
+
+def _fce(root: Any) -> Content:
+    """Both answers as the learner wrote them: `<c>` holds a correction."""
+    fields = {
+        "label": root.findtext(".//personnel/language", ""),
+        "level": re.sub(r"\.0+\Z", "", root.findtext(".//candidate/score", "")),
+        f"{KEPT}age": root.findtext(".//personnel/age", ""),
+    }
+    etree.strip_elements(root, "c", with_tail=False)
+    answers, removed = list(root.iter("coded_answer")), Removed()
+    paragraphs = [" ".join(text.split()) for it in answers for text in paragraphs_of(it, "p")]
+    return Content(clean_paragraphs(paragraphs, removed), fields, removed=removed.totals())

@@ -1,0 +1,1 @@
+"""Fragments as people type, read and see them."""

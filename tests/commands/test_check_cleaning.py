@@ -1,0 +1,44 @@
+import re
+
+from nld_dask.reading import CorpusOptions, find_sources
+from nld_dask.reading.reading import surely_unlabelled
+
+MAIL = """From: {0}@example.org
+Subject: the plan
+
+I have read it, and it seems too diffi-
+cult. Can we meet?
+
+Yes or no?
+
+> Here is the plan.
+"""
+
+
+def test_check_counts_what_was_removed_and_shows_what_is_left(nld, tmp_path):
+    (tmp_path / "mail").mkdir()
+    for name in ("ann", "bo"):
+        (tmp_path / f"mail/{name}.eml").write_text(MAIL.format(name))
+    table = nld("check", "mail").out.partition("Words removed by clean-up:\n")[2]
+    assert re.match(r"label +headers +quoted\nann@example.org +7 +4\nbo@example.org +7 +4\n", table)
+    shown = nld("check", "mail", "--show", "bo").out
+    assert shown == "I have read it, and it seems too difficult.\nCan we meet?\n\nYes or no?\n"
+    assert "the nearest is 'ann'" in nld("check", "mail", "--show", "an", status=1).err
+
+
+def test_one_suspects_mail_passes_the_check(nld, tmp_path):
+    (tmp_path / "mail").mkdir()
+    for name in ("a", "b"):
+        (tmp_path / f"mail/{name}.eml").write_text(MAIL.format("ann"))
+    assert "warning: `nld run` and `nld train` need two labels" in nld("check", "mail").out
+
+
+def test_files_with_no_labels_are_refused_before_they_are_read(nld, tmp_path):
+    (tmp_path / "texts").mkdir()
+    for name in ("ann", "bo"):
+        (tmp_path / f"texts/{name}.txt").write_text("A novel.")
+    assert "`nld compare`" in nld("train", "texts", "-o", "model", "--log", "a.log", status=1).err
+    assert "read:" not in (tmp_path / "a.log").read_text()
+    for name in ("ann", "bo"):
+        (tmp_path / f"texts/{name}.txt").write_text(MAIL.format(name))
+    assert not surely_unlabelled(find_sources(str(tmp_path / "texts"), CorpusOptions()))
