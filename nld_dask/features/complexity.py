@@ -33,7 +33,7 @@ class ComplexityIndices(Family):
         values = np.nan_to_num(np.array([columns[name] for name in INDICES], np.float32).T)
         return Counts(as_strings(list(INDICES)), csr_array(values))
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         words = reading(name)
         terms = "; ".join(meaning for term, meaning in _TERMS.items() if term in words.lower())
         return f"{words} ({terms})" if terms else words

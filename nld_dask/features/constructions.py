@@ -61,7 +61,7 @@ class Constructions(Family):
         """The construction with this name, whatever its case, spacing and kind of apostrophe."""
         return next((it for it in self.catalogue if _plain(it.name) == _plain(name)), None)
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         construction = self.named(name)
         return construction.explanation if construction and construction.explanation else name
 

@@ -71,7 +71,7 @@ class Arcs(WordFamily):
     def words_in(self, name: str) -> list[str]:
         return [it for it in super().words_in(name) if it[0] != LEFT and it[-1] != RIGHT]
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         if len(parts := name.split(" ")) != 3:
             return name
         is_before = parts[1].startswith(LEFT)
@@ -101,7 +101,7 @@ class Morphology(WordFamily):
         disagreements = [_disagreements(words, name) for name in _AGREEING]
         return [Sightings(bundles, every, every), *disagreements]
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         first, _, rest = name.partition(" ")
         if DIFFERS in rest:
             category, own, _, head = rest.replace(":", "").split(" ")
@@ -127,7 +127,7 @@ class MorphologyNgrams(SentenceNgrams):
         names = [f"{it}|{features}" if features and it in TAGS else it for it, features in rows]
         return classes._replace(symbols=index, names=names)
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         symbols = name.split(" ")
         parts = (it.partition("|") for it in symbols if it not in (OPENING, CLOSING))
         said = [_with_features(first, rest) for first, _, rest in parts]

@@ -149,7 +149,7 @@ class Family(Settings):
         """The family without any part that is made for English."""
         return self
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         """The feature with this name in plain words, for pages and tables."""
         return name
 

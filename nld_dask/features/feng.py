@@ -74,7 +74,7 @@ class TreePatterns(Family):
         occurrences, _ = self.traverse(documents)
         return Counts(occurrences.names, occurrences.counts(documents.starts))
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         if self.names_fragments:
             return readings.of_fragment(name)
         ancestors, children = self.traversal.ancestors, self.traversal.children
@@ -103,7 +103,7 @@ class StyleMeasures(Family):
         means = sums / np.maximum(np.diff(documents.starts), 1)[:, None]
         return Counts(as_strings(names), csr_array(means.astype(np.float32)))
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         return readings.of_measure(name)
 
 
@@ -115,7 +115,7 @@ class Outlines(Family):
         each = Occurrences(names, outline, np.arange(len(outline) + 1))
         return Counts(names, each.counts(documents.starts))
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         return readings.of_outline(name)
 
 

@@ -96,7 +96,7 @@ class FragmentFamily(Family):
     def transform(self, documents: ParsedDocuments, features: Strings) -> Counts:
         return self.match(documents, Matcher(features))
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         return readings.of_fragment(name)
 
 

@@ -73,7 +73,7 @@ class CharacterNgrams(Ngrams):
     def pattern(self, name: str) -> str:
         return re.escape(name).replace(VISIBLE_SPACE, f"[ {VISIBLE_SPACE}]")
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         return readings.of_characters(name, VISIBLE_SPACE)
 
 
@@ -107,7 +107,7 @@ class WordNgrams(Ngrams):
         words = left_out.join(map(re.escape, name.split(self.separator)))
         return rf"(?<![\w{MARKS}])(?{'i' * self.lower_case}:{words})(?![\w{MARKS}])"
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         return f"“{name}”"
 
 
@@ -128,7 +128,7 @@ class SentenceNgrams(Ngrams):
             if symbols[first : first + len(wanted)] == wanted
         ]
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         return readings.of_run(name.split(self.separator), (OPENING, CLOSING), has_tags=False)
 
 
@@ -156,7 +156,7 @@ class FunctionNgrams(SentenceNgrams):
     def tokens(self, documents: ParsedDocuments) -> Sequences:
         return word_classes(documents, self.endings)
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         symbols, edges = name.split(self.separator), (OPENING, CLOSING)
         return readings.of_run(symbols, edges, has_tags=True, has_endings=self.endings)
 
@@ -184,7 +184,7 @@ class FunctionPairs(Family):
             if tokens[first] + GAP + tokens[second] == name
         ]
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         first, _, second = name.partition(GAP)
         return readings.of_pair(first, second, self.gap, has_endings=self.endings)
 

@@ -55,7 +55,7 @@ class PunctuationNgrams(Ngrams):
     def pattern(self, name: str) -> str:
         return "".join(f"(?:{_SHAPES[it][0]})" if it in _SHAPES else re.escape(it) for it in name)
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         return ", then ".join(_SHAPES[it][1] if it in _SHAPES else _named(it) for it in name)
 
 

@@ -53,7 +53,7 @@ class SpellingSlips(Family):
     def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
         return [[at] for at, word in enumerate(tokens) if name in self._slips_in(word)]
 
-    def reading(self, name: str) -> str:
+    def describe(self, name: str) -> str:
         return readings.of_slip(name)
 
     def _slips_in(self, word: str) -> tuple[str, ...]:

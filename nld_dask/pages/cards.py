@@ -97,7 +97,7 @@ def cards_of(
         cards.setdefault(label, {}).setdefault(row["direction"], []).append(
             Card(
                 row,
-                distinctive.family.reading(name),
+                distinctive.family.describe(name),
                 fragment_of(distinctive.family, name),
                 _bars(distinctive.labels, distinctive.rates[name], {label, row["against"]}),
                 examples.of(name, sources, _EXAMPLES) if examples else [],

@@ -55,7 +55,7 @@ def test_a_feature_is_marked_in_the_sentence_as_written(example, family, name, m
     excerpt = matches_of(example, FAMILIES[family], [name]).excerpt(0)
     assert [text for text, mark in excerpt.match if mark] == marked
     assert excerpt.before + excerpt.matched + excerpt.after == example.texts[0]
-    assert FAMILIES[family].reading(name).startswith(reading)
+    assert FAMILIES[family].describe(name).startswith(reading)
 
 
 def test_the_measures_of_a_sentence_worked_out_by_hand(example):

@@ -22,4 +22,4 @@ def test_words_count_only_by_their_case_and_quotation_marks_not_by_their_shape()
 def test_a_habit_is_marked_and_put_in_words():
     found = matches_of(document("Well, it rained ,so we left. "), FAMILY, ["x␣,x"])
     assert found.excerpt(0).matched == "rained ,so"
-    assert FAMILY.reading("␣,") == "a space, then a comma"
+    assert FAMILY.describe("␣,") == "a space, then a comma"

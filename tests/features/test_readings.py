@@ -49,4 +49,4 @@ READINGS = {
 
 @pytest.mark.parametrize("family", READINGS)
 def test_readings(family):
-    assert {it: FAMILIES[family].reading(it) for it in READINGS[family]} == READINGS[family]
+    assert {it: FAMILIES[family].describe(it) for it in READINGS[family]} == READINGS[family]

@@ -55,7 +55,7 @@ def by_frequency(family, documents):
 def assert_in_words(family, names):
     assert names
     for name in names:
-        reading = family.reading(name)
+        reading = family.describe(name)
         assert not CODE.search(re.sub("“.*?”", "", reading)), (name, reading)
 
 

@@ -325,7 +325,7 @@ def _transfer_rows(families: Sequence[Distinctive]) -> pa.Table:
     """Label by label, with six significant digits, which do not depend on the order of sums."""
     rows = [
         {key: float(f"{it:.6g}") if isinstance(it, float) else it for key, it in row.items()}
-        | {"family": own.name, "reading": own.family.reading(row["feature"])}
+        | {"family": own.name, "reading": own.family.describe(row["feature"])}
         for own in families
         for row in own.transfer.to_pylist()
     ]

@@ -191,7 +191,7 @@ def _compared(
     comparison: Comparison, sets: list[TextSet], shared: pa.Table, recipe: Recipe, review: Review
 ) -> Compared:
     named = zip(shared["family"].to_pylist(), shared["feature"].to_pylist(), strict=True)
-    readings = [recipe.features[family].reading(name) for family, name in named]
+    readings = [recipe.features[family].describe(name) for family, name in named]
     tables = {
         "texts": _with_unread(comparison.text_table(), review),
         **{DISTANCE_TABLES[it]: comparison.distance_table(it) for it in comparison.squares},

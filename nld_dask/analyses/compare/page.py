@@ -160,7 +160,7 @@ def _showable(results: Results, quotes: bool) -> dict[int, list[dict[str, Any]]]
 def _card(row: Mapping[str, Any], family: Family) -> dict[str, Any]:
     name = row["feature"]
     fragment = fragment_of(family, name)
-    return {**row, "fragment": fragment, "reading": family.reading(name), "example": None}
+    return {**row, "fragment": fragment, "reading": family.describe(name), "example": None}
 
 
 def _explained(

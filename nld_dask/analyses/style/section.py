@@ -216,7 +216,7 @@ def markers_of(
     for row in rows:
         row["fragment"] = fragment_of(family, row[kind])
         row["parts"] = [] if row["fragment"] else _parts(row[kind])
-        row["reading"] = family.reading(row[kind])
+        row["reading"] = family.describe(row[kind])
         row["example"] = examples and _marked(row, row[kind], examples)
         found[row["label"]].append(row)
     return found

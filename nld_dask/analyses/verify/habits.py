@@ -90,7 +90,7 @@ def habits_of(
                 for example in finders[family, side].of(name, None, 1)
             }
             own = {side: float(rate[row["at"]]) for side, rate in rates.items()}
-            habits.append(Habit(row, families[family].reading(name), own, examples))
+            habits.append(Habit(row, families[family].describe(name), own, examples))
         return habits
 
     return Habits(chosen(candidates[0], _SHARED), chosen(candidates[1], _DIFFERENT))

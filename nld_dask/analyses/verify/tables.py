@@ -110,7 +110,7 @@ def evidence_table(
         ends = np.r_[order[:_FEATURES_A_SIDE], order[_FEATURES_A_SIDE:][-_FEATURES_A_SIDE:]]
         own = features.take(as_column(ends)).to_pylist()
         for row in own:
-            row["reading"] = families[row["family"]].reading(row["feature"])
+            row["reading"] = families[row["family"]].describe(row["feature"])
         rest = {
             "all other features": parts.sum() - parts[ends].sum(),
             "the baseline": baseline,

@@ -58,7 +58,7 @@ class FeatureNames:
     def reading(self, column: int) -> str:
         if column not in self._readings:
             family, name = self.families[self.rows[column]["family"]], self.rows[column]["feature"]
-            self._readings[column] = family.reading(name)
+            self._readings[column] = family.describe(name)
         return self._readings[column]
 
     def reason(self, column: int, examples: list[Example]) -> Reason:
