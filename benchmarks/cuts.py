@@ -19,7 +19,7 @@ from benchmarks.timing import print_table
 from nld_dask.analyses.compare.cut import best_cut, firm_cut
 from nld_dask.analyses.compare.distances import Background, distances
 from nld_dask.analyses.compare.neighbours import nearest_in
-from nld_dask.analyses.compare.support import LOTS, gram_of_lot, recurrences
+from nld_dask.analyses.compare.support import FEATURE_BUCKETS, gram_of_feature_bucket, recurrences
 from nld_dask.analyses.compare.tree import tree_of
 from nld_dask.analyses.compare.vectors import Parts, scales_of, vectors_of
 from nld_dask.base.arrays import membership, offsets_of
@@ -53,7 +53,7 @@ class Sentences:
         counts = csr_array(membership(part) @ self.counts[rows])
         scales = scales_of(counts, parts, self.widths, self.weights)
         vectors = vectors_of(counts, parts.words, scales)
-        grams = [gram_of_lot(vectors, lot, 0) for lot in range(LOTS)]
+        grams = [gram_of_feature_bucket(vectors, bucket, 0) for bucket in range(FEATURE_BUCKETS)]
         background = Background(sum(grams).astype(float), parts.owner, parts.means())
         square = distances(background.plain, background.placed, background.placed)
         tree = tree_of(square)

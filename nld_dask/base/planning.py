@@ -11,14 +11,14 @@ import numpy as np
 
 Item = TypeVar("Item")
 
-Later: TypeAlias = Any
+Deferred: TypeAlias = Item | Any
 """What a `Call` gives: the function's result, or a stand-in for it until its task has run."""
 
 _PARTS_A_MERGE = 4
 
 
 class Call(Protocol):
-    def __call__(self, function: Callable[..., Any], /, *arguments: Any) -> Later: ...
+    def __call__(self, function: Callable[..., Item], /, *arguments: Any) -> Deferred[Item]: ...
 
 
 def now(function: Callable[..., Item], /, *arguments: Any) -> Item:
@@ -26,7 +26,9 @@ def now(function: Callable[..., Item], /, *arguments: Any) -> Item:
     return function(*arguments)
 
 
-def reduced(call: Call, merge: Callable[[list[Any]], Any], parts: list[Later]) -> Later:
+def reduced(
+    call: Call, merge: Callable[[list[Item]], Item], parts: list[Deferred[Item]]
+) -> Deferred[Item]:
     """Merge any number of parts in a tree, so that no call takes more than a few."""
     while len(parts) > 1:
         groups = (parts[at : at + _PARTS_A_MERGE] for at in range(0, len(parts), _PARTS_A_MERGE))

@@ -21,7 +21,7 @@ from nld_dask.base.arrays import (
     run_of_each,
 )
 from nld_dask.base.files import NO_ROOM
-from nld_dask.base.planning import Call, Later, batches
+from nld_dask.base.planning import Call, Deferred, batches
 from nld_dask.features.family import Counts, stack
 
 _WORDS_A_BAND_OF_WRITERS = 1_000_000
@@ -123,7 +123,7 @@ def _mapped(*arrays: NDArray[Any]) -> list[NDArray[Any]]:
 class WriterBand(NamedTuple):
     """A matrix of counts that a call will give, with each row's writer and number of words."""
 
-    matrix: Later
+    matrix: Deferred[csr_array]
     writers: Ints
     words: Floats
 

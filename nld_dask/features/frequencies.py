@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from nld_dask.base.arrays import Floats, Ints, Strings, interned
 from nld_dask.base.jit import kernel
-from nld_dask.base.planning import Call, Later, reduced
+from nld_dask.base.planning import Call, Deferred, reduced
 from nld_dask.features.bands import BandSource
 from nld_dask.stats.gram import compressed
 
@@ -22,7 +22,9 @@ class Totals(NamedTuple):
     total: Floats
 
 
-def common_features(call: Call, family: str, bands: Sequence[BandSource], least: int) -> Later:
+def common_features(
+    call: Call, family: str, bands: Sequence[BandSource], least: int
+) -> Deferred[Strings]:
     """The features of a family that occur in at least so many rows."""
     return call(_common, all_totals(call, [family], bands), least)
 
@@ -31,7 +33,9 @@ def _common(totals: list[Totals], least: int) -> Strings:
     return totals[0].features.filter(totals[0].frequency >= least)
 
 
-def all_totals(call: Call, families: Sequence[str], bands: Sequence[BandSource]) -> Later:
+def all_totals(
+    call: Call, families: Sequence[str], bands: Sequence[BandSource]
+) -> Deferred[list[Totals]]:
     return reduced(call, _merged, [call(_totals, families, band) for band in bands])
 
 

@@ -14,7 +14,12 @@ from nld_dask.analyses.compare.delta import deltas
 from nld_dask.analyses.compare.distances import Background, Products, distances
 from nld_dask.analyses.compare.neighbours import nearest, nearest_in, nearest_of_all
 from nld_dask.analyses.compare.shared import shared_features
-from nld_dask.analyses.compare.support import FIRM, LOTS, gram_of_lot, recurrences
+from nld_dask.analyses.compare.support import (
+    FEATURE_BUCKETS,
+    FIRM,
+    gram_of_feature_bucket,
+    recurrences,
+)
 from nld_dask.analyses.compare.tree import map_of, newick, tree_of
 from nld_dask.analyses.compare.vectors import (
     Block,
@@ -46,7 +51,10 @@ def compared(rows, passages, sample=None):
     parts, part = parts_of(passages, sample)
     counts = part_counts(now, [rows], passages, part)
     scales = scales_of(counts, parts, [FEATURES], [1])
-    grams = [gram_of_lot(vectors_of(counts, parts.words, scales), lot, 0) for lot in range(LOTS)]
+    grams = [
+        gram_of_feature_bucket(vectors_of(counts, parts.words, scales), bucket, 0)
+        for bucket in range(FEATURE_BUCKETS)
+    ]
     background = Background(sum(grams).astype(float), parts.owner, parts.means())
     return (counts, scales), parts, grams, background
 

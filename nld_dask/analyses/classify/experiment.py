@@ -18,13 +18,13 @@ from nld_dask.analyses.classify.learning.system import BASELINE_PREFIX, MOST_SVM
 from nld_dask.analyses.classify.systems import Systems
 from nld_dask.base.arrays import Ints, numbered, offsets_of, positions_in
 from nld_dask.base.notes import Note
-from nld_dask.base.planning import Later, now, reduced
+from nld_dask.base.planning import Deferred, now, reduced
 from nld_dask.corpus.counting import Counting, FamilyTables, StoredBand, bands_of, count
 from nld_dask.corpus.induction import Grammar, induce_grammars
 from nld_dask.corpus.partitions import ParsedCorpus
 from nld_dask.engine.graph import Graph
 from nld_dask.engine.storage.store import Table, read_all
-from nld_dask.features.bands import Band, half_of, joined_bands
+from nld_dask.features.bands import Band, BandSource, half_of, joined_bands
 from nld_dask.features.fragments import InducedGrammar
 from nld_dask.features.recipe import Recipe
 from nld_dask.stats.shuffles import sample_rows
@@ -198,7 +198,9 @@ def plan_experiment(
     return Experiment(stored, of_final, counts, held_out, measured, sizes)
 
 
-def _plan_fingerprints(graph: Graph, corpus: ParsedCorpus, rows: Ints) -> Iterator[Later]:
+def _plan_fingerprints(
+    graph: Graph, corpus: ParsedCorpus, rows: Ints
+) -> Iterator[Deferred[HeldRuns]]:
     """For each partition, the fingerprints of its training texts."""
     _, units = numbered(corpus.documents["unit"].take(rows))
     for trees, about, first, stop in corpus.partitions:
@@ -233,7 +235,9 @@ class _Learner:
         self._words = corpus.documents["words"].to_numpy()
         self._is_small = self._words.sum() <= _WORDS_HELD_AT_ONCE
 
-    def fit(self, system: System, counts: FamilyTables, rows: Ints, *, calibrate: bool) -> Later:
+    def fit(
+        self, system: System, counts: FamilyTables, rows: Ints, *, calibrate: bool
+    ) -> Deferred[Model]:
         """A small fit is one task. A large one is laid out as tasks over bands."""
         side = self._documents.take(rows)
         labels = side["label"].fill_null("")  # A reference is sampled as one more label.
@@ -276,7 +280,7 @@ class _Learner:
 
     def _bands(
         self, system: System, counts: FamilyTables, rows: Ints, *, loaded: bool
-    ) -> list[tuple[Later, Ints]]:
+    ) -> list[tuple[Deferred[BandSource], Ints]]:
         """Each band of some documents, with those of them that it holds."""
         if self._is_small:
             every = self.as_one_band(counts, np.arange(len(self._words)), by_sentence=system.votes)

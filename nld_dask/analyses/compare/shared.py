@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from nld_dask.analyses.compare.vectors import Block
 from nld_dask.base.arrays import Floats, Ints, Strings, offsets_of, table_of
-from nld_dask.base.planning import Call, Later, reduced, summed
+from nld_dask.base.planning import Call, Deferred, reduced, summed
 
 SHARED = pa.schema(
     {
@@ -40,11 +40,11 @@ class _Usage(NamedTuple):
 def shared_features(
     call: Call,
     family: str,
-    features: Later,
+    features: Deferred[Strings],
     blocks: Sequence[Block],
     words: Floats,
     sets: Sequence[Ints],
-) -> Later:
+) -> Deferred[pa.Table]:
     """A table with the schema `SHARED`, from blocks of counts. Rates are per 1,000 words.
 
     `agreeing` is how many of a set's texts lie on that side of the corpus's rate.

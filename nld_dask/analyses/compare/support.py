@@ -1,7 +1,7 @@
 """How often each branch of the tree comes back when the features and the passages are resampled.
 
-The features are dealt at random into a few lots, of which a resample keeps three quarters. Its
-inner products are then a sum of the lots', so no resample touches the features again.
+The features are dealt at random into a few buckets, of which a resample keeps three quarters.
+Its inner products are then a sum of the buckets', so no resample touches the features again.
 
 Of each text's parts it keeps a random half, which varies as much as a draw with replacement. Such a
 draw would differ from the whole text only in directions that the distance shrinks.
@@ -18,14 +18,14 @@ from nld_dask.base.arrays import Floats, Ints, offsets_of
 from nld_dask.base.planning import summed
 from nld_dask.stats.gram import gram
 
-LOTS, _LOTS_KEPT = 16, 12
+FEATURE_BUCKETS, _BUCKETS_KEPT = 16, 12
 FIRM = 0.9
 """The support from which a page treats a branch as a finding."""
 
 
-def gram_of_lot(matrix: csr_array, lot: int, seed: int) -> Floats:
-    lots = np.random.default_rng(seed).permutation(matrix.shape[1]) % LOTS
-    return gram(matrix[:, np.flatnonzero(lots == lot)]).astype(np.float32)
+def gram_of_feature_bucket(matrix: csr_array, bucket: int, seed: int) -> Floats:
+    buckets = np.random.default_rng(seed).permutation(matrix.shape[1]) % FEATURE_BUCKETS
+    return gram(matrix[:, np.flatnonzero(buckets == bucket)]).astype(np.float32)
 
 
 def recurrences(
@@ -52,7 +52,9 @@ def _resampled(grams: list[Floats], parts: Parts, random: np.random.Generator) -
     sizes = np.bincount(parts.owner)
     place = np.arange(len(shuffled)) - offsets_of(sizes)[parts.owner]
     rows = np.sort(shuffled[2 * place < sizes[parts.owner]])
-    products = summed([grams[lot][rows] for lot in random.permutation(LOTS)[:_LOTS_KEPT]])
+    products = summed(
+        [grams[bucket][rows] for bucket in random.permutation(FEATURE_BUCKETS)[:_BUCKETS_KEPT]]
+    )
     half = parts.take(rows)
     background = Background(products[:, rows].astype(float), half.owner, half.means())
     return distances(background.plain, background.placed, background.placed)

@@ -1,6 +1,6 @@
 """The tasks of `nld compare`: vectors by block of texts, distances by pair of blocks, the tree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
@@ -29,7 +29,7 @@ from nld_dask.analyses.compare.distances import (
 )
 from nld_dask.analyses.compare.neighbours import NEIGHBOURS, Neighbours, nearest, nearest_of_all
 from nld_dask.analyses.compare.shared import shared_features
-from nld_dask.analyses.compare.support import LOTS, gram_of_lot, recurrences
+from nld_dask.analyses.compare.support import FEATURE_BUCKETS, gram_of_feature_bucket, recurrences
 from nld_dask.analyses.compare.tree import Tree, map_of, tree_of
 from nld_dask.analyses.compare.vectors import (
     Block,
@@ -42,7 +42,7 @@ from nld_dask.analyses.compare.vectors import (
     vectors_of,
 )
 from nld_dask.base.arrays import Floats, Ints, Strings, numbers_in
-from nld_dask.base.planning import Later, reduced, summed
+from nld_dask.base.planning import Deferred, reduced, summed
 from nld_dask.corpus.counting import Counting, StoredBand, bands_of, count
 from nld_dask.corpus.induction import induce_grammars
 from nld_dask.corpus.partitions import ParsedCorpus
@@ -112,7 +112,10 @@ class Comparer:
         in_parts = part_counts(call, counts, self._passages, part)
         scales = call(_scales, in_parts, parts, features, system.weights)
         of_parts = call(vectors_of, in_parts, parts.words, scales)
-        grams = [call(gram_of_lot, of_parts, lot, self._seed) for lot in range(LOTS)]
+        grams = [
+            call(gram_of_feature_bucket, of_parts, bucket, self._seed)
+            for bucket in range(FEATURE_BUCKETS)
+        ]
         background = call(_background, reduced(call, summed, grams), parts)
 
         blocks = [
@@ -156,11 +159,11 @@ class Comparer:
         return tables
 
     def _tiles(
-        self, blocks: Sequence[Block], placed: list[Later]
-    ) -> tuple[list[Later], list[Later]]:
+        self, blocks: Sequence[Block], placed: list[Deferred[Floats]]
+    ) -> tuple[list[Deferred[Floats]], list[Deferred[Neighbours]]]:
         """The distances between each pair of blocks, and each block's nearest neighbours."""
         call, tiles = self._call, []
-        found: list[list[Later]] = [[] for _ in blocks]
+        found: list[list[Deferred[Neighbours]]] = [[] for _ in blocks]
         for row, column in combinations_with_replacement(range(len(blocks)), 2):
             one, other = blocks[row], blocks[column]
             if row == column:
@@ -178,7 +181,7 @@ class Comparer:
         blocks = text_counts(self._call, counts, self._passages)
         return self._table(_delta_table, [block.matrix for block in blocks])
 
-    def _commonest(self, families: Sequence[str], most: int) -> Later:
+    def _commonest(self, families: Sequence[str], most: int) -> Deferred[tuple[Weighting, ...]]:
         """A `Weighting` for each family, of which only the features are used."""
         system = System(name=_STAGE, features=(*families,), weighting="binary", max_features=most)
         recipe = Recipe(features={name: self._families[name] for name in families})
@@ -188,7 +191,7 @@ class Comparer:
         tables = {family: self._counts[family] for family in families}
         return bands_of(self._corpus, tables, self._rows, by_sentence=False)
 
-    def _table(self, function: Later, *arguments: Later) -> Table:
+    def _table(self, function: Callable[..., pa.Table], *arguments: object) -> Table:
         return self._graph.table(_STAGE, function, *arguments, seconds=self._seconds)
 
 

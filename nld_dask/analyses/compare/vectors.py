@@ -13,7 +13,7 @@ from scipy.sparse import csr_array, diags_array
 
 from nld_dask.analyses.compare.distances import FEWEST_TO_CENTRE
 from nld_dask.base.arrays import Floats, Ints, membership, offsets_of
-from nld_dask.base.planning import Call, Later
+from nld_dask.base.planning import Call, Deferred
 from nld_dask.features.bands import WriterBand, by_writer
 
 _MOST_PARTS, _MOST_PARTS_A_TEXT = 2000, 16
@@ -42,7 +42,7 @@ class PassageIndex(NamedTuple):
 class Block(NamedTuple):
     """A matrix that a call will give, with a row for each of some consecutive texts."""
 
-    matrix: Later
+    matrix: Deferred[csr_array]
     texts: Ints
 
 
@@ -110,7 +110,9 @@ def vectors_of(counts: csr_array, words: Floats, scales: Floats) -> csr_array:
     return csr_array(by_row @ counts[:, used].astype(np.float32) @ by_column)
 
 
-def text_counts(call: Call, matrices: Sequence[Later], passages: PassageIndex) -> list[Block]:
+def text_counts(
+    call: Call, matrices: Sequence[Deferred[csr_array]], passages: PassageIndex
+) -> list[Block]:
     """Each text's counts, summed over its passages, which may lie in any of the bands' matrices."""
     cost = passages.totals(passages.words).clip(_LEAST_COST, _MOST_COST)
     costs = (cost / np.bincount(passages.text))[passages.text]
@@ -118,7 +120,9 @@ def text_counts(call: Call, matrices: Sequence[Later], passages: PassageIndex) -
     return [Block(it.matrix, it.writers) for it in by_writer(call, list(bands))]
 
 
-def part_counts(call: Call, matrices: Sequence[Later], passages: PassageIndex, part: Ints) -> Later:
+def part_counts(
+    call: Call, matrices: Sequence[Deferred[csr_array]], passages: PassageIndex, part: Ints
+) -> Deferred[csr_array]:
     """One matrix, with a row for each part."""
     bands = _summed_by_band(call, matrices, passages.bounds, part, np.zeros(len(part)))
     [whole] = by_writer(call, list(bands))
@@ -126,7 +130,7 @@ def part_counts(call: Call, matrices: Sequence[Later], passages: PassageIndex, p
 
 
 def _summed_by_band(
-    call: Call, matrices: Sequence[Later], bounds: Ints, group: Ints, costs: Floats
+    call: Call, matrices: Sequence[Deferred[csr_array]], bounds: Ints, group: Ints, costs: Floats
 ) -> Iterator[WriterBand]:
     for matrix, (first, stop) in zip(matrices, pairwise(bounds), strict=True):
         rows = first + np.flatnonzero(group[first:stop] >= 0)

@@ -17,7 +17,7 @@ from nld_dask.analyses.contrast.covariates import Comparison, Covariates, covari
 from nld_dask.analyses.contrast.regression import Effects, all_effects, fitted, usage_of
 from nld_dask.base.arrays import Floats, Ints, membership, numbered
 from nld_dask.base.errors import NldError
-from nld_dask.base.planning import Call, Later, reduced, summed
+from nld_dask.base.planning import Call, Deferred, reduced, summed
 from nld_dask.base.settings import unknown
 from nld_dask.features.bands import WriterBand, by_writer
 from nld_dask.stats.contrast import Contrast, Usage
@@ -59,12 +59,14 @@ def study_of(
 class _Band(NamedTuple):
     """The counts of those documents of a band that are in a comparison."""
 
-    matrix: Later
+    matrix: Deferred[csr_array]
     rows: slice
     """Their place among the comparison's documents."""
 
 
-def contrasts_of(call: Call, matrices: list[Later], bounds: Ints, study: Study) -> dict[str, Later]:
+def contrasts_of(
+    call: Call, matrices: list[Deferred[csr_array]], bounds: Ints, study: Study
+) -> dict[str, Deferred[Contrast]]:
     """The `Contrast` of each label that can be compared, in the order of the study's names.
 
     That takes two writers on each side, since one writer's habits cannot be told from a label's.
@@ -85,8 +87,8 @@ def contrasts_of(call: Call, matrices: list[Later], bounds: Ints, study: Study) 
 
 
 def plain_usages(
-    call: Call, matrices: list[Later], bounds: Ints, study: Study
-) -> dict[str, tuple[Later, Later]]:
+    call: Call, matrices: list[Deferred[csr_array]], bounds: Ints, study: Study
+) -> dict[str, tuple[Deferred[Usage], Deferred[Usage]]]:
     """The `Usage` of each label and of its other side, in all texts and allowing for nothing."""
     names, labels, writers, words, reference, _ = study
     (whole,) = covariates_of({}, (), names, labels, writers, words, reference).comparisons
@@ -96,7 +98,9 @@ def plain_usages(
     return {name: (usages[label], rest[label]) for label, name in enumerate(names)}
 
 
-def _bands(call: Call, matrices: list[Later], bounds: Ints, comparison: Comparison) -> list[_Band]:
+def _bands(
+    call: Call, matrices: list[Deferred[csr_array]], bounds: Ints, comparison: Comparison
+) -> list[_Band]:
     bands, cuts = [], np.searchsorted(comparison.documents, bounds)
     for matrix, (first, stop), cut in zip(matrices, pairwise(bounds), pairwise(cuts), strict=True):
         documents = comparison.documents[slice(*cut)]
@@ -111,7 +115,9 @@ def _rows(matrix: csr_array, rows: Ints) -> csr_array:
     return matrix[rows]
 
 
-def _effects(call: Call, bands: list[_Band], study: Study, comparison: Comparison) -> Later:
+def _effects(
+    call: Call, bands: list[_Band], study: Study, comparison: Comparison
+) -> Deferred[Effects]:
     design, count, parts = comparison.design, len(comparison.labels), []
     for band in bands:
         used, pattern = np.unique(comparison.pattern[band.rows], return_inverse=True)
@@ -130,12 +136,12 @@ def _totals(
 
 
 def _usages(
-    call: Call, bands: list[_Band], study: Study, comparison: Comparison, effects: Later
-) -> dict[int, Later]:
+    call: Call, bands: list[_Band], study: Study, comparison: Comparison, effects: Deferred[Effects]
+) -> dict[int, Deferred[Usage]]:
     writers, words = comparison.writers, study.words[comparison.documents]
     label_of = _labels_of_writers(study, comparison)
     by_pattern = csr_array((words, (writers, comparison.pattern)))
-    parts: dict[int, list[Later]] = {label: [] for label in comparison.labels}
+    parts: dict[int, list[Deferred[Usage]]] = {label: [] for label in comparison.labels}
     with_writers = [WriterBand(matrix, writers[rows], words[rows]) for matrix, rows in bands]
     for band in by_writer(call, with_writers):
         for label in np.unique(label_of[band.writers]):
@@ -153,7 +159,9 @@ def _labels_of_writers(study: Study, comparison: Comparison) -> Ints:
     return labels
 
 
-def _other_sides(call: Call, usages: dict[int, Later], reference: int | None) -> dict[int, Later]:
+def _other_sides(
+    call: Call, usages: dict[int, Deferred[Usage]], reference: int | None
+) -> dict[int, Deferred[Usage]]:
     """The `Usage` that each label is compared with."""
     if reference is not None:
         return dict.fromkeys(usages, usages[reference])

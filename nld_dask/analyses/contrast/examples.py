@@ -14,7 +14,7 @@ import pyarrow as pa
 from nld_dask.analyses.contrast.ranking import with_columns
 from nld_dask.base.arrays import Ints, as_strings, interned
 from nld_dask.base.names import OTHERS
-from nld_dask.base.planning import Call, Later, reduced
+from nld_dask.base.planning import Call, Deferred, reduced
 from nld_dask.corpus.partitions import ParsedCorpus, Partition
 from nld_dask.corpus.subcorpus import load_subcorpus
 from nld_dask.features.bands import BandSource, bounds_of, by_document
@@ -33,13 +33,13 @@ _Cells = dict[int, dict[str, Any]]
 
 def with_examples(
     call: Call,
-    table: Later,
+    table: Deferred[pa.Table],
     corpus: ParsedCorpus,
     bands: Sequence[BandSource],
     name: str,
     family: Family,
     kept: Sequence[str],
-) -> Later:
+) -> Deferred[pa.Table]:
     """The findings with their examples. The bands are those of the training documents."""
     about, parts = corpus.documents.select(["text_id", "label", "unit"]), []
     for band, (first, stop) in zip(bands, pairwise(bounds_of(bands)), strict=True):

@@ -17,7 +17,7 @@ from scipy.sparse import csc_array, csr_array
 from nld_dask.analyses.contrast.contrasts import Study, contrasts_of, plain_usages
 from nld_dask.base.arrays import Flags, Floats, Ints, Strings, as_strings, indices_in, membership
 from nld_dask.base.names import OTHERS
-from nld_dask.base.planning import Call, Later, reduced
+from nld_dask.base.planning import Call, Deferred, reduced
 from nld_dask.base.settings import Option, Settings
 from nld_dask.features.bands import BandSource, bounds_of, by_document, stacked
 from nld_dask.features.frequencies import common_features
@@ -94,7 +94,7 @@ def transfer_tables(
     rated: Sequence[str] = (),
     left_out: str | None = None,
     is_catalogue: bool = False,
-) -> tuple[Later, Later]:
+) -> tuple[Deferred[pa.Table], Deferred[pa.Table]]:
     """Two tables from some bands. Features that match the expression `left_out` are not tested.
 
     The first has the schema `TRANSFER`, which docs/transfer.md describes. A label has no rows
@@ -130,8 +130,12 @@ def transfer_tables(
 
 
 def replicated(
-    call: Call, table: Later, family: str, bands: Sequence[BandSource], test: Study | None
-) -> Later:
+    call: Call,
+    table: Deferred[pa.Table],
+    family: str,
+    bands: Sequence[BandSource],
+    test: Study | None,
+) -> Deferred[pa.Table]:
     """The findings, with the result of each in a second corpus. With none, all are untested."""
     results = []
     if test is not None:

@@ -21,7 +21,7 @@ from nld_dask.analyses.classify.learning.linear import (
 from nld_dask.analyses.classify.learning.products import times, transposed_times
 from nld_dask.base.arrays import Flags, Floats, Ints
 from nld_dask.base.jit import LANES, kernel
-from nld_dask.base.planning import Call, Later, concatenated, reduced, summed
+from nld_dask.base.planning import Call, Deferred, concatenated, reduced, summed
 from nld_dask.stats.shuffles import rows_in_turn
 
 # Held-out accuracy stops rising after about ten steps.
@@ -69,11 +69,11 @@ class _State(NamedTuple):
 
 def ridge_over_bands(
     call: Call,
-    bands: Sequence[Later],
+    bands: Sequence[Deferred[csc_array]],
     bounds: Ints,
     problem: Problem,
-    differences: Sequence[Later] = (),
-) -> Later:
+    differences: Sequence[Deferred[csc_array]] = (),
+) -> Deferred[Linear]:
     """The `Linear` of a matrix whose bands start at the rows `bounds`."""
     pairs = list(zip_longest(bands, differences))
     folds: Ints = np.full(len(problem.labels), NO_FOLD, np.int8)
@@ -91,8 +91,12 @@ def _with_left_out(linear: Linear, by_label: Linear) -> Linear:
 
 
 def _with_folds_held_out(
-    call: Call, bands: Sequence[tuple[Later, Later]], bounds: Ints, problem: Problem, folds: Ints
-) -> Later:
+    call: Call,
+    bands: Sequence[tuple[Deferred[csc_array], Deferred[csc_array]]],
+    bounds: Ints,
+    problem: Problem,
+    folds: Ints,
+) -> Deferred[Linear]:
     labels, count = problem.labels, len(problem.support)
     held, scored = np.flatnonzero(folds != NO_FOLD), np.zeros(len(labels), bool)
     scored[held[rows_in_turn(problem.units[held], labels[held], _MOST_HELD_OUT)]] = True
@@ -118,10 +122,12 @@ def _with_rows(
     return _Rows(matrix, differences, labels, folds, scored)
 
 
-def _solve(call: Call, bands: list[Later], columns: _Columns, penalty: float) -> Later:
+def _solve(
+    call: Call, bands: list[Deferred[_Rows]], columns: _Columns, penalty: float
+) -> Deferred[tuple[Floats, ...]]:
     groups = [bands[at : at + _BANDS_A_CALL] for at in range(0, len(bands), _BANDS_A_CALL)]
 
-    def total(function: Callable[..., Floats], *arguments: Later) -> Later:
+    def total(function: Callable[..., Floats], *arguments: Deferred[Linear]) -> Deferred[Floats]:
         return reduced(call, summed, [call(function, it, columns, *arguments) for it in groups])
 
     means, residual = total(_share_of_means), total(_first_residual)

@@ -15,7 +15,7 @@ shrinking of `similarity.py`, in a form that needs no Gram matrix and so also se
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from nld_dask.analyses.classify.learning.conjugate import ridge_over_bands
 from nld_dask.analyses.classify.learning.folds import cross_table, deal
@@ -28,7 +28,7 @@ from nld_dask.analyses.classify.learning.linear import (
     with_last_fit,
 )
 from nld_dask.base.arrays import Floats, Ints, membership, offsets_of
-from nld_dask.base.planning import Call, Later
+from nld_dask.base.planning import Call, Deferred
 from nld_dask.stats.gram import gram
 
 # With this many units a label, the estimates weigh as much as the target that they are shrunk to.
@@ -46,11 +46,11 @@ def ridge_lda(matrix: csr_array, problem: Problem) -> Linear:
 
 def ridge_lda_over_bands(
     call: Call,
-    bands: Sequence[Later],
+    bands: Sequence[Deferred[csc_array]],
     bounds: Ints,
     problem: Problem,
-    differences: Sequence[Later] = (),
-) -> Later:
+    differences: Sequence[Deferred[csc_array]] = (),
+) -> Deferred[Linear]:
     ridge = ridge_over_bands(call, bands, bounds, problem, differences)
     return call(_with_discriminant, ridge, problem)
 

@@ -30,7 +30,7 @@ from nld_dask.analyses.classify.learning.weighting import (
 from nld_dask.base.arrays import Flags, Floats, Ints, membership, numbered, offsets_of, run_of_each
 from nld_dask.base.errors import NldError
 from nld_dask.base.names import NONE_OF_THESE
-from nld_dask.base.planning import Call, Later, batches, concatenated, reduced, summed
+from nld_dask.base.planning import Call, Deferred, batches, concatenated, reduced, summed
 from nld_dask.features.bands import BandSource, bounds_of, mapped_by_columns, stacked
 from nld_dask.features.recipe import Recipe
 from nld_dask.stats.shuffles import rows_in_turn, seeded_ranks
@@ -81,7 +81,7 @@ def fit_model(
     seed: int = 0,
     precision: float = calibration.DEFAULT_PRECISION,
     calibrate: bool = False,
-) -> Later:
+) -> Deferred[Model]:
     """The `Model` of the documents in some bands, given each one's `label`, `unit` and `words`.
 
     Documents with no label are a reference, with a writer as a unit.
@@ -164,7 +164,9 @@ def _calibrated(
     return replace(model, intercept=intercept, calibration=fit, outsiders=bar)
 
 
-def _fit(call: Call, goal: _Goal, documents: _Documents) -> tuple[Later, Later]:
+def _fit(
+    call: Call, goal: _Goal, documents: _Documents
+) -> tuple[Deferred[Model], Deferred[Linear]]:
     """An uncalibrated `Model`, and the `Linear` in it."""
     system, bands, bounds = goal.system, documents.bands, bounds_of(documents.bands)
     starts = offsets_of(np.concatenate([np.diff(band.starts) for band in bands]))
@@ -259,7 +261,7 @@ def _left_out_of(linear: Linear) -> HeldOut | None:
     return linear.left_out
 
 
-def _cross_validate(call: Call, goal: _Goal, documents: _Documents) -> Later | None:
+def _cross_validate(call: Call, goal: _Goal, documents: _Documents) -> Deferred[HeldOut] | None:
     scores, rows, part = [], [], np.zeros(len(documents.labels), int)
     for left_out in inner_folds(documents.labels, documents.units):
         # A label that has a single document stays on the training side.
@@ -272,7 +274,9 @@ def _cross_validate(call: Call, goal: _Goal, documents: _Documents) -> Later | N
     return call(_in_order, reduced(call, concatenated, scores), rows, part) if rows else None
 
 
-def _leave_labels_out(call: Call, goal: _Goal, documents: _Documents, final: Later) -> Later | None:
+def _leave_labels_out(
+    call: Call, goal: _Goal, documents: _Documents, final: Deferred[Model]
+) -> Deferred[HeldOut] | None:
     """The scores of each fold of labels, from a fit to the other labels."""
     if goal.label_folds is None:
         return None

@@ -24,7 +24,7 @@ from nld_dask.analyses.classify.learning.system import System
 from nld_dask.base.arrays import Floats, Ints, Strings, indices_in, offsets_of
 from nld_dask.base.errors import NldError
 from nld_dask.base.jit import kernel
-from nld_dask.base.planning import Call, Later, reduced
+from nld_dask.base.planning import Call, Deferred, reduced
 from nld_dask.features.bands import BandSource, half_of
 from nld_dask.features.family import Counts
 from nld_dask.features.frequencies import Totals, all_totals
@@ -70,7 +70,9 @@ class _Moments(NamedTuple):
     """The sum of the squared distances from the mean."""
 
 
-def fit_weighting(call: Call, system: System, recipe: Recipe, bands: Sequence[BandSource]) -> Later:
+def fit_weighting(
+    call: Call, system: System, recipe: Recipe, bands: Sequence[BandSource]
+) -> Deferred[tuple[Weighting, ...]]:
     """A `Weighting` for each of the system's families, from the training rows in some bands."""
     measures = [family for family in system.features if recipe.features[family].measures]
     schemes = []
