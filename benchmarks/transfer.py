@@ -149,7 +149,7 @@ def outcome(corpus, random, features, planted):
     p_values, is_planted, is_first = [], [], []
     for label, contrast in contrasts.items():
         if len(allowed_for[label]) == len(columns):
-            common = np.flatnonzero(contrast.own.users + contrast.other.users >= 5)
+            common = np.flatnonzero(contrast.target.users + contrast.other.users >= 5)
             p_values += contrast.of(common).p_value().tolist()
             is_planted += (tested[common] < planted).tolist()
             is_first += [label == "0"] * len(common)
@@ -161,7 +161,7 @@ def outcome(corpus, random, features, planted):
         # An interval holds 1 just where the test does not reject.
         return false, np.mean(p_values >= RATE)
     first = contrasts["0"]
-    is_common = first.own.users + first.other.users >= 5
+    is_common = first.target.users + first.other.users >= 5
     low, high = first.of(np.flatnonzero(is_common & (tested < planted))).interval()
     power = found[is_planted & is_first].sum() / np.sum(tested < planted)
     return false, power, np.mean((low < PLANTED_RATIO) & (high > PLANTED_RATIO))

@@ -69,7 +69,9 @@ def showable(family: Family, name: str, function_words: frozenset[str], quotes: 
     listed = trees.function_words() if by_tag else function_words
     if family.names_fragments:
         return Fragment(name).survives_masking(listed)
-    return family.topic_blind and all(it == masked_word(it, listed) for it in family.words_in(name))
+    return family.topic_blind and all(
+        word == masked_word(word, listed) for word in family.words_in(name)
+    )
 
 
 def fragment_of(family: Family, name: str) -> Fragment | None:
@@ -119,11 +121,11 @@ def _leading_rows(
     for row in distinctive.transfer.to_pylist():
         is_doubtful = distinctive.noun == "construction" and not row["significant"]
         if row["label"] in distinctive.labels and not is_doubtful:
-            own = chosen.setdefault((row["label"], row["direction"]), [])
-            has_room = len(own) < most[row["direction"]]
+            kept = chosen.setdefault((row["label"], row["direction"]), [])
+            has_room = len(kept) < most[row["direction"]]
             if has_room and showable(distinctive.family, row["feature"], function_words, quotes):
-                own.append(row)
-    return [row for own in chosen.values() for row in own]
+                kept.append(row)
+    return [row for kept in chosen.values() for row in kept]
 
 
 def _bars(labels: Sequence[str], rates: Floats, compared: set[str]) -> list[Bar]:

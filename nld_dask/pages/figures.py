@@ -101,11 +101,11 @@ class Section(NamedTuple):
 
 def page_files(template: str, *sections: Section) -> dict[str, bytes]:
     """A page and its figures, by their paths in the folder."""
-    pictures = {name: picture(plot) for it in sections for name, plot in it.plots.items()}
-    values = {name: value for it in sections for name, value in it.values.items()}
+    pictures = {name: picture(plot) for section in sections for name, plot in section.plots.items()}
+    values = {name: value for section in sections for name, value in section.values.items()}
     files = {"report.html": render(template, pictures=pictures, **values)}
-    for name, it in pictures.items():
-        files |= {f"figures/{name}.svg": it.svg, f"figures/{name}.pdf": it.pdf}
+    for name, drawn in pictures.items():
+        files |= {f"figures/{name}.svg": drawn.svg, f"figures/{name}.pdf": drawn.pdf}
     return files
 
 
@@ -135,7 +135,9 @@ def _drawn(plot: Plot, width: float) -> tuple[Figure, Bbox]:
 def _as_svg(figure: Figure, box: Bbox) -> Picture:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", bbox_inches=box, metadata={"Date": None})
-    sizes = [it.get_fontproperties().get_size() for it in figure.findobj(Text) if it.get_text()]
+    sizes = [
+        text.get_fontproperties().get_size() for text in figure.findobj(Text) if text.get_text()
+    ]
     text = _FONT_FAMILY.sub(SANS.encode(), svg.getvalue())
     return Picture(text, b"", box.width, min(sizes, default=8))
 
@@ -204,7 +206,7 @@ def names_width(names: Sequence[str]) -> float:
 
 def short_names(names: Iterable[str]) -> dict[str, str]:
     """Names as a figure shows them side by side, where no two may look alike."""
-    return {name: drawable(it) for name, it in shortened(names, _LONGEST_NAME).items()}
+    return {name: drawable(short) for name, short in shortened(names, _LONGEST_NAME).items()}
 
 
 def short(name: str) -> str:

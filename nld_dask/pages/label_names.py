@@ -57,7 +57,7 @@ class LabelNames:
         return table.rename_columns(list(map(self._column, table.column_names)))
 
     def _column(self, name: str) -> str:
-        """The column of a label's probability is named after it."""
+        """A column's name without the label, after which a column of probabilities is named."""
         label = name.removeprefix(PROBABILITY_PREFIX)
         is_probability = label != name and label in self._numbered
         return PROBABILITY_PREFIX + self.of(label) if is_probability else name

@@ -28,7 +28,13 @@ def render(template: str, **values: Any) -> bytes:
 
 def glossary(fragments: Iterable[Fragment | None], more: Iterable[str] = ()) -> dict[str, str]:
     """The meanings of the labels that a page uses."""
-    used = {node.text for it in fragments if it for node in it.nodes if node.kind != "word"}
+    used = {
+        node.text
+        for fragment in fragments
+        if fragment
+        for node in fragment.nodes
+        if node.kind != "word"
+    }
     used.update(more)
     of_dependencies = any(map(str.islower, used))
     meanings = {tag: meaning_of(tag, of_dependencies=of_dependencies) for tag in sorted(used)}

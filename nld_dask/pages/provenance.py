@@ -45,7 +45,8 @@ def provenance(
         settings = settings | {"features": record["recipe"]["features"]}
     # In a table of ready-made trees, the parser's name is the user's text, so it is a quote.
     parsers = (
-        it if quotes or _PARSER_IDENTITY.fullmatch(it) else "unknown" for it in record["parsers"]
+        parser if quotes or _PARSER_IDENTITY.fullmatch(parser) else "unknown"
+        for parser in record["parsers"]
     )
     return {
         "record": record,
@@ -82,7 +83,7 @@ def _withheld(value: Any, key: str = "", table: str = "") -> Any:
 
 def _flattened(table: Mapping[str, Any], place: str = "") -> Iterator[tuple[str, str]]:
     """A row for each table, with those of its settings that have a value."""
-    own, inner = [], []
+    assignments, inner = [], []
     for key, value in table.items():
         if isinstance(value, dict):
             inner.append((value, f"{place}.{key}".lstrip(".")))
@@ -90,8 +91,8 @@ def _flattened(table: Mapping[str, Any], place: str = "") -> Iterator[tuple[str,
             inner += [(item, key) for item in value]
         elif value not in (None, []):
             shown = name_of(value) if key in _PATHS and isinstance(value, str) else value
-            own.append(f"{key}\xa0=\xa0{json.dumps(shown, ensure_ascii=False)}")
-    if own:
-        yield place or "job", ", ".join(own)
+            assignments.append(f"{key}\xa0=\xa0{json.dumps(shown, ensure_ascii=False)}")
+    if assignments:
+        yield place or "job", ", ".join(assignments)
     for value, name in inner:
         yield from _flattened(value, name)

@@ -45,7 +45,7 @@ class Usage(NamedTuple):
 class Contrast(NamedTuple):
     """One label against what it is compared with. Each feature must occur on one side or both."""
 
-    own: Usage
+    target: Usage
     other: Usage
     variance: Floats
     """What the errors of the covariates' effects add to the Poisson variance of the log ratio."""
@@ -53,17 +53,17 @@ class Contrast(NamedTuple):
     """The share of the degrees of freedom that the covariates leave."""
 
     def of(self, features: Ints) -> "Contrast":
-        own, other = self.own.of(features), self.other.of(features)
-        return Contrast(own, other, self.variance[features], self.freedom)
+        target, other = self.target.of(features), self.other.of(features)
+        return Contrast(target, other, self.variance[features], self.freedom)
 
     def ratio(self) -> Floats:
         """The ratio of the two rates, once the covariates are allowed for.
 
         Where a side has no use at all, one more is shared out, which keeps the ratio finite.
         """
-        own, other, share = self.own.total, self.other.total, self._share()
-        added = (own == 0) | (other == 0)
-        ratio: Floats = (own / share + added) / (other / (1 - share) + added)
+        target, other, share = self.target.total, self.other.total, self._share()
+        added = (target == 0) | (other == 0)
+        ratio: Floats = (target / share + added) / (other / (1 - share) + added)
         return ratio
 
     def p_value(self) -> Floats:
@@ -94,7 +94,7 @@ class Contrast(NamedTuple):
 
     def _share(self) -> Floats:
         """The label's share of the exposure."""
-        share: Floats = self.own.exposure / (self.own.exposure + self.other.exposure)
+        share: Floats = self.target.exposure / (self.target.exposure + self.other.exposure)
         return share.clip(_TINY, 1 - _TINY)
 
     def _deviance(self, log_ratio: Floats, dispersion: Floats) -> Floats:
@@ -105,9 +105,9 @@ class Contrast(NamedTuple):
         """
         from scipy.special import expit, logit, rel_entr
 
-        total, odds = self.own.total + self.other.total, logit(self._share()) + log_ratio
+        total, odds = self.target.total + self.other.total, logit(self._share()) + log_ratio
         most = _CONTINUITY * dispersion
-        seen = self.own.total + (total * expit(odds) - self.own.total).clip(-most, most)
+        seen = self.target.total + (total * expit(odds) - self.target.total).clip(-most, most)
         odds = _likeliest_odds(seen, total, odds, self.variance)
         due = total * expit(odds)
         misfit = rel_entr(seen.clip(0), due) + rel_entr(
@@ -124,18 +124,18 @@ class Contrast(NamedTuple):
         taken for noise. The test uses the larger of two means of them. The pooled one is steadier,
         and the sandwich one is right where the sides differ in dispersion.
         """
-        mine, theirs = self.own.total, self.other.total
+        mine, theirs = self.target.total, self.other.total
         total, share = mine + theirs, self._share()
-        own, other = _spread(self.own), _spread(self.other)
-        pooled = (mine * own.dispersion + theirs * other.dispersion) / total / self.freedom
-        sandwich = (theirs * own.dispersion + mine * other.dispersion) / total / self.freedom
+        target, other = _spread(self.target), _spread(self.other)
+        pooled = (mine * target.dispersion + theirs * other.dispersion) / total / self.freedom
+        sandwich = (theirs * target.dispersion + mine * other.dispersion) / total / self.freedom
         # A habit adds more variance the more its writer wrote, and the smaller side weighs most.
-        length = ((1 - share) * own.size + share * other.size) / (
-            share * own.size + (1 - share) * other.size
+        length = ((1 - share) * target.size + share * other.size) / (
+            share * target.size + (1 - share) * other.size
         )
         dispersion = np.maximum(1 + (pooled - 1).clip(0) * length.clip(1), sandwich)
         # These are Satterthwaite's degrees of freedom for the pooled dispersion.
-        degrees = self.freedom * total**2 / (mine**2 / own.degrees + theirs**2 / other.degrees)
+        degrees = self.freedom * total**2 / (mine**2 / target.degrees + theirs**2 / other.degrees)
         return dispersion, degrees.clip(0.1)
 
 
@@ -166,10 +166,24 @@ class _Spread(NamedTuple):
     """One less than the number of equal writers who would give as much evidence."""
 
 
+def rate_interval(side: Usage) -> tuple[Floats, Floats]:
+    """The 95% interval of the uses per word, over writers; NaN with fewer than two.
+
+    It is the score interval of an overdispersed Poisson count, so no use at all still has one.
+    """
+    from scipy.special import stdtrit
+
+    spread = _spread(side)
+    reach = np.maximum(spread.dispersion, 1) * stdtrit(spread.degrees.clip(1), ALPHA / 2) ** 2
+    middle, half = side.total + reach / 2, np.sqrt(reach * (side.total + reach / 4))
+    words = side.words if side.writers > 1 else np.nan
+    return (middle - half).clip(0) / words, (middle + half) / words
+
+
 def _spread(side: Usage) -> _Spread:
     exposure = side.exposure.clip(_TINY)
     rate, size = side.total / exposure, side.square_exposure.clip(_TINY**2) / exposure
     residuals = side.squares - 2 * rate * side.products + rate**2 * side.square_exposure
-    degrees = (exposure / size - 1).clip(1e-3, side.writers - 1)
+    degrees = (exposure / size - 1).clip(1e-3, max(side.writers - 1, 1e-3))
     unbiased = residuals.clip(0) * (1 + 1 / degrees)
     return _Spread(unbiased / np.maximum(side.total, _TINY), size, degrees)

@@ -8,6 +8,7 @@ from scipy.stats import false_discovery_control
 from benchmarks.transfer import APART, CORPORA, measured
 from nld_dask.analyses.contrast.contrasts import study_of
 from nld_dask.analyses.contrast.ranking import Transfer, replicated, transfer_tables
+from nld_dask.analyses.contrast.rates import compare_rates
 from nld_dask.base.arrays import as_strings
 from nld_dask.base.errors import NldError
 from nld_dask.base.planning import now
@@ -289,17 +290,45 @@ def test_a_feature_has_its_rate_in_each_label_asked_for():
 
 
 @pytest.mark.parametrize("reference", [None, "native"])
-def test_bands_change_nothing_however_writers_are_spread(monkeypatch, reference):
-    monkeypatch.setattr("nld_dask.analyses.contrast.ranking._MOST_DOCUMENTS_CORRELATED", 35)
+def test_bands_change_nothing_however_writers_are_spread(reference):
     random = np.random.default_rng(0)
-    labels, units = random.permutation(LABELS), random.integers(0, 30, 240)
-    words = random.integers(200, 600, 240)
+    # So many texts are thinned for correlations, and so many words fill several bands of writers.
+    labels, texts = random.permutation(np.tile(LABELS, 20)), 4800
+    units, words = random.integers(0, 30, texts), random.integers(800, 2400, texts)
     columns = {f"f{n}": random.poisson(0.7**n * (2 + (labels == "a"))) for n in range(20)}
     corpus = columns | {"twin": columns["f0"] + columns["f3"]}, labels
-    covariates = {"level": random.normal(size=240), "topic": random.integers(0, 3, 240)}
+    covariates = {"level": random.normal(size=texts), "topic": random.integers(0, 3, texts)}
     known = {"units": units, "words": words, "columns": covariates, "reference": reference}
     whole = rows_for(*corpus, **known)
-    monkeypatch.setattr("nld_dask.features.bands._WORDS_A_BAND_OF_WRITERS", 4000)
-    banded = rows_for(*corpus, cuts=[1, 2, *range(11, 240, 11)], **known)
+    banded = rows_for(*corpus, cuts=[1, 2, *range(211, texts, 211)], **known)
     assert found(whole)
     assert banded == [pytest.approx(row) for row in whole]
+
+
+def test_plain_counts_give_the_figures_of_the_table():
+    random = np.random.default_rng(0)
+    counts = {"f": random.poisson(2 + (LABELS == "a")), "never": np.zeros(240)}
+    level = list(map(str, random.integers(0, 9, 240)))
+    plain = compare_rates(counts, np.full(240, 500), range(240), LABELS.tolist(), {"level": level})
+    by_label = {row["label"]: row for row in plain.table.to_pylist() if row["feature"] == "f"}
+    for row in rows_for(counts, columns={"level": level}):
+        shared = row.keys() & by_label[row["label"]].keys()
+        expected = pytest.approx({name: row[name] for name in shared})
+        assert {name: by_label[row["label"]][name] for name in shared} == expected
+    assert plain.table["p_value"].is_null().to_pylist() == [False, True] * 3
+
+
+def test_one_writer_has_a_rate_and_no_test():
+    (row,) = compare_rates(
+        {"f": [1, 3, 9]}, [500] * 3, list("aab"), ["x", "x", None]
+    ).table.to_pylist()
+    assert (row["rate"], row["rate_low"], row["ratio"], row["reference_rate"]) == (4, *[None] * 3)
+
+
+def test_the_interval_of_a_rate_holds_the_true_rate():
+    random = np.random.default_rng(0)
+    words = random.integers(200, 800, 40)
+    counts = random.poisson(0.005 * words * random.gamma(2, 1 / 2, (1000, 40)))
+    named = {str(number): row for number, row in enumerate(counts)}
+    table = compare_rates(named, words, range(40), ["a"] * 40).table.to_pandas()
+    assert 0.93 < ((table.rate_low < 5) & (table.rate_high > 5)).mean() < 0.98

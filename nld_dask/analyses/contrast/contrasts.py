@@ -148,8 +148,11 @@ def _usages(
             rows = np.flatnonzero(label_of[band.writers] == label)
             cells = by_pattern[band.writers[rows]]
             used, pattern = np.unique(cells.indices, return_inverse=True)
-            own, patterns = (cells.data, pattern, cells.indptr), comparison.design.patterns[used]
-            parts[label].append(call(_usage, band.matrix, rows, own, patterns, effects))
+            entries, patterns = (
+                (cells.data, pattern, cells.indptr),
+                comparison.design.patterns[used],
+            )
+            parts[label].append(call(_usage, band.matrix, rows, entries, patterns, effects))
     return {label: reduced(call, _total_usage, sums) for label, sums in parts.items()}
 
 
@@ -187,5 +190,7 @@ def _remainder(total: Usage, part: Usage) -> Usage:
     return total.plus(part, -1)
 
 
-def _contrast(label: int, own: Usage, other: Usage, effects: Effects, freedom: float) -> Contrast:
-    return Contrast(own, other, effects.variance[:, label].astype(float), freedom)
+def _contrast(
+    label: int, target: Usage, other: Usage, effects: Effects, freedom: float
+) -> Contrast:
+    return Contrast(target, other, effects.variance[:, label].astype(float), freedom)

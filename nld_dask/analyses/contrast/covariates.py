@@ -97,11 +97,15 @@ def covariates_of(
             numbers = _numbers(values, name not in categorical)
             coded[name] = _coded(of_spelling[spelling], numbers, labels, words, reference)
             notes += _inseparable(name, coded[name].separable, names)
-    allowed_for = [[it for it in coded if coded[it].separable[at]] for at in range(len(names))]
+    allowed_for = [
+        [name for name in coded if coded[name].separable[at]] for at in range(len(names))
+    ]
     comparisons, evidence = [], np.zeros(len(names))
     for chosen in dict.fromkeys(map(tuple, allowed_for)):
         used = [coded[name] for name in chosen]
-        is_matched = np.all([np.ones(len(labels), bool), *(it.is_matched for it in used)], axis=0)
+        is_matched = np.all(
+            [np.ones(len(labels), bool), *(column.is_matched for column in used)], axis=0
+        )
         documents = np.flatnonzero(is_matched)
         present = np.unique(labels[documents]).tolist()
         tested = [label for label in present if allowed_for[label] == list(chosen)]
@@ -113,7 +117,9 @@ def covariates_of(
         matched_share = np.bincount(labels, words * is_matched) / np.bincount(labels, words)
         evidence[tested] = left[np.searchsorted(present, tested)] * matched_share[tested]
         comparisons.append(Comparison(tested, present, documents, design, pattern, writer, freedom))
-    if weak := [name for name, it in zip(names, evidence, strict=True) if it < _LITTLE_EVIDENCE]:
+    if weak := [
+        name for name, share in zip(names, evidence, strict=True) if share < _LITTLE_EVIDENCE
+    ]:
         sentence = (
             "the columns that are allowed for nearly decide some labels, which leaves under a "
             "quarter of the evidence on what marks them (`transfer.ignore` leaves a column out)"

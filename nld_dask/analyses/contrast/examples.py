@@ -47,8 +47,16 @@ def with_examples(
         parts.append(call(_fullest, table, band, name, rows, about["label"].take(rows).to_pylist()))
     fullest = reduced(call, _fullest_of_all, parts)
     cells = [
-        call(_examples, table, fullest, it, about[it.first : it.stop], family, kept)
-        for it in corpus.partitions
+        call(
+            _examples,
+            table,
+            fullest,
+            partition,
+            about[partition.first : partition.stop],
+            family,
+            kept,
+        )
+        for partition in corpus.partitions
     ]
     return call(_with_cells, table, cells)
 
@@ -70,11 +78,11 @@ def _fullest(
     names, best = distinct.to_pylist(), np.full((len(table), 2), _NOWHERE)
     rows = table.select(["label", "against", "direction"]).to_pylist()
     for at, (row, column) in enumerate(zip(rows, column_of, strict=True)):
-        own = slice(*matrix.indptr[column : column + 2])
+        entries = slice(*matrix.indptr[column : column + 2])
         is_source = np.array([_shows(row, name) for name in names])
-        uses = matrix.data[own] * is_source[label_of[matrix.indices[own]]]
+        uses = matrix.data[entries] * is_source[label_of[matrix.indices[entries]]]
         if uses.any():
-            best[at] = uses.max(), documents[matrix.indices[own][uses.argmax()]]
+            best[at] = uses.max(), documents[matrix.indices[entries][uses.argmax()]]
     return best
 
 
@@ -101,8 +109,8 @@ def _examples(
     chosen = np.unique(document[rows])
     examples = Examples(load_subcorpus(partition, about, kept).take(chosen), family, list(rows_of))
     cells = {}
-    for feature, own in rows_of.items():
-        for row in own:
+    for feature, feature_rows in rows_of.items():
+        for row in feature_rows:
             if found := examples.within(feature, int(np.searchsorted(chosen, document[row]))):
                 values = _in_brackets(found.excerpt), found.document, found.sentence
                 cells[row] = dict(zip(_COLUMNS.names, values, strict=True))

@@ -15,6 +15,7 @@ from pydantic import Field, PositiveInt
 from scipy.sparse import csc_array, csr_array
 
 from nld_dask.analyses.contrast.contrasts import Study, contrasts_of, plain_usages
+from nld_dask.analyses.contrast.rates import RATIOS, ratio_columns, usage_columns
 from nld_dask.base.arrays import Flags, Floats, Ints, Strings, as_strings, indices_in, membership
 from nld_dask.base.names import OTHERS
 from nld_dask.base.planning import Call, Deferred, reduced
@@ -26,13 +27,12 @@ from nld_dask.stats.contrast import ALPHA, Contrast, Usage
 
 POOLED = ""
 """The label of documents that count among the others, and get no rows of their own."""
-_RATIOS = ("ratio", "ratio_low", "ratio_high")
 TRANSFER = pa.schema(
     {
         **dict.fromkeys(("label", "against", "direction"), pa.string()),
         "rank": pa.int64(),
         "feature": pa.string(),
-        **dict.fromkeys(("rate", "reference_rate", *_RATIOS), pa.float64()),
+        **dict.fromkeys(("rate", "reference_rate", *RATIOS), pa.float64()),
         **dict.fromkeys(("count", "reference_count"), pa.int64()),
         **dict.fromkeys(("users", "writers", "reference_users", "reference_writers"), pa.int64()),
         **dict.fromkeys(("relevance", "p_value", "q_value"), pa.float64()),
@@ -42,7 +42,7 @@ TRANSFER = pa.schema(
     }
 )
 _REPLICATION = pa.schema(
-    {"replication": pa.string(), **{f"test_{name}": pa.float64() for name in _RATIOS}}
+    {"replication": pa.string(), **{f"test_{name}": pa.float64() for name in RATIOS}}
 )
 _CANDIDATES_A_ROW, _ALL_ROWS = 10, 10**9
 _MOST_DOCUMENTS_CORRELATED = 4000
@@ -111,8 +111,8 @@ def transfer_tables(
 
     step = -(-len(labels) // _MOST_DOCUMENTS_CORRELATED)
     spaced = [
-        call(_every, step, it, -first % step)
-        for it, first in zip(matrices, bounds[:-1], strict=True)
+        call(_every, step, matrix, -first % step)
+        for matrix, first in zip(matrices, bounds[:-1], strict=True)
     ]
     correlated = call(_correlated, reduced(call, stacked, spaced), labels[::step], words[::step])
     allowed_for = dict(zip(study.names, study.covariates.allowed_for, strict=True))
@@ -142,7 +142,9 @@ def replicated(
         features = call(features_found, table, test.names)
         matrices = [call(by_document, band, family, features) for band in bands]
         contrasts = contrasts_of(call, matrices, bounds_of(bands), test)
-        results = [call(_retested, table, name, it, features) for name, it in contrasts.items()]
+        results = [
+            call(_retested, table, name, contrast, features) for name, contrast in contrasts.items()
+        ]
     return call(_with_replication, table, results)
 
 
@@ -153,7 +155,7 @@ def with_columns(
     default: Mapping[str, Any] = {},
 ) -> pa.Table:
     """The table with more columns, given their cells in some of its rows."""
-    cells = {row: own for part in parts for row, own in part.items()}
+    cells = {row: values for part in parts for row, values in part.items()}
     added = pa.Table.from_pylist([cells.get(row, default) for row in range(len(table))], schema)
     return pa.table([*table.columns, *added.columns], [*table.column_names, *schema.names])
 
@@ -189,7 +191,7 @@ def _findings(
 ) -> _Findings:
     from scipy.special import ndtri
 
-    tested = np.flatnonzero(contrast.own.users + contrast.other.users >= settings.min_writers)
+    tested = np.flatnonzero(contrast.target.users + contrast.other.users >= settings.min_writers)
     contrast = contrast.of(tested)
     p_values, ratios, rows = contrast.p_value(), contrast.ratio(), []
     # Features differ in degrees of freedom, so each gets the χ² that has its p-value.
@@ -201,25 +203,19 @@ def _findings(
         kept = _without_redundant(_correlations(correlated, tested[ranked]), settings)
         best = ranked[list(kept)]
         sides = usage.of(tested[best]), other_usage.of(tested[best])
-        columns = _described(contrast.of(best), *sides) | {
-            "rank": np.arange(1, len(best) + 1),
-            "feature": features.take(tested[best]),
-            "relevance": relevance[best],
-            "p_value": p_values[best],
-            "similar": list(kept.values()),
-        }
+        columns = (
+            ratio_columns(contrast.of(best))
+            | usage_columns(*sides)
+            | {
+                "rank": np.arange(1, len(best) + 1),
+                "feature": features.take(tested[best]),
+                "relevance": relevance[best],
+                "p_value": p_values[best],
+                "similar": list(kept.values()),
+            }
+        )
         rows += [shared | {"direction": direction} | row for row in pa.table(columns).to_pylist()]
     return _Findings(rows, p_values)
-
-
-def _described(contrast: Contrast, usage: Usage, other_usage: Usage) -> dict[str, Any]:
-    columns = dict(zip(_RATIOS, (contrast.ratio(), *contrast.interval()), strict=True))
-    for prefix, side in (("", usage), ("reference_", other_usage)):
-        columns[f"{prefix}rate"] = 1000 * side.total / side.words
-        columns[f"{prefix}count"] = side.total.round().astype(int)
-        columns[f"{prefix}users"] = side.users
-        columns[f"{prefix}writers"] = np.full(len(side.total), side.writers)
-    return columns
 
 
 def _listed(findings: list[_Findings], settings: Transfer) -> pa.Table:
@@ -227,8 +223,8 @@ def _listed(findings: list[_Findings], settings: Transfer) -> pa.Table:
 
     Many labels give millions of p-values, so they are adjusted in place, and not by SciPy.
     """
-    rows = [row for it in findings for row in it.rows]
-    values = np.concatenate([np.zeros(0), *(it.p_values for it in findings)])
+    rows = [row for found in findings for row in found.rows]
+    values = np.concatenate([np.zeros(0), *(found.p_values for found in findings)])
     values.sort()
     places = np.searchsorted(values, [row["p_value"] for row in rows])
     values /= np.arange(1, len(values) + 1)
@@ -256,7 +252,7 @@ def _retested(
     """The result for each of a label's rows whose feature occurs in the test."""
     rows = np.flatnonzero(pc.equal(table["label"], label).to_numpy())
     columns = indices_in(as_strings(table["feature"]).take(rows), features)
-    occurs = (contrast.own.total + contrast.other.total)[columns] > 0
+    occurs = (contrast.target.total + contrast.other.total)[columns] > 0
     contrast, results = contrast.of(columns[occurs]), {}
     ratios = np.column_stack([contrast.ratio(), *contrast.interval()]).tolist()
     for row, (ratio, low, high) in zip(rows[occurs].tolist(), ratios, strict=True):

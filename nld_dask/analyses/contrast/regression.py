@@ -45,14 +45,14 @@ def fitted(design: Design, totals: csr_array, share: int, shares: int) -> Effect
     times each column of the design.
     """
     first, stop = (totals.shape[1] * at // shares for at in (share, share + 1))
-    own = totals[:, first:stop].T.tocsr()
+    by_feature = totals[:, first:stop].T.tocsr()
     patterns, width = design.patterns.shape
     labels = totals.shape[0] - width
     effects = Effects(np.zeros((stop - first, width)), np.zeros((stop - first, labels), np.float32))
     if width:
         model = _Model(design)
         for block in blocks(stop - first, patterns + width * (width + labels)):
-            counts, sums = np.hsplit(own[block].toarray(), [labels])
+            counts, sums = np.hsplit(by_feature[block].toarray(), [labels])
             effects.coefficients[block], effects.variance[block] = model.fit(counts, sums)
     return effects
 

@@ -137,9 +137,11 @@ def _counted(
 ) -> dict[str, tuple[Sequence[Table], bool]]:
     """The tables of each family to test, and whether they have a row for each sentence."""
     families, counts, by_sentence, catalogues, kept = contrasted
-    readable = by_readability({it: families[it] for it in counts if it != CONSTRUCTIONS})
+    readable = by_readability({name: families[name] for name in counts if name != CONSTRUCTIONS})
     chosen = {
-        it: (counts[it], by_sentence) for it in (CONSTRUCTIONS, *readable[:1]) if it in counts
+        name: (counts[name], by_sentence)
+        for name in (CONSTRUCTIONS, *readable[:1])
+        if name in counts
     }
     if catalogues and CONSTRUCTIONS not in chosen:
         (tables,) = count(graph, corpus, kept, [Counting(families[CONSTRUCTIONS])]).values()
@@ -164,7 +166,7 @@ def _study(settings: Transfer, corpus: ParsedCorpus, rows: Ints, compared: Seque
     wanted = set(map(key_of, (*_USUAL_COLUMNS, *settings.allow_for)))
     wanted -= set(map(key_of, settings.ignore))
     every = {name: corpus.documents[name] for name in _USUAL_COLUMNS} | dict(corpus.further)
-    columns = {it: every[it].take(rows).to_pylist() for it in every if key_of(it) in wanted}
+    columns = {name: every[name].take(rows).to_pylist() for name in every if key_of(name) in wanted}
     as_names = set(map(key_of, ("topic", *settings.categorical)))
     categorical = [name for name in columns if key_of(name) in as_names]
     return study_of(about, settings.reference, columns, categorical)

@@ -86,9 +86,9 @@ def style(job: StyleJob) -> Outcome:
         return source.review, corpus, tables, _subcorpus(corpus, kept, job.seed)
 
     review, corpus, tables, subcorpus = job.on_corpus(work, job.out)
-    own = [Note("notice", "style", note) for note in tables.notes["note"].to_pylist()]
-    notes = review.relevant(labels=False) + corpus.notes + log_notes(own)
-    tables = tables._replace(notes=pa.table({"note": as_strings([it.message for it in notes])}))
+    notices = [Note("notice", "style", note) for note in tables.notes["note"].to_pylist()]
+    notes = review.relevant(labels=False) + corpus.notes + log_notes(notices)
+    tables = tables._replace(notes=pa.table({"note": as_strings([note.message for note in notes])}))
     record = StyleResults.folder.new_record(
         corpus=job.corpus.model_dump(mode="json", exclude={"path"}),
         settings=settings.model_dump(mode="json") | {"max_sentences": job.pieces.cap},
@@ -110,7 +110,10 @@ def _show(tables: StyleTables, out: str | None) -> None:
     formats = formats or {"length": ".1f"}
     rows: list[tuple[str, ...]] = [("label", "voice", "sentences", *formats)]
     for row in labels:
-        shares = ["" if row[it] is None else format(row[it], form) for it, form in formats.items()]
+        shares = [
+            "" if row[column] is None else format(row[column], form)
+            for column, form in formats.items()
+        ]
         rows.append((printable(row["label"]), row["voice"], f"{row['sentences']:,}", *shares))
     say()
     say_table(rows, left=2)
@@ -144,7 +147,7 @@ def _measure_trees(trees: Table, traits: CorpusTraits) -> tuple[pa.Table, pa.Tab
 
 
 def _grouped(documents: pa.Table) -> pa.Table:
-    """Near-duplicates are no more independent than one writer's texts, so they share a group."""
+    """The documents with near-duplicates in one group, since they are not independent."""
     ids, units = as_strings(documents["id"]), as_strings(documents["unit"])
     group = pc.coalesce(as_strings(documents["group"]).take(pc.index_in(units, ids)), units)
     return documents.select(["id", "label", "topic", "level"]).append_column("group", group)
@@ -175,8 +178,8 @@ def _with_names_numbered(
     page_labels = LabelNames(labelled, quotes=False)
     shown = as_strings(
         [
-            page_labels.of(it) if it in labelled else anonymous(at)
-            for at, it in enumerate(names.to_pylist(), 1)
+            page_labels.of(name) if name in labelled else anonymous(at)
+            for at, name in enumerate(names.to_pylist(), 1)
         ]
     )
 

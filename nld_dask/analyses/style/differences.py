@@ -36,8 +36,10 @@ def clearest(profiles: Sequence[Row]) -> list[StyleDifference]:
 
     for voice in dict.fromkeys(row["voice"] for row in profiles):
         rows = [row for row in profiles if row["voice"] == voice]
-        pairs = [it for measure in _MEASURES if measure in rows[0] for it in _pairs(rows, measure)]
-        q_values = false_discovery_control([it.p_value for it in pairs])
+        pairs = [
+            pair for measure in _MEASURES if measure in rows[0] for pair in _pairs(rows, measure)
+        ]
+        q_values = false_discovery_control([pair.p_value for pair in pairs])
         best: dict[str, StyleDifference] = {}
         for at in sorted(range(len(pairs)), key=lambda at: -pairs[at].gap):
             if pairs[at].gap > 0 and q_values[at] <= FALSE_DISCOVERY_RATE:

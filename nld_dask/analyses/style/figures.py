@@ -59,13 +59,13 @@ def profiles(
             for end in ("", "_low", "_high")
         )
         for number, voice in enumerate(voices):
-            own = [at for at, row in enumerate(rows) if row["voice"] == voice]
+            in_voice = [at for at, row in enumerate(rows) if row["voice"] == voice]
             shift = 0.27 * (number - (len(voices) - 1) / 2)
-            places = [labels.index(rows[at]["label"]) + shift for at in own]
+            places = [labels.index(rows[at]["label"]) + shift for at in in_voice]
             colour = PALETTE[number]
-            axes.hlines(places, low[own], high[own], colour, lw=1.1, alpha=0.55)
+            axes.hlines(places, low[in_voice], high[in_voice], colour, lw=1.1, alpha=0.55)
             axes.plot(
-                middle[own],
+                middle[in_voice],
                 places,
                 MARKERS[number],
                 ms=3.4,
@@ -108,7 +108,9 @@ def fragments(rows: Sequence[Sequence[Cell]], figure: Figure) -> None:
     for cells in rows:
         geometries = [lay_out(cell.fragment.shown) for cell in cells]
         scales = [min(_TREE_SCALE, (step - 0.1) / geometry.width) for geometry in geometries]
-        height = 0.2 + max(it.height * scale for it, scale in zip(geometries, scales, strict=True))
+        height = 0.2 + max(
+            tree.height * scale for tree, scale in zip(geometries, scales, strict=True)
+        )
         axes.plot([0, room(figure)], [top, top], color=RULE, lw=0.6, clip_on=False)
         for at, (heading, fragment, note) in enumerate(cells):
             middle, scale = (at + 0.5) * step, scales[at]

@@ -63,12 +63,12 @@ class Sentences:
     def of_type(self, kind: str, row: Mapping[str, Any] | None = None) -> Example | None:
         """A plain sentence of this type, from anywhere or from a row of the table of labels."""
         made_up, outline, other, clauses = _TYPES[kind]
-        own, rest = ("type_ii", "type_i") if kind in TYPES_II else ("type_i", "type_ii")
+        scheme, rest = ("type_ii", "type_i") if kind in TYPES_II else ("type_i", "type_ii")
         odd = [~self._is("outline", outline), ~self._is(rest, other)]
         if "C" in self._table.column_names:  # L2SCA counts the clauses of English only.
             odd.append(~self._is("C", clauses))
         tokens = len(made_up.split()) + 4
-        found = self._ranked(self._is(own, kind) & self._within(row), tokens, *odd)
+        found = self._ranked(self._is(scheme, kind) & self._within(row), tokens, *odd)
         return self._example(found[0]) if len(found) else None
 
     def of_length(self, row: Mapping[str, Any]) -> Example | None:
@@ -94,8 +94,8 @@ class Sentences:
     def _within(self, row: Mapping[str, Any] | None) -> Flags:
         if row is None:
             return np.ones(len(self._table), bool)
-        own = self._is("label" if row["labelled"] else "document", row["label"])
-        return own if row["voice"] == "all" else own & self._is("voice", row["voice"])
+        in_label = self._is("label" if row["labelled"] else "document", row["label"])
+        return in_label if row["voice"] == "all" else in_label & self._is("voice", row["voice"])
 
     def _ranked(self, wanted: Flags, tokens: int, *faults: Flags) -> Ints:
         rows = np.flatnonzero(wanted)

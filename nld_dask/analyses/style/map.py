@@ -51,7 +51,7 @@ class DocumentMap(NamedTuple):
     """True if the names had no room, so that each text has its place in the page's table."""
 
     def of(self, label: str | None) -> Floats:
-        return self.points[[own == label for own in self.labels]]
+        return self.points[[name == label for name in self.labels]]
 
 
 def document_map(subcorpus: Subcorpus, texts: Mapping[str, str]) -> DocumentMap | None:
@@ -60,10 +60,12 @@ def document_map(subcorpus: Subcorpus, texts: Mapping[str, str]) -> DocumentMap 
     The labels play no part in placing the points, so the map cannot flatter a model. `texts` has
     the name to show for each unlabelled text's id.
     """
-    labels, ids = (np.array(subcorpus.about[it].to_pylist(), object) for it in ("label", "text_id"))
+    labels, ids = (
+        np.array(subcorpus.about[column].to_pylist(), object) for column in ("label", "text_id")
+    )
     unlabelled = subcorpus.about["label"].is_null().to_numpy()
     sides = [np.flatnonzero(side) for side in (~unlabelled, unlabelled) if side.any()]
-    rows = np.concatenate([own[evenly_spaced(0, len(own), _MOST_POINTS)] for own in sides])
+    rows = np.concatenate([side[evenly_spaced(0, len(side), _MOST_POINTS)] for side in sides])
     if len(rows) < _FEWEST_POINTS:
         return None
     counts = CfgRules(binarise=False).count(subcorpus.documents).matrix[rows]
@@ -114,7 +116,7 @@ def draw_map(found: DocumentMap, figure: Figure) -> None:
 
 
 def _one_map(figure: Figure, found: DocumentMap, coloured: Sequence[str], top: float) -> None:
-    """Labels that get no colour are grey."""
+    """Draw every label on one map. Those that get no colour are grey."""
     width = min(4.6 if coloured else 6, room(figure) - 0.2)
     height = max(3.3, 0.7 * width)
     axes = panel(figure, 0, width, height, top)
@@ -146,7 +148,7 @@ def _one_map(figure: Figure, found: DocumentMap, coloured: Sequence[str], top: f
 
 
 def _write_names(axes: Axes, points: Floats, names: Sequence[str], extent: Floats) -> None:
-    """Each name takes the nearest place that covers no other name or point. Units are points."""
+    """Put each name at the nearest place that covers no other name or point, in points."""
     low, high = np.array([axes.get_xlim(), axes.get_ylim()]).T
     places = (points - low) / (high - low) * extent
     middles, halves = places, np.full(places.shape, 2.6)
@@ -176,16 +178,16 @@ def _map_for_each_label(figure: Figure, found: DocumentMap, labels: Sequence[str
     axes = panel(figure, 0, room(figure), side * rows)
     low, reach = found.points.min(axis=0), np.maximum(np.ptp(found.points, axis=0), 1e-9)
     backdrop = found.points[:: math.ceil(len(found.points) * len(labels) / _BACKDROP_POINTS)]
-    behind, own, frames = [], [], []
+    behind, in_front, frames = [], [], []
     for at, (label, name) in enumerate(shortened(labels, int(105 * side / _NAME_SIZE)).items()):
         corner = np.array([at % columns, -(at // columns)])
         behind.append(corner + 0.04 + (backdrop - low) / reach * (0.86, 0.7))
-        own.append(corner + 0.04 + (found.of(label) - low) / reach * (0.86, 0.7))
+        in_front.append(corner + 0.04 + (found.of(label) - low) / reach * (0.86, 0.7))
         frames.append(corner + np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * (0.94, 0.78))
         axes.text(corner[0], corner[1] + 0.82, drawable(name), size=min(8, 105 * side / len(name)))
     axes.add_collection(LineCollection(frames, colors=RULE, linewidths=0.6))
     axes.plot(*np.concatenate(behind).T, "o", ms=2.2, mew=0, color=_BACKDROP)
-    axes.plot(*np.concatenate(own).T, "o", ms=2.4, mew=0, color=BLUE, alpha=0.8)
+    axes.plot(*np.concatenate(in_front).T, "o", ms=2.4, mew=0, color=BLUE, alpha=0.8)
     axes.set(xlim=(-0.01, columns - 0.05), ylim=(0.98 - rows, 0.98))
     axes.set_axis_off()
     return side * rows

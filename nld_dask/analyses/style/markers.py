@@ -58,7 +58,7 @@ def markers(
     overall, by_feature = shares.sum(axis=0), counts.tocsc()
     found, q_values = [], q_values_of(by_text, writers)
     for label, weights in zip(labels, _weights(counts, documents, label_starts), strict=True):
-        own, used_by = by_label[[label]].toarray()[0], users[[label]].toarray()[0]
+        uses, used_by = by_label[[label]].toarray()[0], users[[label]].toarray()[0]
         share = shares[[label]].toarray()[0]
         rate, elsewhere = share / share.sum(), (overall - share) / (overall - share).sum()
         widespread = used_by >= min(2, groups.of_label[label + 1] - groups.of_label[label])
@@ -69,7 +69,7 @@ def markers(
             holders = by_feature.indices[slice(*by_feature.indptr[feature : feature + 2])]
             holders = holders[slice(*np.searchsorted(holders, label_starts[label : label + 2]))]
             example = holders[np.argmin(abs(lengths[holders] - _EXAMPLE_TOKENS))]
-            figures = weights[feature], int(own[feature]), rate[feature], elsewhere[feature]
+            figures = weights[feature], int(uses[feature]), rate[feature], elsewhere[feature]
             evidence = int(used_by[feature]), q_values[label, feature], example
             found.append(Marker(label, rank, feature, *figures, *evidence))
     return found

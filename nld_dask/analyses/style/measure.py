@@ -62,7 +62,9 @@ def measure(
         "outline": outlines(forest),
         **of_shape(forest),
         "text": texts,
-        **({it: as_column(row) for it, row in unit_counts(forest).items()} if has_units else {}),
+        **(
+            {unit: as_column(row) for unit, row in unit_counts(forest).items()} if has_units else {}
+        ),
         "rules": pa.LargeListArray.from_arrays(as_column(rules.starts), as_column(rules.features)),
     }
     return Measures(pa.table(columns), pa.table({"rule": rules.names}))

@@ -41,7 +41,7 @@ def style_report(
 ) -> dict[str, bytes]:
     """The page and its figures, by their paths in the folder. Its figures show `labels`."""
     labelled = tables.labels["labelled"]
-    texts = {it: it for it in tables.labels["label"].filter(pc.invert(labelled)).to_pylist()}
+    texts = {name: name for name in tables.labels["label"].filter(pc.invert(labelled)).to_pylist()}
     style = style_section(tables, subcorpus, labels, texts, quotes)
     profiles = style.values["profiles"]
     detailed = labels_detailed(profiles)

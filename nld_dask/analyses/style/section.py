@@ -67,7 +67,7 @@ def style_section(
     quotes: bool,
 ) -> Section:
     """`texts` has the name to show for each unlabelled text's id, in the page's order."""
-    rows, narration = (_measured(it, labels) for it in (tables.labels, tables.narration))
+    rows, narration = (_measured(table, labels) for table in (tables.labels, tables.narration))
     unnarrated = _unnarrated(rows, narration) if len(tables.narration) else []
     narration = [row for row in narration if row["label"] not in unnarrated]
     types = {name: title for name, title in TYPES.items() if name in tables.labels.column_names}
@@ -89,7 +89,7 @@ def style_section(
         "least_compared": _LEAST_COMPARED,
         "compared": len({row["label"] for row in compared}),
         "of_one_text": _of_one_text(rows),
-        "differences": [(it, _showing(it, sentences)) for it in clearest(compared)],
+        "differences": [(pair, _showing(pair, sentences)) for pair in clearest(compared)],
         "types": _in_one_line(types),
         "shapes": _in_one_line(shapes),
         "type_key": type_key(_in_one_line(types), sentences),
@@ -142,7 +142,7 @@ def _unnarrated(rows: Sequence[Row], narration: Sequence[Row]) -> list[str]:
 
 
 def _in_one_line(titles: Mapping[str, str]) -> dict[str, str]:
-    return {name: it.replace("-\n", "-").replace("\n", " ") for name, it in titles.items()}
+    return {name: title.replace("-\n", "-").replace("\n", " ") for name, title in titles.items()}
 
 
 def _profile_plots(
@@ -241,7 +241,7 @@ def _texts_as_labels(subcorpus: Subcorpus) -> Subcorpus:
 
 
 def _marked(marker: Row, name: str, examples: Examples) -> Example:
-    """A subcorpus has no voices, so a row for one voice keeps the table's example, unmarked."""
+    """The example of a row's outline. One for a single voice is the table's, unmarked."""
     if marker["voice"] == ALL_VOICES and (found := examples.of(name, [marker["label"]], 1)):
         return found[0]
     excerpt = Excerpt(marker["example"], [], "").clipped(EXAMPLE_CHARACTERS)

@@ -170,7 +170,7 @@ def summarise(
 
 
 def _narration(sentences: pa.Table, roster: Roster) -> pa.Table:
-    """Speech tags would pass for a habit of syntax, so labels that quote are compared without."""
+    """The labels' means in narration, if any quotes: speech tags would pass for a habit."""
     whole = _voice(ALL_VOICES, sentences, roster)
     starts = whole.groups.label_starts
     quoting = run_sums(whole.values["quoting"], starts) / np.maximum(np.diff(starts), 1)
@@ -219,7 +219,7 @@ def _voice(name: str, sentences: pa.Table, roster: Roster) -> _Voice:
         if column in sentences.schema.names:
             values |= {kind: pc.equal(sentences[column], kind).to_numpy() for kind in kinds[:-1]}
     values |= columns([*TOPOLOGY, TREE_DEPTH])
-    over_arcs = {it: row * sentences[ARCS].to_numpy() for it, row in columns(OVER_ARCS).items()}
+    over_arcs = {name: row * sentences[ARCS].to_numpy() for name, row in columns(OVER_ARCS).items()}
     return _Voice(name, sentences, starts, groups, values, columns(UNITS), over_arcs)
 
 

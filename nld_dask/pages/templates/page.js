@@ -33,13 +33,13 @@ let shownName;
 function showEverywhere(name) {
   shownName = name;
   for (const set of tabSets) {
-    const tabs = all("[role=tab]", set), own = tabs.find((tab) => tab.dataset.name === name);
+    const tabs = all("[role=tab]", set), chosen = tabs.find((tab) => tab.dataset.name === name);
     for (const tab of tabs) {
-      tab.tabIndex = tab === (own ?? tabs[0]) ? 0 : -1;
-      tab.setAttribute("aria-selected", tab === own);
-      document.getElementById(tab.getAttribute("aria-controls")).classList.toggle("away", tab !== own);
+      tab.tabIndex = tab === (chosen ?? tabs[0]) ? 0 : -1;
+      tab.setAttribute("aria-selected", tab === chosen);
+      document.getElementById(tab.getAttribute("aria-controls")).classList.toggle("away", tab !== chosen);
     }
-    set.classList.toggle("lacking", !own);
+    set.classList.toggle("lacking", !chosen);
     for (const slot of all(".shown-name", set)) slot.textContent = name;
   }
 }
