@@ -131,7 +131,12 @@ class _Paragraph:
             return False
         if token[-1] not in ".!?…":  # People write an emoji in place of a stop.
             before = next(
-                (it for it in self.tokens[max(mark - 9, 0) : mark][::-1] if it[0].isalnum()), ""
+                (
+                    earlier
+                    for earlier in self.tokens[max(mark - 9, 0) : mark][::-1]
+                    if earlier[0].isalnum()
+                ),
+                "",
             )
             return _opens_sentence(word) or (word[0].isupper() and before not in _BEFORE_A_NAME)
         if token[0].isalnum() or token[0] == "&":

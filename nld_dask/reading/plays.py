@@ -36,8 +36,8 @@ class Division(NamedTuple):
 
 def divisions(xml: str) -> list[Division]:
     """The acts, scenes and speeches of well-formed XML, in order of their starts."""
-    xml = _HIDDEN.sub(lambda it: " " * len(it[0]), xml)
-    cast = {_attributes(own).get("xml:id"): _plain(name) for own, name in _CAST.findall(xml)}
+    xml = _HIDDEN.sub(lambda hidden: " " * len(hidden[0]), xml)
+    cast = {_attributes(tag).get("xml:id"): _plain(name) for tag, name in _CAST.findall(xml)}
     found, numbers = [], Counter[str]()
     opened: list[Division | None] = []
     for tag in _TAG.finditer(xml):
@@ -46,9 +46,9 @@ def divisions(xml: str) -> list[Division]:
             if opened and (division := opened.pop()):
                 found.append(division._replace(stop=tag.end()))
         elif not attributes.endswith("/"):
-            act = next((it.name for it in opened if it and it.kind == ACT), None)
+            act = next((outer.name for outer in opened if outer and outer.kind == ACT), None)
             opened.append(_speech(tag, cast) if name == "sp" else _part(tag, act, numbers))
-    return sorted(found, key=lambda it: it.start)
+    return sorted(found, key=lambda division: division.start)
 
 
 def _attributes(text: str) -> dict[str, str]:
@@ -65,9 +65,9 @@ def _division(kind: str, names: Iterable[str], tag: re.Match[str]) -> Division:
 
 
 def _speech(tag: re.Match[str], cast: Mapping[str | None, str]) -> Division:
-    ids = [it.removeprefix("#") for it in _attributes(tag[3]).get("who", "").split()]
+    ids = [who.removeprefix("#") for who in _attributes(tag[3]).get("who", "").split()]
     heading = _HEADING.match(tag.string, tag.end())
-    names = [cast.get(it) or it for it in ids]
+    names = [cast.get(who) or who for who in ids]
     written = _plain(heading[1]).rstrip(".:") if heading else ""
     return _division(SPEAKER, [" and ".join(names), written, *names, *ids], tag)
 
@@ -94,7 +94,7 @@ def speeches(found: Sequence[Division]) -> Iterator[dict[str, Division]]:
     for division in found:
         latest[division.kind] = division
         if division.kind == SPEAKER:
-            around = {kind: it for kind, it in latest.items() if it.stop >= division.stop}
+            around = {kind: outer for kind, outer in latest.items() if outer.stop >= division.stop}
             yield ({SCENE: around[ACT]} if ACT in around else {}) | around
 
 
@@ -110,11 +110,11 @@ def chosen_parts(
     keys = {kind: set(map(value_key, names)) for kind, names in wanted.items() if names}
     parts = defaultdict(list)
     for speech in every:
-        if all(kind in speech and speech[kind].keys & own for kind, own in keys.items()):
+        if all(kind in speech and speech[kind].keys & names for kind, names in keys.items()):
             name = "" if divide is None else speech[divide].name if divide in speech else "?"
             parts[name].append(speech[SPEAKER])
     spoken = [speech[SPEAKER] for speech in every]
-    return {name: _only(xml, set(own), spoken) for name, own in parts.items()}
+    return {name: _only(xml, set(kept), spoken) for name, kept in parts.items()}
 
 
 def _only(xml: str, kept: set[Division], spoken: Sequence[Division]) -> str:
@@ -123,12 +123,12 @@ def _only(xml: str, kept: set[Division], spoken: Sequence[Division]) -> str:
     parts = [xml[:done]]
     for speech in spoken:
         if speech.start >= done:  # A speech inside another goes with that one.
-            own = xml[speech.start : speech.stop]
+            markup = xml[speech.start : speech.stop]
             parts.append(_without_words(xml[done : speech.start]))
-            parts.append(own if speech in kept else " " * len(own))
+            parts.append(markup if speech in kept else " " * len(markup))
             done = speech.stop
     return "".join([*parts, _without_words(xml[done:])])
 
 
 def _without_words(xml: str) -> str:
-    return _MARKUP_OR_WORDS.sub(lambda it: it[1] or " " * len(it[0]), xml)
+    return _MARKUP_OR_WORDS.sub(lambda match: match[1] or " " * len(match[0]), xml)

@@ -27,5 +27,5 @@ def chosen_speeches(whole: Content, data: bytes, name: str, options: CorpusOptio
 
 
 def _read(xml: str) -> Content:
-    data = _DECLARATION.sub(lambda it: " " * len(it[0]), xml).encode()
+    data = _DECLARATION.sub(lambda match: " " * len(match[0]), xml).encode()
     return read_content(data, "xml")._replace(given=data)

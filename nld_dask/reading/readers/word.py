@@ -98,9 +98,9 @@ def _is_unseen(element: Any, name: str, hiding: set[str]) -> bool:
         return bool(_switch(element.find("{*}sdtPr/{*}showingPlcHdr")))
     if name != "r":
         return name == "del"
-    own = _switch(element.find("{*}rPr/{*}vanish"))
-    if own is not None or not hiding:
-        return bool(own)
+    is_hidden = _switch(element.find("{*}rPr/{*}vanish"))
+    if is_hidden is not None or not hiding:
+        return bool(is_hidden)
     paragraph = next(element.iterancestors("{*}p"), element)
     styles = element.find("{*}rPr/{*}rStyle"), paragraph.find("{*}pPr/{*}pStyle")
     # In styles the property toggles, so two that hide cancel out.
@@ -115,8 +115,8 @@ def _hiding_styles(root: Any) -> set[str]:
         for _ in range(_LONGEST_CHAIN):
             if name is None or name not in styles:
                 break
-            if (own := _switch(styles[name].find("{*}rPr/{*}vanish"))) is not None:
-                return own
+            if (is_hidden := _switch(styles[name].find("{*}rPr/{*}vanish"))) is not None:
+                return is_hidden
             name = _value(styles[name].find("{*}basedOn"))
         return False
 
