@@ -45,7 +45,7 @@ class Encoded(NamedTuple):
     endings: list[int]
 
 
-class Vocabulary:
+class WordPieces:
     """The word pieces of an uncased BERT encoder."""
 
     def __init__(self, pieces: Sequence[str]) -> None:
@@ -81,7 +81,7 @@ class Vocabulary:
         return Word(tuple(pieces), _shape(token, text), ending)
 
     def _split(self, run: str) -> list[int]:
-        """The longest piece that fits, again and again."""
+        """Split a word into pieces, taking the longest that fits each time."""
         pieces, prefix = [], ""
         while run:
             for size in range(len(run), 0, -1):

@@ -16,7 +16,7 @@ _LONGEST_ITEM = 200
 
 
 class Items(NamedTuple):
-    """Places among a paragraph's tokens."""
+    """The places of a list's markers among a paragraph's tokens."""
 
     stops: set[int]
     """The full stops that belong to an item's number, and so end no sentence."""
@@ -35,7 +35,7 @@ class _Marker(NamedTuple):
 
 
 def find_items(tokens: Sequence[str]) -> Items:
-    """A list is two or more markers of one form that count upwards.
+    """Find the lists in a paragraph: two or more markers of one form that count upwards.
 
     It opens after punctuation or with items in lower case, unlike `in room 1. He was in room 2.`
     """

@@ -58,7 +58,7 @@ def plain_sentences(text: str, language: str) -> list[str]:
 
 
 def _sentence_starts(paragraph: str, language: str) -> Iterator[int]:
-    """sentencex keeps a quotation whole, so it is asked only about abbreviations."""
+    """Where sentences start. sentencex keeps a quotation whole, so it only judges abbreviations."""
     for stop in _STOP.finditer(paragraph):
         if (word := stop[1]) is None:
             yield stop.end()

@@ -17,7 +17,7 @@ from nld_dask.parser import folder
 from nld_dask.parser.bracketing import Bracket, Bracketing, shifted
 from nld_dask.parser.cuts import best_cuts
 from nld_dask.parser.decoding import Decoder
-from nld_dask.parser.encoding import Vocabulary
+from nld_dask.parser.encoding import WordPieces
 
 _SENTENCES_A_STEP = 32
 """The network's weights fill the processor's caches, so the steps around it run many at a time."""
@@ -35,7 +35,7 @@ class Parser:
             return folder.read_part(url, manifest, name)
 
         self._tags: list[str] = manifest["tags"]
-        self._vocabulary = Vocabulary(part(folder.VOCABULARY).decode().split("\n"))
+        self._vocabulary = WordPieces(part(folder.VOCABULARY).decode().split("\n"))
         pieces = np.load(io.BytesIO(part(folder.PIECES)))
         self._levels, self._scales = pieces["levels"], pieces["scales"]
         chains = [chain.split(" ") for chain in manifest["chains"]]
@@ -57,20 +57,22 @@ class Parser:
 
     def bracketings(self, sentences: Sequence[Sequence[str]]) -> Iterator[Bracketing]:
         """The tree of each sentence. An over-long one is an S over the trees of its parts."""
-        if any(isinstance(it, str) or len(it) == 0 or not all(it) for it in sentences):
+        if any(
+            isinstance(tokens, str) or len(tokens) == 0 or not all(tokens) for tokens in sentences
+        ):
             raise NldError(
                 "The parser takes each sentence as a list of tokens, none of them empty."
             )
         spans = [list(pairwise(best_cuts(tokens))) for tokens in sentences]
         parts = self._whole_trees(
             tokens[start:stop]
-            for tokens, own in zip(sentences, spans, strict=True)
-            for start, stop in own
+            for tokens, part_spans in zip(sentences, spans, strict=True)
+            for start, stop in part_spans
         )
-        for tokens, own in zip(sentences, spans, strict=True):
+        for tokens, part_spans in zip(sentences, spans, strict=True):
             tags: list[str] = []
-            brackets = [Bracket(0, len(tokens), "S")] if len(own) > 1 else []
-            for start, _ in own:
+            brackets = [Bracket(0, len(tokens), "S")] if len(part_spans) > 1 else []
+            for start, _ in part_spans:
                 part = next(parts)
                 tags += part.tags
                 brackets += shifted(part.brackets, start) if start else part.brackets
@@ -102,5 +104,5 @@ def cached_parser(url: str) -> Parser:
 
 @lru_cache(maxsize=2)
 def _parser(url: str, identity: str) -> Parser:
-    """The identity is in the key, so that a folder trained again is loaded again."""
+    """Load a parser once for each identity, so that a folder trained again is loaded again."""
     return Parser(url)

@@ -32,7 +32,7 @@ _NEWS_MODELS = "ca|da|de|el|es|fi|fr|hr|it|ja|ko|lt|mk|nb|nl|pl|pt|ro|ru|sl|sv|u
 _one_at_a_time = threading.Lock()
 
 
-class Model(NamedTuple):
+class SpacyModel(NamedTuple):
     """What a model's `meta.json` says. Reading it does not import spaCy."""
 
     language: str
@@ -51,7 +51,7 @@ def how_to_install(name: str) -> str:
 
 
 @cache
-def describe(parser: str) -> Model:
+def describe(parser: str) -> SpacyModel:
     """The model that `spacy:NAME` names: an installed package, or a folder."""
     name = parser.removeprefix(PREFIX)
     if not name:
@@ -60,7 +60,7 @@ def describe(parser: str) -> Model:
     folder = Path(package.origin).parent if package and package.origin else Path(name)
     try:
         meta = json.loads((folder / "meta.json").read_bytes())
-        model = Model(meta["lang"], f"{PREFIX}{meta['lang']}_{meta['name']}-{meta['version']}")
+        model = SpacyModel(meta["lang"], f"{PREFIX}{meta['lang']}_{meta['name']}-{meta['version']}")
     except (OSError, ValueError, KeyError, TypeError):
         if package or not name.isidentifier():
             raise NldError(f"{name} is no model of spaCy's: it has no sound meta.json") from None
@@ -117,8 +117,11 @@ def parse_with_spacy(
         for passage, sentence in zip(passages.tolist(), sentences, strict=True):
             parsed[owners[passage]].append(sentence)
     return [
-        (own[: cap or None], len(own) + len(plain_sentences("".join(rest), model.language)))
-        for own, rest in zip(parsed, waiting, strict=True)
+        (
+            sentences[: cap or None],
+            len(sentences) + len(plain_sentences("".join(rest), model.language)),
+        )
+        for sentences, rest in zip(parsed, waiting, strict=True)
     ]
 
 

@@ -27,7 +27,7 @@ from nld_dask.reading.records import FIELDS, CellTable, Document, ParsedSentence
 from nld_dask.reading.rows import read_all_rows
 
 if TYPE_CHECKING:
-    from nld_dask.syntax.trees.conllu import Treebank
+    from nld_dask.syntax.trees.conllu import ConlluFile
 
 _FIRST_WORD = re.compile(r"(?:[ \t]*\n|#.*\n)*1(?:-\d+)?\t(?:[^\t\n]*\t){8}")
 # Other line ends, padding, and the first byte of a combining accent.
@@ -174,7 +174,7 @@ def _for_comments(
 
 
 def _sentences(
-    treebank: "Treebank", comments: Comments, starts: Ints
+    treebank: "ConlluFile", comments: Comments, starts: Ints
 ) -> tuple[list[str], list[list[ParsedSentence]]]:
     """The text and the sound sentences of each document."""
     table = treebank.sentences

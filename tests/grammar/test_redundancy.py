@@ -8,8 +8,7 @@ from scipy.sparse import csr_array
 from nld_dask.syntax.grammar.table import redundancy
 
 
-def test_redundancy_is_the_mean_normalised_pmi(monkeypatch):
-    monkeypatch.setattr("nld_dask.syntax.grammar.table._FRAGMENTS_AT_ONCE", 4)
+def test_redundancy_is_the_mean_normalised_pmi():
     counts = np.random.default_rng(0).poisson(0.3, (20, 11))
     values = []
     for one, other in combinations(counts.T > 0, 2):
@@ -17,7 +16,7 @@ def test_redundancy_is_the_mean_normalised_pmi(monkeypatch):
         pmi = math.log(joint / one.mean() / other.mean()) if joint else None
         values.append(-1 if pmi is None else pmi / -math.log(joint))
     assert -1 in values
-    assert redundancy(csr_array(counts)) == pytest.approx(np.mean(values))
+    assert redundancy(csr_array(counts), block=4) == pytest.approx(np.mean(values))
 
 
 @pytest.mark.parametrize(

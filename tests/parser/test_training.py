@@ -11,12 +11,13 @@ for module in ("torch", "onnx", "safetensors", "huggingface_hub"):
     pytest.importorskip(module, reason="training a parser needs the `train` extra")
 
 import torch
-from nld_dask.cli.modelling import train_parser as command
 from safetensors.torch import save_file
 
+from nld_dask.base import files
 from nld_dask.base.errors import NldError
+from nld_dask.cli import nld
 from nld_dask.parser import load_parser, parser_identity
-from nld_dask.parser.training import CHECKPOINT, TrainingSettings, examples, loop, train_parser
+from nld_dask.parser.training import CHECKPOINT, TrainingSettings, examples, train_parser
 from nld_dask.parser.training.export import export
 from nld_dask.parser.training.network import pretrained_network, pretrained_vocabulary
 from nld_dask.parser.training.pruning import prune
@@ -60,11 +61,7 @@ def encoder(tmp_path_factory):
 
 
 @pytest.fixture
-def treebank(tmp_path, monkeypatch):
-    monkeypatch.setattr(examples, "_POOL", 100)
-    monkeypatch.setattr(examples, "_BATCH_PIECES", 60)
-    monkeypatch.setattr(loop, "_SURVEY_BATCHES", 3)
-    monkeypatch.setattr(loop, "_WARM_UP_STEPS", 2)
+def treebank(tmp_path):
     (tmp_path / "trees").mkdir()
     (tmp_path / "trees" / "toy.mrg").write_text("\n".join(TREES[1:]))
     (tmp_path / "trees" / "LICENSE.txt").write_text("(c) nobody")
@@ -73,31 +70,34 @@ def treebank(tmp_path, monkeypatch):
 
 @pytest.fixture
 def untrained(encoder, treebank):
-    source = examples.Examples([examples.read_trees(treebank)], [1], pretrained_vocabulary(encoder))
+    source = examples.ExampleStream(
+        [examples.read_trees(treebank)], [1], pretrained_vocabulary(encoder)
+    )
     return source, pretrained_network(encoder, 2, len(source.tags), len(source.chains)).eval()
 
 
 def test_the_command_trains_a_parser_that_parses_a_new_sentence(encoder, treebank, tmp_path):
     out = tmp_path / "parser"
     options = ["--encoder", encoder, "--steps", "120", "--heads", "4", "--neurons", "64"]
-    result = CliRunner().invoke(command, [treebank, "--out", str(out), *options])
+    result = CliRunner().invoke(nld, ["train-parser", treebank, "--out", str(out), *options])
     assert result.exit_code == 0, result.exception
     assert load_parser(str(out)).parse([["the", "dog", "saw", "a", "dog", "."]]) == TREES[:1]
     assert not (out / CHECKPOINT).exists()
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one(encoder, treebank, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "_STEPS_PER_CHECKPOINT", 3)
-    settings = {"steps": 12, "settings": TrainingSettings(encoder, heads=4, neurons=64)}
+    network = TrainingSettings(encoder, heads=4, neurons=64, steps_per_checkpoint=3)
+    settings = {"steps": 12, "settings": network}
     unbroken, broken = str(tmp_path / "unbroken"), str(tmp_path / "broken")
     train_parser([treebank], unbroken, **settings)
-    save = loop.Training._save
+    write = files.write_bytes
 
-    def save_and_stop(*arguments):
-        save(*arguments)
-        raise KeyboardInterrupt
+    def save_and_stop(url, data):
+        write(url, data)
+        if url.endswith(CHECKPOINT):
+            raise KeyboardInterrupt
 
-    monkeypatch.setattr(loop.Training, "_save", save_and_stop)
+    monkeypatch.setattr(files, "write_bytes", save_and_stop)
     for _ in range(4):
         with pytest.raises(KeyboardInterrupt):
             train_parser([treebank], broken, **settings)

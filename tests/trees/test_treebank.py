@@ -113,12 +113,13 @@ def test_the_strict_reader_names_what_it_cannot_read(text):
         from_brackets([GOOD, text])
 
 
-def test_batches_change_nothing(monkeypatch):
-    text = f"{GOOD}\n(())\n(X (Y z))\n(A b c)\n" * 5
-    whole = read(text)
-    monkeypatch.setattr("nld_dask.syntax.trees.brackets._BYTES_AT_ONCE", 30)
-    assert read(text) == whole
-    assert to_brackets(from_brackets(whole[0])).to_pylist() == whole[0]
+def test_batches_change_nothing():
+    text = f"{GOOD}\n(())\n(X (Y {'z' * 10_000}))\n(A b c)\n"
+    copies = 700  # Several megabytes, which are read in batches.
+    trees, _, problems = read(text * copies)
+    assert trees == read(text)[0] * copies
+    assert len(problems) == len(read(text)[2]) * copies
+    assert to_brackets(from_brackets(trees)).to_pylist() == trees
 
 
 def fuzz(rounds):

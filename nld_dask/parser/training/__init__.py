@@ -36,9 +36,9 @@ def train_parser(
     try:
         import torch
 
-        from nld_dask.parser.training.examples import Examples, read_trees
+        from nld_dask.parser.training.examples import ExampleStream, read_trees
         from nld_dask.parser.training.export import export
-        from nld_dask.parser.training.loop import Training
+        from nld_dask.parser.training.loop import TrainingLoop
         from nld_dask.parser.training.network import pretrained_vocabulary
     except ModuleNotFoundError as error:
         raise NldError(
@@ -55,10 +55,10 @@ def train_parser(
     checkpoint = checkpoint or files.join(out, CHECKPOINT)
     trees = [read_trees(url) for url in treebanks]
     shares = shares or [len(treebank) for treebank in trees]
-    examples = Examples(trees, shares, pretrained_vocabulary(settings.encoder))
+    examples = ExampleStream(trees, shares, pretrained_vocabulary(settings.encoder))
     identity = files.digest(trees, [float(share) for share in shares], seed, asdict(settings))
     torch.set_num_threads(threads)
-    network, progress = Training(
+    network, progress = TrainingLoop(
         examples, settings, seed, minutes, steps, checkpoint, identity
     ).run()
     record = {

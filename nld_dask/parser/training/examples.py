@@ -13,7 +13,7 @@ from torch import Tensor
 from nld_dask.base import files
 from nld_dask.base.errors import NldError
 from nld_dask.parser.bracketing import Bracketing, bracketings
-from nld_dask.parser.encoding import MAX_WORDS, Encoded, Vocabulary
+from nld_dask.parser.encoding import MAX_WORDS, Encoded, WordPieces
 from nld_dask.parser.training.noise import noisy
 from nld_dask.parser.training.restyle import restyle
 from nld_dask.syntax.trees import read_treebank
@@ -83,14 +83,14 @@ def inventories(trees: Sequence[Bracketing]) -> tuple[list[str], list[tuple[str,
     )
 
 
-class Examples:
+class ExampleStream:
     """Draws noisy sentences from several treebanks, each in its share."""
 
     def __init__(
         self,
         treebanks: Sequence[Sequence[Bracketing]],
         shares: Sequence[float],
-        vocabulary: Vocabulary,
+        vocabulary: WordPieces,
     ) -> None:
         self.vocabulary = vocabulary
         self.trees = [tree for treebank in treebanks for tree in treebank]
@@ -121,7 +121,7 @@ class Examples:
             yield from map(self._batch, groups)
 
     def _worth(self, tree: Bracketing) -> float:
-        """Jargon and formulae, which break into many pieces, teach little about prose."""
+        """A tree's weight in the draw. Jargon and formulae, of many pieces, weigh little."""
         length = len(tree.words)
         pieces = sum(len(self.vocabulary.word(word).pieces) for word in tree.words)
         return (length / pieces) ** 3 * min(1.0, length / 8, _LONG / length)

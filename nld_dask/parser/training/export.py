@@ -14,7 +14,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from nld_dask.parser import folder
-from nld_dask.parser.encoding import Vocabulary
+from nld_dask.parser.encoding import WordPieces
 from nld_dask.parser.training.network import (
     LEAK,
     NORM_EPSILON,
@@ -33,7 +33,7 @@ _PIECE_LEVELS = 127
 
 def export(
     network: Network,
-    vocabulary: Vocabulary,
+    vocabulary: WordPieces,
     tags: Sequence[str],
     chains: Sequence[Sequence[str]],
     url: str,

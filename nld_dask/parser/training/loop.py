@@ -13,13 +13,12 @@ import torch
 
 from nld_dask.base import files
 from nld_dask.base.errors import NldError
-from nld_dask.parser.training.examples import Batch, Examples
+from nld_dask.parser.training.examples import Batch, ExampleStream
 from nld_dask.parser.training.network import Network, Sizes, pretrained_network
 from nld_dask.parser.training.pruning import prune
 from nld_dask.parser.training.settings import TrainingSettings
 
 _CHECKPOINT_FORMAT = 1
-_STEPS_PER_CHECKPOINT = 250
 _BATCHES_PER_STEP = 2
 _WARM_UP_STEPS = 60
 _PRUNE_AT = (0.10, 0.14, 0.18, 0.22, 0.26, 0.30)
@@ -40,8 +39,8 @@ class Progress:
 
 
 @dataclass
-class Training:
-    examples: Examples
+class TrainingLoop:
+    examples: ExampleStream
     settings: TrainingSettings
     seed: int
     minutes: float
@@ -63,7 +62,7 @@ class Training:
             torch.manual_seed(random.getrandbits(63))
             batches = self.examples.batches(random)
             losses: list[float] = []
-            while len(losses) < _STEPS_PER_CHECKPOINT and self._done(progress) < 1:
+            while len(losses) < self.settings.steps_per_checkpoint and self._done(progress) < 1:
                 began = time.monotonic()
                 if self._prune_if_due(network, progress, batches):
                     optimiser = self._optimiser(network)

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from nld_dask.base.errors import NldError
 from nld_dask.parser.decoding import span_probabilities
-from nld_dask.parser.encoding import ENDINGS, SHAPES, Vocabulary
+from nld_dask.parser.encoding import ENDINGS, SHAPES, WordPieces
 from nld_dask.parser.training.examples import Batch
 
 NORM_EPSILON = 1e-12
@@ -202,14 +202,14 @@ def _log_partition(spans: Tensor, word_counts: Sequence[int]) -> Tensor:
     probabilities = np.zeros_like(scores)
     total = 0.0
     for row, count in enumerate(word_counts):
-        own = np.zeros((count - 1, count - 1), np.float32)
-        total += span_probabilities(scores[row, : count - 1, : count - 1].copy(), own)
-        probabilities[row, : count - 1, : count - 1] = own
+        marginals = np.zeros((count - 1, count - 1), np.float32)
+        total += span_probabilities(scores[row, : count - 1, : count - 1].copy(), marginals)
+        probabilities[row, : count - 1, : count - 1] = marginals
     return total + ((spans - spans.detach()) * torch.from_numpy(probabilities)).sum()
 
 
-def pretrained_vocabulary(encoder: str) -> Vocabulary:
-    return Vocabulary(_file(encoder, "vocab.txt").read_text("utf-8").rstrip("\n").split("\n"))
+def pretrained_vocabulary(encoder: str) -> WordPieces:
+    return WordPieces(_file(encoder, "vocab.txt").read_text("utf-8").rstrip("\n").split("\n"))
 
 
 def pretrained_network(encoder: str, layers: int, tags: int, chains: int) -> Network:

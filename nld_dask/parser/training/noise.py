@@ -55,7 +55,7 @@ def in_single_quotes(tree: Bracketing, random: Random) -> Bracketing:
 
 
 def without_agreement(tree: Bracketing, random: Random, rate: float = 0.5) -> Bracketing:
-    """Some verbs and nouns lose their -s. Tags follow the form, so that the error shows."""
+    """Take the -s off some verbs and nouns. Tags follow the form, so that the error shows."""
     words, tags = list(tree.words), list(tree.tags)
     for place, (word, tag) in enumerate(zip(words, tags, strict=True)):
         is_regular = len(word) > 3 and word.endswith("s") and word[-2] not in "esiu"

@@ -92,22 +92,22 @@ def _with_whole_words(tree: Bracketing) -> Bracketing:
         if joined[start] or not joined[start + 1]:
             continue
         stop = joined.index(False, start + 1)
-        own = [b for b in brackets if b[:2] == (start, stop)]
-        around = [b for b in brackets if b.start <= start and b.stop >= stop and b not in own]
+        over_word = [b for b in brackets if b[:2] == (start, stop)]
+        around = [b for b in brackets if b.start <= start and b.stop >= stop and b not in over_word]
         tags[start] = tags[stop - 1]
         if around and around[-1].label in _NOMINAL and around[-1].stop > stop:
-            is_head = bool(own) and own[0].label == "NP"
-            if not is_head and (own or not tags[start].startswith("NN")):
-                brackets = [b for b in brackets if b not in own]
+            is_head = bool(over_word) and over_word[0].label == "NP"
+            if not is_head and (over_word or not tags[start].startswith("NN")):
+                brackets = [b for b in brackets if b not in over_word]
                 tags[start] = "NNP" if tags[start] == "NNP" else "JJ"
-        elif own and own[-1].label in ("ADJP", "ADVP"):
-            tags[start] = "JJ" if own[-1].label == "ADJP" else "RB"
+        elif over_word and over_word[-1].label in ("ADJP", "ADVP"):
+            tags[start] = "JJ" if over_word[-1].label == "ADJP" else "RB"
         words[start] = "".join(words[start:stop])
     return without_words(Bracketing(words, tags, brackets), joined[:-1])
 
 
 def _with_separators_raised(tree: Bracketing) -> list[Bracket]:
-    """Commas, stops and dashes at a phrase's edge belong to the phrase above, save in a PRN."""
+    """Move commas, stops and dashes at a phrase's edge to the phrase above, save in a PRN."""
     brackets = []
     for (start, stop, label), parent in zip(tree.brackets, _parents(tree.brackets), strict=True):
         if not parent.label and all(tag in _SEPARATORS for tag in tree.tags[stop:]):

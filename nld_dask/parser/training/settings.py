@@ -18,3 +18,4 @@ class TrainingSettings:
     encoder_rate: float = 2e-4
     rate: float = 1.5e-3
     """The peak learning rate of everything above the encoder."""
+    steps_per_checkpoint: int = 250

@@ -6,7 +6,7 @@ import pyarrow as pa
 from nld_dask.base.arrays import Flags, Floats, Ints
 from nld_dask.syntax.grammar import sampler
 from nld_dask.syntax.grammar.chart import empty_chart
-from nld_dask.syntax.grammar.parts import Parts, copy_pairs, empty_parts, needed, steps_of
+from nld_dask.syntax.grammar.parts import PartTable, copy_pairs, empty_parts, needed, steps_of
 from nld_dask.syntax.grammar.table import grammar_table
 from nld_dask.syntax.trees import Productions, derived, to_brackets
 from nld_dask.syntax.trees.forest import parents_of
@@ -27,7 +27,9 @@ class BayesianTsg:
         label = self._rules.label[self._rules.starts[:-1]]
         probability = productions.counts / np.bincount(label, productions.counts)[label]
         end = productions.end
-        self._trees = sampler.Trees(productions.of_node, end, parents_of(end), productions.starts)
+        self._trees = sampler.TreeArrays(
+            productions.of_node, end, parents_of(end), productions.starts
+        )
         self._prior = sampler.Prior(
             float(alpha), float(stop), probability, np.log(probability), label
         )
@@ -73,12 +75,12 @@ class BayesianTsg:
                 return state
             state = self._tidied(state, is_full=True)
 
-    def _empty_tables(self, room: int) -> tuple[Parts, Floats, Floats]:
+    def _empty_tables(self, room: int) -> tuple[PartTable, Floats, Floats]:
         parts = empty_parts(len(self._rules), room + _SPARE_PAIRS + self._largest_tree)
         return parts, np.zeros(len(parts.records)), np.zeros(len(parts.records))
 
     def _tidied(self, state: sampler.State, is_full: bool) -> sampler.State:
-        """The state in a new table, if its own is full or mostly of fragments out of use."""
+        """The state, moved to a new table if the present one is full or mostly out of use."""
         old = state.parts
         pairs = old.pairs[: old.size[0]][needed(old)]
         if not is_full and old.size[0] <= _MOST_PAIRS_A_NEEDED_ONE * len(pairs):
@@ -104,6 +106,6 @@ class BayesianTsg:
         return float(np.sort(fragments).sum() - np.sort(labels).sum())
 
 
-def _used(parts: Parts) -> tuple[Ints, Ints]:
+def _used(parts: PartTable) -> tuple[Ints, Ints]:
     used = np.flatnonzero(parts.records["uses"] > 0)
     return used, parts.records["uses"][used]

@@ -25,7 +25,14 @@ from numpy.typing import NDArray
 
 from nld_dask.base.arrays import Ints
 from nld_dask.base.jit import grown, helper, kernel, prefetch
-from nld_dask.syntax.grammar.parts import Parts, hash_of_pair, holds, home_slot, may_hold, slot_of
+from nld_dask.syntax.grammar.parts import (
+    PartTable,
+    hash_of_pair,
+    holds,
+    home_slot,
+    may_hold,
+    slot_of,
+)
 
 CUT_ITEM = 0
 """The item for `FRONTIER`, which fits every node. Item `1 + v` is the bare production of node v."""
@@ -39,7 +46,7 @@ _NODE = np.dtype([(name, np.uint32) for name in ("first", "stop", "joined")], al
 
 
 class Chart(NamedTuple):
-    """Nodes are numbered from the tree's root."""
+    """The items of one tree's nodes, which are numbered from its root."""
 
     nodes: NDArray[Any]
     items: NDArray[Any]
@@ -52,7 +59,7 @@ def empty_chart(nodes: int) -> Chart:
 
 @kernel
 def filled(
-    parts: Parts, chart: Chart, production: Ints, parent: Ints, root: int, size: int
+    parts: PartTable, chart: Chart, production: Ints, parent: Ints, root: int, size: int
 ) -> Chart:
     """The chart, or a larger one, with the items of the tree of `size` nodes at `root`."""
     nodes, items = chart
@@ -61,15 +68,15 @@ def filled(
         items[1 + node]["hash"] = items[1 + node]["part"] = production[root + node] + 1
     free = np.uint64(1 + size)
     for node in range(size - 1, 0, -1):
-        own, above = nodes[np.uint64(node)], nodes[np.uint64(parent[root + node] - root)]
-        past = free + (above["stop"] - above["first"]) * (own["stop"] - own["first"] + _ONE)
+        below, above = nodes[np.uint64(node)], nodes[np.uint64(parent[root + node] - root)]
+        past = free + (above["stop"] - above["first"]) * (below["stop"] - below["first"] + _ONE)
         if past > np.uint64(len(items)):
             items = grown(items, int(np.int64(past)))
-        _pair_up(parts, items, above, own, free, past)
+        _pair_up(parts, items, above, below, free, past)
         stop = _keep_possible(parts, items, free, past)
         if past - free > _MANY_PAIRS:
             stop = _keep_held(parts, items, free, stop)
-        above["first"], above["stop"], own["joined"], free = free, stop, stop, stop
+        above["first"], above["stop"], below["joined"], free = free, stop, stop, stop
     for index in range(np.uint64(1 + size), free):
         item = items[index]
         rest, child = items[item["rest"]]["part"], items[item["child"]]["part"]
@@ -79,7 +86,7 @@ def filled(
 
 @helper
 def _pair_up(
-    parts: Parts, items: NDArray[Any], parent: Any, node: Any, free: Any, past: Any
+    parts: PartTable, items: NDArray[Any], parent: Any, node: Any, free: Any, past: Any
 ) -> None:
     """Pair the parent's items with each of the node's, and then with `CUT_ITEM`.
 
@@ -98,7 +105,7 @@ def _pair_up(
 
 
 @helper
-def _keep_possible(parts: Parts, items: NDArray[Any], first: Any, stop: Any) -> Any:
+def _keep_possible(parts: PartTable, items: NDArray[Any], first: Any, stop: Any) -> Any:
     """Close up the items that the table may hold, fetch their records, and return their end."""
     kept = first
     for index in range(first, stop):
@@ -110,7 +117,7 @@ def _keep_possible(parts: Parts, items: NDArray[Any], first: Any, stop: Any) -> 
 
 
 @helper
-def _keep_held(parts: Parts, items: NDArray[Any], first: Any, stop: Any) -> Any:
+def _keep_held(parts: PartTable, items: NDArray[Any], first: Any, stop: Any) -> Any:
     """Drop the items that the table lacks. In long lists they would multiply from join to join."""
     kept = first
     for index in range(first, stop):

@@ -54,7 +54,7 @@ _BRANCH = np.dtype([(name, np.int32) for name in _FIELDS], align=True)
 Branches: TypeAlias = NDArray[Any]
 
 
-class _Index(NamedTuple):
+class _ProductionIndex(NamedTuple):
     nodes: Nodes
     by_production: Ints
     """The nodes with production `p` are `by_production[offsets[p]:offsets[p + 1]]`."""
@@ -90,7 +90,7 @@ class _Work(NamedTuple):
     scratch: Scratch
 
 
-class _Found(NamedTuple):
+class _FoundFragments(NamedTuple):
     """Fragment `f` has `steps[starts[f]:starts[f + 1]]`, and occurs `counts[f]` times."""
 
     steps: Ints
@@ -114,7 +114,7 @@ class DoubleDop:
         self._rules, self._largest_tree = productions.rules, productions.largest_tree
         self._sizes, nodes = productions.counts, len(productions.end)
         # Unlike numba, numpy asks for huge pages, which makes scattered reads much quicker.
-        self._index = _Index(
+        self._index = _ProductionIndex(
             np.empty(nodes, NODE), np.empty(nodes, np.int32), offsets_of(self._sizes)
         )
         trees = productions.of_node, productions.end, productions.starts
@@ -132,9 +132,9 @@ class DoubleDop:
         parts = np.minimum(1 + weight, shares)
         of_part = run_of_each(offsets := offsets_of(parts))
         part = np.arange(len(of_part)) - offsets[of_part]
-        own = np.column_stack([recurring[of_part], part, parts[of_part]])[share::shares].copy()
-        call = np.cumsum(self._sizes[own[:, 0]]) // _NODES_PER_CALL
-        for roots in np.split(own, np.flatnonzero(np.diff(call)) + 1):
+        in_share = np.column_stack([recurring[of_part], part, parts[of_part]])[share::shares].copy()
+        call = np.cumsum(self._sizes[in_share[:, 0]]) // _NODES_PER_CALL
+        for roots in np.split(in_share, np.flatnonzero(np.diff(call)) + 1):
             yield self._search(roots)
 
     def _search(self, roots: Ints) -> pa.Table:
@@ -150,10 +150,11 @@ class DoubleDop:
 
 @kernel
 def _fill_index(
-    production: Ints, end: Ints, starts: Ints, rule_starts: Ints, index: _Index
+    production: Ints, end: Ints, starts: Ints, rule_starts: Ints, index: _ProductionIndex
 ) -> Ints:
-    """Returns the number of nodes below each production's nodes, as a guess at its search's cost.
+    """Index the nodes by production, and guess the cost of each production's search.
 
+    The cost is the number of nodes below the production's nodes.
     Two nodes get the same context just where rule 2 excludes their pair.
     """
     nodes, free = index.nodes, index.offsets.copy()
@@ -161,8 +162,8 @@ def _fill_index(
     for tree in range(len(starts) - 1):
         nodes[starts[tree]]["context"] = ~tree
         for node in range(starts[tree], starts[tree + 1]):
-            own = nodes[node]
-            own["production"], own["end"], own["tree"] = production[node], end[node], tree
+            record = nodes[node]
+            record["production"], record["end"], record["tree"] = production[node], end[node], tree
             index.by_production[free[production[node]]] = node
             free[production[node]] += 1
             cost[production[node]] += end[node] - node - 1
@@ -174,7 +175,7 @@ def _fill_index(
 
 
 @kernel
-def _search(index: _Index, roots: Ints, work: _Work) -> tuple[Ints, Ints, Ints]:
+def _search(index: _ProductionIndex, roots: Ints, work: _Work) -> tuple[Ints, Ints, Ints]:
     """The steps, starts and counts of the fragments for some rows of (production, part, parts).
 
     Only the growing of arrays is done here, since a helper cannot allocate.
@@ -197,7 +198,7 @@ def _search(index: _Index, roots: Ints, work: _Work) -> tuple[Ints, Ints, Ints]:
                 steps = grown(steps, room.steps)
             if room.starts > len(starts):
                 starts, counts = grown(starts, room.starts), grown(counts, room.starts)
-            found = _Found(steps, starts, counts)
+            found = _FoundFragments(steps, starts, counts)
             top, count = _follow(index.nodes, members, stack, top, part, work, found, count)
             part = _WHOLE
     return steps[: starts[count]], starts[: count + 1], counts[:count]
@@ -211,7 +212,7 @@ def _follow(
     top: int,
     part: _Part,
     work: _Work,
-    found: _Found,
+    found: _FoundFragments,
     count: int,
 ) -> tuple[int, int]:
     """Follow branches until none is left or an array may overflow. Returns `top` and `count`.
@@ -246,7 +247,10 @@ def _follow(
 
 @helper
 def _room_for_next(stack: Branches, top: int, starts: Ints, count: int, work: _Work) -> _Room:
-    """The next branch may copy all its members, in groups of two, or end as the largest tree."""
+    """The room that the next branch may need.
+
+    The next branch may copy all its members, in groups of two, or end as the largest tree.
+    """
     stop = stack[top - 1]["stop"]
     size = stop - stack[top - 1]["first"]
     return _Room(stop + size, top + (size >> 1), starts[count] + len(work.gaps), count + 2)
@@ -261,7 +265,9 @@ def _write(
 
 
 @helper
-def _push_production(index: _Index, production: int, members: Members, stack: Branches) -> int:
+def _push_production(
+    index: _ProductionIndex, production: int, members: Members, stack: Branches
+) -> int:
     """Start the stack with the branch whose one step expands a production. Returns its height."""
     first, stop = index.offsets[production], index.offsets[production + 1]
     for member in range(stop - first):
@@ -295,7 +301,7 @@ def _swap(members: Members, one: int, other: int) -> None:
 
 @helper
 def _expand_while_all_agree(nodes: Nodes, members: Members, branch: Any, groups: _Groups) -> int:
-    """Where all members share a production, rule 3 lets no pair cut, so the step is an expand.
+    """Take the steps at which all members share a production: rule 3 lets no pair cut there.
 
     Returns the number of groups where they first differ, or 0 if the string is complete.
     """

@@ -9,7 +9,7 @@ from nld_dask.base.arrays import Ints, Strings, as_strings, indices_in, run_of_e
 from nld_dask.base.errors import NldError
 from nld_dask.base.jit import grown, kernel
 from nld_dask.syntax.grammar.chart import Chart, empty_chart, filled
-from nld_dask.syntax.grammar.parts import FRONTIER, Parts, empty_parts, has_room, paired
+from nld_dask.syntax.grammar.parts import FRONTIER, PartTable, empty_parts, has_room, paired
 from nld_dask.syntax.trees import Forest, Productions, from_brackets, productions_of
 from nld_dask.syntax.trees.forest import NO_NODE
 
@@ -63,13 +63,13 @@ class Matcher:
         return leaves
 
     def _count(self, forest: Forest, bounds: Ints, productions: Productions) -> csr_array:
-        own = indices_in(productions.names, self._productions)
-        own[own < 0] = len(self._productions)
+        numbers = indices_in(productions.names, self._productions)
+        numbers[numbers < 0] = len(self._productions)
         width, chart = len(self.fragments), empty_chart(productions.largest_tree)
         counts, columns, row_starts = _count(
             self._parts,
             width,
-            own[productions.of_node],
+            numbers[productions.of_node],
             forest.parents(),
             forest.end,
             bounds,
@@ -81,7 +81,7 @@ class Matcher:
 
 
 @kernel
-def _insert(parts: Parts, part: Ints, parent: Ints) -> bool:
+def _insert(parts: PartTable, part: Ints, parent: Ints) -> bool:
     """Grow each node's part from its production, in the table. False if that runs out of room."""
     for node in range(len(part) - 1, -1, -1):
         if not has_room(parts, 1):
@@ -93,7 +93,13 @@ def _insert(parts: Parts, part: Ints, parent: Ints) -> bool:
 
 @kernel
 def _count(
-    parts: Parts, width: int, production: Ints, parent: Ints, end: Ints, bounds: Ints, chart: Chart
+    parts: PartTable,
+    width: int,
+    production: Ints,
+    parent: Ints,
+    end: Ints,
+    bounds: Ints,
+    chart: Chart,
 ) -> tuple[Ints, Ints, Ints]:
     """The arrays of a sparse matrix with a row of counts for each run of nodes in `bounds`."""
     tally = np.zeros(width + 1, np.int32)

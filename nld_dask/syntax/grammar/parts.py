@@ -37,7 +37,7 @@ _PART = np.dtype(
 )
 
 
-class Parts(NamedTuple):
+class PartTable(NamedTuple):
     records: NDArray[Any]
     first_slot: int
     seen: Bytes
@@ -48,20 +48,22 @@ class Parts(NamedTuple):
     """The number of pairs, in an array so that kernels can change it."""
 
 
-def empty_parts(productions: int, room: int) -> Parts:
+def empty_parts(productions: int, room: int) -> PartTable:
     slots = _SLOTS_A_PAIR * room + 1
     records, seen = np.zeros(1 + productions + slots, _PART), np.zeros(room, np.uint8)
     records["hash"][: 1 + productions] = np.arange(1 + productions)
-    return Parts(records, 1 + productions, seen, np.empty(room, np.uint32), np.zeros(1, np.int64))
+    return PartTable(
+        records, 1 + productions, seen, np.empty(room, np.uint32), np.zeros(1, np.int64)
+    )
 
 
 @helper
-def has_room(parts: Parts, pairs: int) -> bool:
+def has_room(parts: PartTable, pairs: int) -> bool:
     return bool(parts.size[0] + pairs <= len(parts.pairs))
 
 
 @helper
-def is_pair(parts: Parts, part: int) -> bool:
+def is_pair(parts: PartTable, part: int) -> bool:
     return bool(parts.records[part]["rest"] != _NO_REST)
 
 
@@ -72,31 +74,31 @@ def hash_of_pair(rest_hash: int, child_hash: int) -> Any:
 
 
 @helper
-def _bit_of(parts: Parts, hashed: int) -> Any:
+def _bit_of(parts: PartTable, hashed: int) -> Any:
     return (np.uint64(hashed) * np.uint64(len(parts.seen))) >> np.uint64(29)
 
 
 @helper
-def home_slot(parts: Parts, hashed: int) -> Any:
+def home_slot(parts: PartTable, hashed: int) -> Any:
     slots = np.uint64(len(parts.records) - parts.first_slot)
     return np.uint64(parts.first_slot) + ((np.uint64(hashed) * slots) >> np.uint64(32))
 
 
 @helper
-def _next_slot(parts: Parts, slot: Any) -> Any:
+def _next_slot(parts: PartTable, slot: Any) -> Any:
     following = slot + np.uint64(1)
     return following if following < np.uint64(len(parts.records)) else np.uint64(parts.first_slot)
 
 
 @helper
-def may_hold(parts: Parts, hashed: int) -> Any:
+def may_hold(parts: PartTable, hashed: int) -> Any:
     """1 for the hash of every pair in the table, and 0 for most others."""
     bit = _bit_of(parts, hashed)
     return (parts.seen[bit >> np.uint64(3)] >> (bit & np.uint64(7))) & np.uint64(1)
 
 
 @helper
-def holds(parts: Parts, hashed: int) -> bool:
+def holds(parts: PartTable, hashed: int) -> bool:
     """Whether some pair has this hash."""
     slot = home_slot(parts, hashed)
     while is_pair(parts, slot) & (parts.records[slot]["hash"] != hashed):
@@ -105,7 +107,7 @@ def holds(parts: Parts, hashed: int) -> bool:
 
 
 @helper
-def slot_of(parts: Parts, hashed: int, rest: int, child: int) -> Any:
+def slot_of(parts: PartTable, hashed: int, rest: int, child: int) -> Any:
     """The slot that holds a pair, or the empty one that would."""
     slot, records = home_slot(parts, hashed), parts.records
     while is_pair(parts, slot) & (
@@ -116,7 +118,7 @@ def slot_of(parts: Parts, hashed: int, rest: int, child: int) -> Any:
 
 
 @helper
-def paired(parts: Parts, rest: int, child: int) -> Any:
+def paired(parts: PartTable, rest: int, child: int) -> Any:
     """The pair, which is made if it is new. The caller has made sure of room."""
     hashed = hash_of_pair(parts.records[rest]["hash"], parts.records[child]["hash"])
     slot = slot_of(parts, hashed, rest, child)
@@ -130,7 +132,7 @@ def paired(parts: Parts, rest: int, child: int) -> Any:
 
 
 @kernel
-def needed(parts: Parts) -> Flags:
+def needed(parts: PartTable) -> Flags:
     """For each of `parts.pairs`, whether it belongs to a fragment in use."""
     is_within, flags = np.zeros(len(parts.records), np.bool_), np.empty(parts.size[0], np.bool_)
     for index in range(parts.size[0] - 1, -1, -1):
@@ -142,7 +144,9 @@ def needed(parts: Parts) -> Flags:
 
 
 @kernel
-def copy_pairs(parts: Parts, pairs: Ints, target: Parts, moved: Ints, references: Ints) -> None:
+def copy_pairs(
+    parts: PartTable, pairs: Ints, target: PartTable, moved: Ints, references: Ints
+) -> None:
     """Enter some pairs in another table, note their numbers there, and renumber `references`."""
     for pair in pairs:
         record = parts.records[pair]
@@ -152,7 +156,7 @@ def copy_pairs(parts: Parts, pairs: Ints, target: Parts, moved: Ints, references
 
 
 @kernel
-def steps_of(parts: Parts, fragments: Ints) -> tuple[Ints, Ints]:
+def steps_of(parts: PartTable, fragments: Ints) -> tuple[Ints, Ints]:
     """The steps of some fragments, one after another, and the offset of each fragment's steps."""
     nodes = np.empty(len(parts.records), np.int64)
     for part in range(parts.first_slot):

@@ -18,14 +18,14 @@ import numpy as np
 from nld_dask.base.arrays import Flags, Floats, Ints
 from nld_dask.base.jit import helper, kernel
 from nld_dask.syntax.grammar.chart import CUT_ITEM, Chart, filled
-from nld_dask.syntax.grammar.parts import FRONTIER, Parts, has_room, paired
+from nld_dask.syntax.grammar.parts import FRONTIER, PartTable, has_room, paired
 
 INNER = FRONTIER
 """In place of a fragment, at a node that is no fragment's root."""
 GREATEST_WEIGHT, _LEAST_BASE = 1e250, 1e-150
 
 
-class Trees(NamedTuple):
+class TreeArrays(NamedTuple):
     production: Ints
     end: Ints
     parent: Ints
@@ -49,7 +49,7 @@ class State(NamedTuple):
     label_uses: Ints
     label_tally: Ints
     """Each label's uses within the derivation that is being scored; otherwise all zeros."""
-    parts: Parts
+    parts: PartTable
     base: Floats
     """α·P0 of each fragment."""
     log_base: Floats
@@ -102,7 +102,7 @@ def _uniform(rng: Ints) -> float:
 
 
 @helper
-def _load(trees: Trees, root: int, size: int, prior: Prior, work: Workspace) -> None:
+def _load(trees: TreeArrays, root: int, size: int, prior: Prior, work: Workspace) -> None:
     for node in range(size):
         work.production[node] = trees.production[root + node]
         work.label[node] = prior.label[work.production[node]]
@@ -143,7 +143,7 @@ def _change_uses(state: State, fragment: int, label: int, change: int) -> None:
 
 @kernel
 def count_fragments(
-    trees: Trees, sample: Flags, prior: Prior, state: State, work: Workspace, first: int
+    trees: TreeArrays, sample: Flags, prior: Prior, state: State, work: Workspace, first: int
 ) -> int:
     """Count in the fragments of each tree from `first` on. Returns the first that has no room."""
     for index in range(first, len(trees.starts) - 1):
@@ -164,7 +164,7 @@ def count_fragments(
 def _inside(
     size: int, prior: Prior, state: State, work: Workspace, chart: Chart, weights: Floats
 ) -> None:
-    """Compute B(v) and A(v), as ratios, for every node of a tree whose chart is filled.
+    """Compute the inside scores B(v) and A(v), as ratios, for a tree whose chart is filled.
 
     An item's weight is the product of the factors of the nodes that it expands, below its root.
     Only whole fragments have uses, so the other items add nothing to a node's total.
@@ -293,7 +293,13 @@ def _count_out(root: int, size: int, state: State, work: Workspace) -> int:
 
 @kernel
 def sweep(
-    trees: Trees, prior: Prior, state: State, work: Workspace, chart: Chart, rng: Ints, first: int
+    trees: TreeArrays,
+    prior: Prior,
+    state: State,
+    work: Workspace,
+    chart: Chart,
+    rng: Ints,
+    first: int,
 ) -> int:
     """Resample each tree from `first` on. Returns the first for which the table has no room."""
     weights = np.empty(len(chart.items))

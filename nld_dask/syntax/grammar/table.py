@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
 GRAMMAR = pa.schema({"fragment": pa.large_string(), "count": pa.int64()})
 
-_FRAGMENTS_AT_ONCE = 1024
-
 
 def grammar_table(fragments: Strings, counts: Ints) -> pa.Table:
     return pa.Table.from_arrays([fragments, as_column(counts.astype(np.int64))], schema=GRAMMAR)
@@ -42,12 +40,13 @@ def cfg_rules(productions: Productions) -> pa.Table:
     return grammar_table(productions.names, productions.counts)
 
 
-def redundancy(sentences: "csr_array") -> float | None:
+def redundancy(sentences: "csr_array", block: int = 1024) -> float | None:
     """The mean, over pairs of fragments, of the normalised PMI of occurring in one sentence.
 
     This is Swanson and Charniak's (2012) measure of how much fragments repeat one another.
     `sentences` counts each fragment (column) in each sentence (row). A pair that never meets has
     -1, and one that is in every sentence has 1. With no pair there is no mean.
+    Fragments are taken `block` at a time, which bounds the memory.
     """
     total, fragments = sentences.shape
     if fragments < 2:
@@ -56,8 +55,8 @@ def redundancy(sentences: "csr_array") -> float | None:
     by_fragment = occurs.T.tocsr()
     log_share = np.log(np.maximum(np.diff(by_fragment.indptr), 1) / total)
     above_least = 0.0
-    for first in range(0, fragments, _FRAGMENTS_AT_ONCE):
-        together = (by_fragment[first : first + _FRAGMENTS_AT_ONCE] @ occurs).tocoo()
+    for first in range(0, fragments, block):
+        together = (by_fragment[first : first + block] @ occurs).tocoo()
         once = together.row + first < together.col
         log_joint = np.log(together.data[once] / total)
         pmi = log_joint - log_share[together.row[once] + first] - log_share[together.col[once]]

@@ -97,7 +97,7 @@ def _try_all_pairs(nodes: Nodes, roots: Ints, cuts: Cuts) -> tuple[int, int]:
 
 @helper
 def _try_scattered_pairs(nodes: Nodes, roots: Ints, cuts: Cuts) -> tuple[int, int]:
-    """Where witnesses are common, one of a few pairs from distant trees is likely to be one."""
+    """Try a few pairs from distant trees, which finds a witness quickly where they are common."""
     for one in range(min(len(roots), _PROBES)):
         other = (one * _PROBE_STRIDE + len(roots) // 2) % len(roots)
         if _is_witness(nodes, roots[one], roots[other], cuts):

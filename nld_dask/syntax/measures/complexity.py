@@ -62,7 +62,7 @@ def reading(index: str) -> str:
     >>> reading("DC/T")
     'Dependent clauses per T-unit'
     """
-    unit, per = (UNITS[it] for it in INDICES[index])
+    unit, per = (UNITS[name] for name in INDICES[index])
     return f"{unit[0].upper()}{unit[1:]}s per {per}"
 
 

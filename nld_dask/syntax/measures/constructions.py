@@ -67,18 +67,18 @@ def read_catalogue(text: str) -> tuple[Construction, ...]:
     mistake is found before any text is parsed.
     """
     try:
-        preamble, own = _constructions_in(tomllib.loads(text))
+        preamble, defined = _constructions_in(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         raise NldError(f"it is not valid TOML: {error}") from None
-    if not own:
+    if not defined:
         raise NldError('it has no construction, which is a table such as ["my passive"]')
-    for construction in own:
+    for construction in defined:
         try:
             _compiled(construction.pattern)
         except NldError as error:
             raise NldError(f"{construction.name}: {error}") from None
     before = bundled_constructions() if preamble.bundled else ()
-    return tuple({it.name.casefold(): it for it in (*before, *own)}.values())
+    return tuple({entry.name.casefold(): entry for entry in (*before, *defined)}.values())
 
 
 def _constructions_in(tables: Mapping[str, Any]) -> tuple[_Preamble, list[Construction]]:
@@ -111,7 +111,7 @@ def _constructions_in(tables: Mapping[str, Any]) -> tuple[_Preamble, list[Constr
 def _written_out(
     pattern: str, abbreviations: Mapping[str, str], within: tuple[str, ...] = ()
 ) -> str:
-    """`within` has the abbreviations that are being written out, outermost first."""
+    """A pattern with its abbreviations expanded. `within` has those under way, outermost first."""
 
     def replacement(found: re.Match[str]) -> str:
         if (name := found[1]) is None:

@@ -25,8 +25,12 @@ def dependency_measures(forest: Forest) -> dict[str, Floats]:
     """Each sentence's number of arcs, its depth, and means and shares over its arcs, or else 0."""
     words, count = words_in(forest), len(forest)
     is_word = np.array([tag != "PUNCT" for tag in words.tag.names], bool)[words.tag.codes]
-    place, own = np.cumsum(is_word), np.flatnonzero(is_word & (words.head != NO_HEAD))
-    sentence, head, depth = run_of_each(words.bounds)[own], words.head[own], depths(words.head)[own]
+    place, dependents = np.cumsum(is_word), np.flatnonzero(is_word & (words.head != NO_HEAD))
+    sentence, head, depth = (
+        run_of_each(words.bounds)[dependents],
+        words.head[dependents],
+        depths(words.head)[dependents],
+    )
     arcs = np.bincount(sentence, minlength=count).astype(np.float64)
     deepest = np.zeros(count)
     np.maximum.at(deepest, sentence, depth)
@@ -34,11 +38,18 @@ def dependency_measures(forest: Forest) -> dict[str, Floats]:
     def mean(values: Floats) -> Floats:
         return np.bincount(sentence, values, count) / np.maximum(arcs, 1)
 
-    distance = np.maximum(abs(place[own] - place[head]), 1)
-    shapes = mean(distance), mean(depth.astype(float)), deepest, mean((head < own).astype(float))
+    distance = np.maximum(abs(place[dependents] - place[head]), 1)
+    shapes = (
+        mean(distance),
+        mean(depth.astype(float)),
+        deepest,
+        mean((head < dependents).astype(float)),
+    )
     plain = [name.partition(":")[0] for name in words.relation.names]
-    kinds = np.array([SHARED_OUT.index(it if it in SHARED_OUT else OTHER) for it in plain], int)
-    cells = sentence.astype(np.int64) * len(SHARED_OUT) + kinds[words.relation.codes[own]]
+    kinds = np.array(
+        [SHARED_OUT.index(name if name in SHARED_OUT else OTHER) for name in plain], int
+    )
+    cells = sentence.astype(np.int64) * len(SHARED_OUT) + kinds[words.relation.codes[dependents]]
     counts = np.bincount(cells, minlength=count * len(SHARED_OUT)).reshape(count, len(SHARED_OUT))
     shares = counts.T / np.maximum(arcs, 1)
     return {ARCS: arcs, **dict(zip(DEPENDENCY_MEASURES, [*shapes, *shares], strict=True))}

@@ -39,6 +39,7 @@ def voices(texts: Sequence[str] | Strings, starts: Ints) -> Ints:
 
 @kernel
 def _voices(text: Bytes, offsets: Ints, starts: Ints) -> Ints:
+    """Give each sentence a voice by the share of its letters that lie within quotation marks."""
     found = np.empty(len(offsets) - 1, np.int8)
     for document in range(len(starts) - 1):
         first, last = starts[document], starts[document + 1]

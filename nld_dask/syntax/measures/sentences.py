@@ -53,6 +53,7 @@ def outlines(forest: Forest) -> Strings:
 
 @kernel
 def _tops(end: Ints, sentences: Ints) -> tuple[Ints, Ints]:
+    """The children of each sentence node, and the offset of each tree's children."""
     nodes = np.empty(len(end), np.int32)
     offsets = np.empty(len(sentences) + 1, np.int64)
     found = offsets[0] = 0
@@ -69,6 +70,7 @@ def _tops(end: Ints, sentences: Ints) -> tuple[Ints, Ints]:
 
 @kernel
 def _types(bits: Ints, end: Ints, sentences: Ints) -> tuple[Ints, Ints]:
+    """Each tree's Type I and Type II, by algorithms 1 and 2 of Feng et al. (2012)."""
     type_i = np.empty(len(sentences), np.int8)
     type_ii = np.empty(len(sentences), np.int8)
     for tree in range(len(sentences)):

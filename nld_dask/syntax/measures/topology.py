@@ -42,6 +42,7 @@ def topology(forest: Forest) -> Topology:
 def _measure_trees(
     end: Ints, roots: Ints, result: Topology, depth: Ints, width: Ints, height: Ints, leaves: Ints
 ) -> None:
+    """Fill in the measures of tree topology of Feng et al. (2012) for each tree."""
     # `width` is indexed by depth; the other three by a node's distance from the root in preorder.
     for tree in range(len(roots)):
         _measure_downwards(end, roots[tree], depth, width, result, tree)

@@ -101,7 +101,7 @@ def traverse(forest: Forest, traversal: Traversal) -> tuple[Occurrences, Ints]:
 
 @kernel
 def _write_keys(nodes: _Nodes, sentences: Ints, traversal: Traversal) -> tuple[Ints, ...]:
-    """Every key is its ancestors from the top down, a head, and any children or neighbour."""
+    """Write each feature's key: its ancestors from the top, a head, and children or a neighbour."""
     most_keys = (2 * traversal.at_nodes + 2 * traversal.at_pairs) * len(nodes.end)
     symbols = np.empty(most_keys * (traversal.ancestors + 2), np.int32)
     ends, met_at = np.empty(most_keys + 1, np.int64), np.empty(most_keys, np.int32)

@@ -82,21 +82,22 @@ def parse_spans(data: Bytes, firsts: Ints, stops: Ints, *, treebank: bool) -> tu
     """
     text = data[firsts[0] : stops[-1]] if len(firsts) else data[:0]
     most_nodes = int(np.count_nonzero(text == OPEN)) + len(firsts)
-    labels, words = (_empty_vocabulary(len(text), most_nodes) for _ in "lw")
-    nodes = _Nodes(*(np.empty(most_nodes, np.int32) for _ in _Nodes._fields))
+    labels, words = (_empty_symbol_table(len(text), most_nodes) for _ in "lw")
+    nodes = _ParsedNodes(*(np.empty(most_nodes, np.int32) for _ in _ParsedNodes._fields))
     starts, faults = np.zeros(len(firsts) + 1, np.int64), np.zeros(len(firsts), np.int8)
     _parse(data, firsts, stops, treebank, nodes, labels, words, starts, faults)
     if faults.any():  # The rest are read again, so that no symbol of a faulty tree is kept.
         sound = faults == SOUND
         return parse_spans(data, firsts[sound], stops[sound], treebank=treebank)[0], faults
     names = (
-        from_bytes(it.data, it.offsets[: it.size[0] + 1]).to_pylist() for it in (labels, words)
+        from_bytes(table.data, table.offsets[: table.size[0] + 1]).to_pylist()
+        for table in (labels, words)
     )
     size = starts[-1]
     return Forest(nodes.label[:size], nodes.word[:size], nodes.end[:size], starts, *names), faults
 
 
-class _Vocabulary(NamedTuple):
+class _SymbolTable(NamedTuple):
     """Distinct symbols, numbered in order of first appearance."""
 
     data: Bytes
@@ -108,11 +109,11 @@ class _Vocabulary(NamedTuple):
     size: Ints
 
 
-def _empty_vocabulary(length: int, symbols: int) -> _Vocabulary:
+def _empty_symbol_table(length: int, symbols: int) -> _SymbolTable:
     # Pages that the kernel never touches cost no memory.
     data, offsets = np.empty(length, np.uint8), np.zeros(symbols + 1, np.int64)
     codes, slots = np.empty(symbols, np.uint64), np.zeros(2 * symbols + 1, np.uint32)
-    return _Vocabulary(data, offsets, codes, slots, np.zeros(1, np.int64))
+    return _SymbolTable(data, offsets, codes, slots, np.zeros(1, np.int64))
 
 
 class _Symbols(NamedTuple):
@@ -120,7 +121,7 @@ class _Symbols(NamedTuple):
     offsets: Ints
 
 
-class _Nodes(NamedTuple):
+class _ParsedNodes(NamedTuple):
     label: Ints
     word: Ints
     end: Ints
@@ -145,7 +146,7 @@ def skip_spaces(data: Bytes, position: int, stop: int) -> int:
 
 
 @helper
-def _take_symbol(data: Bytes, first: int, stop: int, known: _Vocabulary) -> tuple[int, int]:
+def _take_symbol(data: Bytes, first: int, stop: int, known: _SymbolTable) -> tuple[int, int]:
     """Where the symbol at `first` stops, and its number. A new one is entered."""
     position, code = first, np.uint64(0)
     while position < stop and not is_delimiter(data[np.uint64(position)]):
@@ -167,7 +168,7 @@ def _take_symbol(data: Bytes, first: int, stop: int, known: _Vocabulary) -> tupl
 
 
 @helper
-def _is_spelt(known: _Vocabulary, number: int, data: Bytes, first: int, stop: int) -> bool:
+def _is_spelt(known: _SymbolTable, number: int, data: Bytes, first: int, stop: int) -> bool:
     """Whether a symbol that has the code of these bytes is made of them."""
     start = known.offsets[number]
     if known.offsets[number + 1] - start != stop - first:
@@ -185,9 +186,9 @@ def _parse(
     firsts: Ints,
     stops: Ints,
     treebank: bool,
-    nodes: _Nodes,
-    labels: _Vocabulary,
-    words: _Vocabulary,
+    nodes: _ParsedNodes,
+    labels: _SymbolTable,
+    words: _SymbolTable,
     starts: Ints,
     faults: Ints,
 ) -> None:
@@ -260,6 +261,7 @@ def _put_symbol(text: Bytes, filled: int, symbols: _Symbols, index: int) -> int:
 def _write(
     label: Ints, word: Ints, end: Ints, starts: Ints, labels: _Symbols, words: _Symbols
 ) -> tuple[Bytes, Ints]:
+    """The bytes of every tree in brackets, and the offset of each tree."""
     room = 0
     for node in range(len(label)):
         room += 4 + labels.offsets[label[node] + 1] - labels.offsets[label[node]]

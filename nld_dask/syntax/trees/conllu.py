@@ -37,7 +37,7 @@ from nld_dask.syntax.trees.dependencies import (
 from nld_dask.syntax.trees.universal import TAGS
 
 _COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-_OWN_COLUMNS = re.compile(rb"\s*# ?global\.columns ?=(.*)")
+_DECLARED_COLUMNS = re.compile(rb"\s*# ?global\.columns ?=(.*)")
 _TAB, _NEWLINE, _SPACE, _HASH = b"\t\n #"
 _BYTES_AT_ONCE = 1 << 20
 _BLANK_LINE = re.compile(rb"\n[ \t]*+\n")
@@ -47,7 +47,9 @@ _OTHER_TAGS = {"CONJ": "CCONJ", "_": "X"}
 """Version 1's name for a tag, and the mark for none."""
 
 
-class Treebank(NamedTuple):
+class ConlluFile(NamedTuple):
+    """The sentences, comments and faults that were read from one file."""
+
     sentences: pa.Table
     """For each, its first `line`, whether it is `sound`, and if so its `text` and its `tree`."""
     comments: pa.Table
@@ -56,14 +58,16 @@ class Treebank(NamedTuple):
     """For each sentence that is not sound, the first faulty line and what is wrong with it."""
 
 
-def read_conllu(data: bytes) -> Treebank:
+def read_conllu(data: bytes) -> ConlluFile:
     """The sentences of a file in UTF-8 with Unix line ends.
 
     Empty nodes are left out. A multiword token is kept as an annotation of its first word.
     """
-    own = _OWN_COLUMNS.match(data)
-    columns = own[1].decode().split() if own else _COLUMNS
-    if missing := [it for it in ("ID", "FORM", "UPOS", "HEAD", "DEPREL") if it not in columns]:
+    declared = _DECLARED_COLUMNS.match(data)
+    columns = declared[1].decode().split() if declared else _COLUMNS
+    if missing := [
+        name for name in ("ID", "FORM", "UPOS", "HEAD", "DEPREL") if name not in columns
+    ]:
         raise NldError(f"its `global.columns` has no {missing[0]}")
     sentences, comments, problems = [], [], []
     lines_before = rows_before = 0
@@ -77,7 +81,7 @@ def read_conllu(data: bytes) -> Treebank:
         rows_before += len(part.sentences)
     all_comments = pa.concat_tables(comments)
     is_used = as_column(numbers_in(all_comments["sentence"]) < rows_before)
-    return Treebank(pa.concat_tables(sentences), all_comments.filter(is_used), problems)
+    return ConlluFile(pa.concat_tables(sentences), all_comments.filter(is_used), problems)
 
 
 def _stretches(data: bytes) -> Iterator[Bytes]:
@@ -102,13 +106,13 @@ class _Lines:
         initial = data[self._starts[self._first_field[:-1]]]
         self.is_comment, self.is_blank = initial == _HASH, initial == _NEWLINE
         indented = np.flatnonzero((initial == _SPACE) | (initial == _TAB))
-        self.is_blank[indented] = [not it.strip() for it in self.whole(indented).to_pylist()]
+        self.is_blank[indented] = [not line.strip() for line in self.whole(indented).to_pylist()]
 
     def whole(self, lines: Ints) -> Strings:
         return self._between(self._first_field[lines], self._first_field[lines + 1])
 
     def field(self, lines: Ints, name: str) -> Strings:
-        """The lines must have all their fields. A column that the file lacks is all `_`."""
+        """One column's cells, in lines that have all their fields. A missing column is all `_`."""
         if name not in self.columns:
             return as_strings(["_"] * len(lines))
         fields = self._first_field[lines] + self.columns.index(name)
@@ -136,7 +140,7 @@ class _Faults:
         self.found += [(line, reason) for line in faulty[firsts].tolist()]
 
 
-def _read(lines: _Lines, lines_before: int, rows_before: int) -> Treebank:
+def _read(lines: _Lines, lines_before: int, rows_before: int) -> ConlluFile:
     tokens = np.flatnonzero(~lines.is_comment & ~lines.is_blank)
     is_whole = lines.widths[tokens] == len(lines.columns)
     ids = np.zeros((len(tokens), 3), np.int64)
@@ -188,7 +192,7 @@ def _read(lines: _Lines, lines_before: int, rows_before: int) -> Treebank:
     comments = comments.filter(pc.not_equal(comments["key"], "text"))
     rows = as_column(numbers_in(comments["sentence"]) + rows_before)
     problems = [(line + lines_before + 1, reason) for line, reason in sorted(faults.found)]
-    return Treebank(pa.table(sentences), comments.set_column(0, "sentence", rows), problems)
+    return ConlluFile(pa.table(sentences), comments.set_column(0, "sentence", rows), problems)
 
 
 def _mapped(cells: Strings, function: Callable[[str], object]) -> Ints:
@@ -215,26 +219,26 @@ def _column(cells: Strings, function: Callable[[str], str]) -> Column:
     return Column(index, [function(cell.strip()) for cell in distinct.to_pylist()])
 
 
-def _words(lines: _Lines, own: Ints, number: Ints, faults: _Faults, sentence_of: Ints) -> Words:
+def _words(lines: _Lines, rows: Ints, number: Ints, faults: _Faults, sentence_of: Ints) -> Words:
     """The words on some lines. Whatever would make them no tree is added to the faults."""
-    sentence = sentence_of[own]
+    sentence = sentence_of[rows]
     bounds = offsets_of(np.bincount(sentence, minlength=len(faults.sound)))
-    is_misnumbered = number != np.arange(len(own)) - bounds[sentence] + 1
-    faults.add(own, is_misnumbered, "the IDs do not count up from 1")
+    is_misnumbered = number != np.arange(len(rows)) - bounds[sentence] + 1
+    faults.add(rows, is_misnumbered, "the IDs do not count up from 1")
 
-    forms = lines.field(own, "FORM")
-    faults.add(own, numbers_in(pc.binary_length(forms)) == 0, "the FORM is empty")
-    tag = _column(lines.field(own, "UPOS"), lambda it: _OTHER_TAGS.get(it, it))
+    forms = lines.field(rows, "FORM")
+    faults.add(rows, numbers_in(pc.binary_length(forms)) == 0, "the FORM is empty")
+    tag = _column(lines.field(rows, "UPOS"), lambda cell: _OTHER_TAGS.get(cell, cell))
     is_unknown = np.array([name not in TAGS for name in tag.names], bool)[tag.codes]
-    faults.add(own, is_unknown, "the UPOS is no tag of Universal Dependencies")
+    faults.add(rows, is_unknown, "the UPOS is no tag of Universal Dependencies")
 
-    head = _mapped(lines.field(own, "HEAD"), _read_head)
-    faults.add(own, head < 0, "the HEAD is not a number, so the sentence has no tree")
-    faults.add(own, head > np.diff(bounds)[sentence], "the HEAD lies beyond the sentence")
+    head = _mapped(lines.field(rows, "HEAD"), _read_head)
+    faults.add(rows, head < 0, "the HEAD is not a number, so the sentence has no tree")
+    faults.add(rows, head > np.diff(bounds)[sentence], "the HEAD lies beyond the sentence")
     head = np.where(faults.sound[sentence] & (head > 0), bounds[sentence] + head - 1, NO_HEAD)
-    faults.add(own, in_a_cycle(head), "the HEADs form a cycle")
-    morphology = _column(lines.field(own, "FEATS"), lambda it: it * (it != "_"))
-    relation = _column(lines.field(own, "DEPREL"), lambda it: it * (it != "_"))
+    faults.add(rows, in_a_cycle(head), "the HEADs form a cycle")
+    morphology = _column(lines.field(rows, "FEATS"), lambda cell: cell * (cell != "_"))
+    relation = _column(lines.field(rows, "DEPREL"), lambda cell: cell * (cell != "_"))
     return Words(Column(*interned(forms)), tag, morphology, relation, head, bounds)
 
 
@@ -242,19 +246,24 @@ def _only(words: Words, sentences: Flags) -> Words:
     sizes = np.diff(words.bounds)
     kept = np.repeat(sentences, sizes)
     head = np.where(words.head == NO_HEAD, NO_HEAD, offsets_of(kept.view(np.int8))[words.head])
-    form, tag, morphology, relation = (Column(it.codes[kept], it.names) for it in words[:4])
+    form, tag, morphology, relation = (
+        Column(column.codes[kept], column.names) for column in words[:4]
+    )
     return Words(form, tag, morphology, relation, head[kept], offsets_of(sizes[sentences]))
 
 
 def _comments(lines: _Lines, firsts: Ints) -> pa.Table:
-    """A comment belongs to the sentence that starts next, which may lie beyond these lines."""
-    own = np.flatnonzero(lines.is_comment)
-    parts = pc.split_pattern(lines.whole(own), "=", max_splits=1)
+    """The comments' keys and values, with their sentences.
+
+    A comment belongs to the sentence that starts next, which may lie beyond these lines.
+    """
+    rows = np.flatnonzero(lines.is_comment)
+    parts = pc.split_pattern(lines.whole(rows), "=", max_splits=1)
     starts = numbers_in(parts.offsets)
     cells = pa.concat_arrays([pc.ascii_trim(parts.flatten(), " \t"), as_strings([""])])
     values = np.where(np.diff(starts) > 1, starts[:-1] + 1, len(cells) - 1)
     columns = {
-        "sentence": as_column(np.searchsorted(firsts, own)),
+        "sentence": as_column(np.searchsorted(firsts, rows)),
         "key": pc.ascii_ltrim(cells.take(as_column(starts[:-1])), "# \t"),
         "value": cells.take(as_column(values)),
     }
@@ -263,7 +272,7 @@ def _comments(lines: _Lines, firsts: Ints) -> pa.Table:
 
 def _spelt_out(lines: _Lines, tokens: Ints, sizes: Ints) -> Strings:
     """The text of sentences that have these numbers of tokens."""
-    touches_next = _mapped(lines.field(tokens, "MISC"), lambda it: "SpaceAfter=No" in it)
+    touches_next = _mapped(lines.field(tokens, "MISC"), lambda misc: "SpaceAfter=No" in misc)
     spaced = joined(
         lines.field(tokens, "FORM"), as_strings([" ", ""]).take(as_column(touches_next))
     )

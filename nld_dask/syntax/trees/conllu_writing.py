@@ -15,7 +15,7 @@ _FEATURE = re.compile(rf"[A-Z][A-Za-z0-9]*(?:\[[a-z0-9]+\])?={_VALUE}(?:,{_VALUE
 
 
 def sentence_id(document: str, number: int) -> str:
-    """A `sent_id`, which may have no space or slash. Different documents get different ids."""
+    """A `sent_id` for a sentence, with no space or slash, and distinct for distinct documents."""
     return f"{_NOT_IN_AN_ID.sub(lambda sign: quote(sign[0], safe=''), document)}-{number}"
 
 

@@ -89,7 +89,7 @@ class AnnotatedForest(Forest):
 
 
 def has_dependencies(forest: Forest) -> bool:
-    return TOP in forest.labels and any(it.partition("|")[0] in TAGS for it in forest.labels)
+    return TOP in forest.labels and any(label.partition("|")[0] in TAGS for label in forest.labels)
 
 
 def with_plain_tags(forest: Forest) -> Forest:
@@ -109,9 +109,9 @@ def words_in(forest: Forest) -> Words:
     """The dependency trees that some brackets stand for, with crossing arcs as they were."""
     forest = with_plain_tags(forest)
     leaves, parents = np.flatnonzero(forest.word != NO_WORD), np.append(forest.parents(), NO_NODE)
-    own, bounds = parents[leaves], np.searchsorted(leaves, forest.starts)
+    relation_nodes, bounds = parents[leaves], np.searchsorted(leaves, forest.starts)
     word_of_node = np.full(len(parents), NO_HEAD)
-    word_of_node[own] = np.arange(len(leaves))
+    word_of_node[relation_nodes] = np.arange(len(leaves))
     word_of_node[NO_NODE] = NO_HEAD
     index: Ints = np.zeros(len(leaves), np.int32)
     names = [""]
@@ -127,8 +127,8 @@ def words_in(forest: Forest) -> Words:
         Column(forest.word[leaves], forest.words),
         Column(forest.label[leaves], forest.labels),
         Column(*renamed(index, [_features_in(name) for name in names])),
-        Column(forest.label[own], forest.labels),
-        np.where(is_lifted, true_head, word_of_node[parents[own]]),
+        Column(forest.label[relation_nodes], forest.labels),
+        np.where(is_lifted, true_head, word_of_node[parents[relation_nodes]]),
         bounds,
         [
             MultiwordToken(first, int(token[1]), unquote(token[2]))
@@ -160,7 +160,9 @@ def brackets_of(words: Words) -> Strings:
     node, leaf = _preorder(first, order, bounds)
     is_lifted = (head != NO_HEAD) & ((places < first[head]) | (places > last[head]))
     tags = _annotated_tags(words, np.where(is_lifted, head - places, 0))
-    relations = [_NOT_IN_A_RELATION.sub("_", it.lower()) or "dep" for it in words.relation.names]
+    relations = [
+        _NOT_IN_A_RELATION.sub("_", name.lower()) or "dep" for name in words.relation.names
+    ]
     labels = [ROOT, TOP, *relations, *tags.names]
 
     starts = 2 * bounds + np.arange(len(bounds))
@@ -206,6 +208,7 @@ def depths(head: Ints) -> Ints:
 
 @kernel
 def _depths(head: Ints, order: Ints) -> Ints:
+    """Each word's depth, given an order in which dependents come before their heads."""
     depth = np.zeros(len(head), np.int64)
     for at in range(len(order) - 1, -1, -1):
         if head[order[at]] != NO_HEAD:

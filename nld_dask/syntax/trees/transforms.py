@@ -32,7 +32,7 @@ def word_list(text: str) -> frozenset[str]:
 
 
 def is_punctuation(word: str) -> bool:
-    """Currency signs and emoji do not count, since they tell of place and topic."""
+    """Whether a word is punctuation. Currency signs and emoji are not: they tell of topic."""
     return all(
         character in "`+=<>|~^" or unicodedata.category(character).startswith("P")
         for character in _ESCAPED_BRACKET.sub("(", word)
@@ -45,7 +45,10 @@ def masks_by_tag(kept: Set[str]) -> bool:
 
 
 def masked_word(word: str, kept: Set[str], tag: str = "") -> str:
-    """`kept` has words in lower case or, for dependency trees, the tags of function words."""
+    """A word as masking leaves it.
+
+    `kept` has words in lower case or, for dependency trees, the tags of function words.
+    """
     folded = _folded(word)
     if folded in kept or (tag in FUNCTION_TAGS and tag in kept and _may_be_function_word(word)):
         return folded
@@ -65,7 +68,7 @@ def mask(forest: Forest, kept: Set[str]) -> Forest:
 
 
 def _may_be_function_word(word: str) -> bool:
-    """Taggers give some names and numbers the tag of a function word."""
+    """Rule out names and numbers, some of which taggers give the tag of a function word."""
     return not any(map(str.isdigit, word))
 
 

@@ -62,7 +62,9 @@ def read_treebank(text: str | bytes) -> Treebank:
     >>> treebank.problems
     [TreeProblem(number=1, line=1, reason='a failed parse: the tree has no words')]
     """
-    data = np.frombuffer(_mended(text.encode() if isinstance(text, str) else text), np.uint8)
+    data = np.frombuffer(
+        _standard_bytes(text.encode() if isinstance(text, str) else text), np.uint8
+    )
     newlines = np.flatnonzero(data == NEWLINE)
     spans = np.empty((3, np.count_nonzero(data == OPEN) + len(newlines) + 1), np.int64)
     firsts, stops, faults = spans[:, : _find_trees(data, spans)]
@@ -99,7 +101,7 @@ def in_stretches(data: bytes, size: int) -> Iterator[memoryview]:
     yield memoryview(data)[first:]
 
 
-def _mended(text: bytes) -> bytes:
+def _standard_bytes(text: bytes) -> bytes:
     """A file with its bare brackets spelt out, its indents in ASCII, and its lines ended by LF."""
     text = text.replace(b"(-LRB- ()", b"(-LRB- -LRB-)").replace(b"(-RRB- ))", b"(-RRB- -RRB-)")
     data = np.frombuffer(text, np.uint8)
@@ -111,7 +113,7 @@ def _mended(text: bytes) -> bytes:
 
 
 def _as_indent(space: re.Match[str]) -> str:
-    """A space other than ASCII's is part of a word, except before a bracket opens."""
+    """Turn the spaces before an opening bracket into ASCII's. Elsewhere they are part of a word."""
     opens = space.string[space.end() : space.end() + 1] in ("(", "")
     return re.sub(r"[^\t-\r]", " ", space[0]) if opens else space[0]
 
@@ -171,12 +173,12 @@ def _close(data: Bytes, first: int, margin_ends_tree: bool) -> tuple[int, bool, 
 
     An open tree stops at a line that opens a wrapper and is indented no further than the tree.
     """
-    depth, touches_margin, own_indent = 1, False, max(_indent(data, first), 0)
+    depth, touches_margin, first_indent = 1, False, max(_indent(data, first), 0)
     for position in range(first + 1, len(data)):
         if data[position] == OPEN:
             indent = _indent(data, position)
             touches_margin |= indent == 0
-            if 0 <= indent <= own_indent and (
+            if 0 <= indent <= first_indent and (
                 (margin_ends_tree and indent == 0) or _opens_wrapper(data, position)
             ):
                 return position, False, touches_margin

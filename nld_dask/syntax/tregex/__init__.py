@@ -3,6 +3,6 @@
 `syntax` reads a pattern, `program` compiles it, and `machine` runs the program at each node.
 """
 
-from nld_dask.syntax.tregex.pattern import Found, Pattern
+from nld_dask.syntax.tregex.pattern import MatchedNodes, Pattern
 
-__all__ = ["Found", "Pattern"]
+__all__ = ["MatchedNodes", "Pattern"]

@@ -22,7 +22,8 @@ def is_found_in(expression: str, texts: Sequence[str]) -> list[bool]:
     known = _answers(expression)
     new = [text for text in texts if text not in known]
     found = {
-        text: it is not None for text, it in zip(new, matches_in(expression, new), strict=True)
+        text: match is not None
+        for text, match in zip(new, matches_in(expression, new), strict=True)
     }
     if len(known) + len(found) <= _REMEMBERED_TEXTS:
         known.update(found)

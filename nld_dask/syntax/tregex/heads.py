@@ -55,13 +55,13 @@ def find_heads(links: Links, categories: Sequence[str]) -> None:
     row = {label: at for at, label in enumerate(_RULES)}
     _find_heads(
         links,
-        np.array([row.get(it, len(row)) for it in categories], np.int32),
+        np.array([row.get(name, len(row)) for name in categories], np.int32),
         np.array(
-            [[ranks.get(it, rest) for it in categories] for ranks, rest in map(_ranks, rules)],
+            [[ranks.get(name, rest) for name in categories] for ranks, rest in map(_ranks, rules)],
             np.int32,
         ),
-        np.array([it in _CONJUNCTIONS for it in categories], bool),
-        np.array([it in _PUNCTUATION for it in categories], bool),
+        np.array([name in _CONJUNCTIONS for name in categories], bool),
+        np.array([name in _PUNCTUATION for name in categories], bool),
     )
 
 
@@ -82,6 +82,7 @@ def _ranks(rule: str) -> tuple[dict[str, int], int]:
 def _find_heads(
     links: Links, rule: Ints, ranks: Ints, is_conjunction: Flags, is_punctuation: Flags
 ) -> None:
+    """Choose each phrase's head child by the ranks of Collins (1999, appendix A)."""
     for node in range(len(links.end)):
         head = links.last[node]
         if head > node + 1:
@@ -98,7 +99,7 @@ def _find_heads(
 
 @helper
 def _first_conjunct(links: Links, head: int, is_conjunction: Flags, is_punctuation: Flags) -> int:
-    """A head that follows a conjunction gives way to the conjunct before it.
+    """Move a head that follows a conjunction to the conjunct before it.
 
     As in Tregex, it does not if punctuation comes before the conjunction.
     """

@@ -25,7 +25,7 @@ def basic_category(label: str) -> str:
     return label if label.startswith("-") else _ANNOTATION.sub("", label)
 
 
-class Index:
+class ForestIndex:
     """A forest's links, and its symbols: its labels followed by its words."""
 
     def __init__(self, forest: Forest) -> None:
@@ -38,7 +38,8 @@ class Index:
         self.symbols = [*forest.labels, *forest.words]
         # Numba would compile the kernel again for each other kind of array.
         label, word, end = (
-            np.require(it, np.int32, ["C", "W"]) for it in (forest.label, forest.word, forest.end)
+            np.require(array, np.int32, ["C", "W"])
+            for array in (forest.label, forest.word, forest.end)
         )
         places = _link(label, word, end, self.label_count, self.links, self.origin)
         self.starts: Ints = places[forest.starts]
@@ -73,7 +74,9 @@ class Index:
         texts: Sequence[str | None] = self.symbols
         if description is not None:
             whole = self._categories if description.basic else self.symbols
-            texts = [it and it[group] for it in matches_in(description.expressions[0], whole)]
+            texts = [
+                match and match[group] for match in matches_in(description.expressions[0], whole)
+            ]
         numbers = [self._numbers.setdefault(text, len(self._numbers)) for text in texts]
         return np.array(numbers, np.int32)
 
@@ -129,19 +132,19 @@ class Index:
         return dict(zip(self.symbols[self.label_count :], words, strict=True))
 
 
-_indexes: WeakKeyDictionary[Forest, Index] = WeakKeyDictionary()
+_indexes: WeakKeyDictionary[Forest, ForestIndex] = WeakKeyDictionary()
 
 
-def index_of(forest: Forest) -> Index:
+def index_of(forest: Forest) -> ForestIndex:
     if forest not in _indexes:
-        _indexes[forest] = Index(forest)
+        _indexes[forest] = ForestIndex(forest)
     return _indexes[forest]
 
 
 def fitting(description: Description, labels: Sequence[str]) -> list[str]:
     """Those of some labels that fit a description."""
     nothing = np.zeros(0, np.int32)
-    index = Index(Forest(nothing, nothing, nothing, np.zeros(1, np.int64), labels, []))
+    index = ForestIndex(Forest(nothing, nothing, nothing, np.zeros(1, np.int64), labels, []))
     return list(compress(labels, index.accepted(description)))
 
 
@@ -155,15 +158,15 @@ def _link(label: Ints, word: Ints, end: Ints, labels: int, links: Links, origin:
     links.parent[:] = NO_NODE
     links.previous[:] = NO_NODE
     for node in range(len(end)):
-        own, last = place[node], NO_NODE
-        links.symbol[own], links.end[own], origin[own] = label[node], place[end[node]], node
+        here, last = place[node], NO_NODE
+        links.symbol[here], links.end[here], origin[here] = label[node], place[end[node]], node
         if word[node] != NO_WORD:
-            last = own + 1
+            last = here + 1
             links.symbol[last], links.end[last], origin[last] = labels + word[node], last + 1, node
-            links.parent[last], links.last[last] = own, NO_NODE
+            links.parent[last], links.last[last] = here, NO_NODE
         child = node + 1
         while child < end[node]:
-            links.parent[place[child]], links.previous[place[child]] = own, last
+            links.parent[place[child]], links.previous[place[child]] = here, last
             last, child = place[child], end[child]
-        links.last[own] = last
+        links.last[here] = last
     return place

@@ -24,7 +24,7 @@ _STEPS_AT_FIRST, _STEPS_A_NODE = 100_000_000, 2_000
 
 
 class Instruction(NamedTuple):
-    """A program is a matrix with one of these in each row. Registers hold nodes."""
+    """One row of a program's matrix. Registers hold nodes."""
 
     operation: int
     yes: int
@@ -47,7 +47,7 @@ class Instruction(NamedTuple):
 _OPERATION, _YES, _NO, _SOURCE, _TARGET, _TABLE, _START, _FIRST, _NEXT, _NUMBER, _ROW = range(11)
 
 
-class Tables(NamedTuple):
+class SymbolTests(NamedTuple):
     """What a program's descriptions come to in one forest. Each has a column for each symbol."""
 
     anchors: Flags
@@ -61,7 +61,7 @@ def _run(
     code: Ints,
     links: Links,
     starts: Ints,
-    tables: Tables,
+    tables: SymbolTests,
     registers: Ints,
     memory: Ints,
     found: Ints,
@@ -104,7 +104,7 @@ def _gather(symbols: Ints, is_anchor: Flags, nodes: Ints) -> int:
 
 @helper
 def _walk(
-    code: Ints, at: int, links: Links, tables: Tables, registers: Ints, memory: Ints, root: int
+    code: Ints, at: int, links: Links, tables: SymbolTests, registers: Ints, memory: Ints, root: int
 ) -> tuple[bool, int]:
     """Go to the next related node that fits. Returns whether there is one, and the steps taken."""
     walk = Walk(registers[code[at, _SOURCE]], root, code[at, _NUMBER], code[at, _ROW])
@@ -122,7 +122,7 @@ def _walk(
 
 @helper
 def _keep_books(
-    code: Ints, at: int, links: Links, tables: Tables, registers: Ints, memory: Ints, root: int
+    code: Ints, at: int, links: Links, tables: SymbolTests, registers: Ints, memory: Ints, root: int
 ) -> int:
     """Carry out any instruction but a walk, and return the address of the next."""
     operation, node = code[at, _OPERATION], registers[code[at, _SOURCE]]
@@ -148,12 +148,12 @@ def _keep_books(
 
 
 @helper
-def _value(links: Links, tables: Tables, table: int, node: int) -> int:
+def _value(links: Links, tables: SymbolTests, table: int, node: int) -> int:
     return node if table == NODE_ITSELF else int(tables.strings[table, links.symbol[node]])
 
 
 def matching_nodes(
-    code: Ints, links: Links, starts: Ints, tables: Tables, registers: int, rows: int
+    code: Ints, links: Links, starts: Ints, tables: SymbolTests, registers: int, rows: int
 ) -> Ints | None:
     """The nodes at which a program succeeds, or nothing if that would take very long."""
     memory = np.full((rows, np.diff(starts).max(initial=0) + 1), NO_NODE, np.int64)

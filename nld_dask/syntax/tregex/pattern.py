@@ -8,13 +8,13 @@ from nld_dask.base.arrays import Flags, Ints
 from nld_dask.base.errors import NldError
 from nld_dask.syntax.trees.forest import Forest
 from nld_dask.syntax.tregex.function_tags import has_function_tags, needing_function_tags
-from nld_dask.syntax.tregex.index import Index, index_of
-from nld_dask.syntax.tregex.machine import Tables, matching_nodes
+from nld_dask.syntax.tregex.index import ForestIndex, index_of
+from nld_dask.syntax.tregex.machine import SymbolTests, matching_nodes
 from nld_dask.syntax.tregex.program import compile_pattern
 from nld_dask.syntax.tregex.syntax import parse
 
 
-class Found(NamedTuple):
+class MatchedNodes(NamedTuple):
     """Matches in preorder. A word is given by its tag's node, which may so come twice."""
 
     nodes: Ints
@@ -48,7 +48,7 @@ class Pattern:
         nodes = self.find(forest).nodes
         return nodes[np.diff(nodes, prepend=-1) > 0]
 
-    def find(self, forest: Forest) -> Found:
+    def find(self, forest: Forest) -> MatchedNodes:
         """Every match, where a word and its tag count apart, as they do in Tregex."""
         if self._needing_tags and not has_function_tags(forest):
             raise NldError(
@@ -66,9 +66,9 @@ class Pattern:
                 f"the pattern {self.text[:80]!r} would take very long on these trees; give its "
                 "named nodes labels, or closer relations than `..`, `,,`, `<<` and `:`"
             )
-        return Found(index.origin[found], index.links.symbol[found] >= index.label_count)
+        return MatchedNodes(index.origin[found], index.links.symbol[found] >= index.label_count)
 
-    def _tables(self, index: Index) -> Tables:
+    def _tables(self, index: ForestIndex) -> SymbolTests:
         program, symbols = self.program, len(index.symbols)
         accepted = np.empty((len(program.tests), symbols), bool)
         for row, test in enumerate(program.tests):
@@ -79,4 +79,4 @@ class Pattern:
         strings = np.empty((len(program.strings), symbols), np.int32)
         for row, (description, group) in enumerate(program.strings):
             strings[row] = index.strings(description, group)
-        return Tables(accepted[program.anchors].max(axis=0), accepted, strings)
+        return SymbolTests(accepted[program.anchors].max(axis=0), accepted, strings)

@@ -19,8 +19,8 @@ from nld_dask.syntax.tregex.syntax import (
     Condition,
     Description,
     Mention,
-    Node,
     Not,
+    PatternNode,
     Related,
     fault,
     relations_in,
@@ -49,7 +49,7 @@ class Program(NamedTuple):
     needs_heads: bool
 
 
-def compile_pattern(text: str, alternatives: Sequence[Node]) -> Program:
+def compile_pattern(text: str, alternatives: Sequence[PatternNode]) -> Program:
     return _Compiler(text, alternatives).program()
 
 
@@ -66,17 +66,19 @@ _MATCHED, _FAILED = 0, 1
 
 
 class _Compiler:
-    """Each method that emits a part takes the labels to go to if it holds and if it does not.
+    """Emits a pattern's instructions.
+
+    Each method that emits a part takes the labels to go to if it holds and if it does not.
 
     It returns the label to go to when something later fails: one that seeks another way for the
     part to hold, or `no` if no other way could change what follows.
     """
 
-    def __init__(self, text: str, alternatives: Sequence[Node]) -> None:
+    def __init__(self, text: str, alternatives: Sequence[PatternNode]) -> None:
         self._text = text
         self._whole = AnyOf(tuple(Related("==", node) for node in alternatives))
         self._uses = _variables(self._whole)
-        self._linked = {it.name for it in _mentions(self._whole) if it.sign == "~"}
+        self._linked = {mention.name for mention in _mentions(self._whole) if mention.sign == "~"}
         self._code: list[Instruction] = []
         self._addresses = [machine.MATCHED, machine.FAILED]
         self._tests: list[Test] = []
@@ -91,7 +93,8 @@ class _Compiler:
     def program(self) -> Program:
         self._condition(self._whole, _Place(0, None), _MATCHED, _FAILED)
         code = [
-            it._replace(yes=self._addresses[it.yes], no=self._addresses[it.no]) for it in self._code
+            step._replace(yes=self._addresses[step.yes], no=self._addresses[step.no])
+            for step in self._code
         ]
         return Program(
             np.array(code, np.int64),
@@ -100,7 +103,7 @@ class _Compiler:
             self._strings,
             self._registers,
             self._rows,
-            any("#" in it.relation for it in relations_in(self._whole)),
+            any("#" in related.relation for related in relations_in(self._whole)),
         )
 
     def _condition(self, condition: Condition, at: _Place, yes: int, no: int) -> int:
@@ -159,31 +162,35 @@ class _Compiler:
         is_to_child = related.relation in _TO_CHILD
         may_be_word = related.relation[0] not in ">$" and not _needs_kin(AllOf(node.conditions))
         test = Test(node.description, node.position, may_be_word, at.test if is_to_child else None)
-        mentions = [it for it in node.mentions if not it.declares or self._uses[it.variable] > 1]
+        mentions = [
+            mention
+            for mention in node.mentions
+            if not mention.declares or self._uses[mention.variable] > 1
+        ]
         held = self._label() if mentions or node.conditions else yes
         if is_anchor and len(self._whole.parts) == 1:
             # The machine starts only at nodes that pass this test, so there is no walk to make.
-            own, retry = _Place(at.register, self._test(test)), no
+            reached, retry = _Place(at.register, self._test(test)), no
             if held == yes:
                 self._code.append(Instruction(machine.JUMP, yes, no))
         else:
-            own = _Place(self._register(), self._test(test))
-            retry = self._walk(related, at, own, held, no)
+            reached = _Place(self._register(), self._test(test))
+            retry = self._walk(related, at, reached, held, no)
         if is_anchor:
             self._anchors.append(len(self._tests) - 1)
         if held == yes:
             return retry
         self._place(held)
         for mention in mentions:
-            self._mention(mention, node, own.register, retry)
+            self._mention(mention, node, reached.register, retry)
         inner = AllOf(node.conditions)
         if is_anchor or is_to_child or not node.conditions or self._shared(inner):
-            return self._condition(inner, own, yes, retry)
-        self._remembered(inner, own, yes, retry)
+            return self._condition(inner, reached, yes, retry)
+        self._remembered(inner, reached, yes, retry)
         return retry
 
-    def _walk(self, related: Related, at: _Place, own: _Place, yes: int, no: int) -> int:
-        assert own.test is not None
+    def _walk(self, related: Related, at: _Place, reached: _Place, yes: int, no: int) -> int:
+        assert reached.test is not None
         number, row = related.number, 0
         if related.through is not None:
             first, following = relations.CHAINS[related.relation]
@@ -194,14 +201,14 @@ class _Compiler:
             moves = relations.NUMBERED if number else relations.RELATIONS
             first, following = moves[related.relation]
         walk = Instruction(
-            machine.WALK, yes, no, at.register, own.register, own.test, at.register,
+            machine.WALK, yes, no, at.register, reached.register, reached.test, at.register,
             first, following, number, row,
         )  # fmt: skip
         self._code.append(walk)
         if following == relations.STOP:
             return no
         self._place(resume := self._label())
-        self._code.append(walk._replace(start=own.register, first_move=following))
+        self._code.append(walk._replace(start=reached.register, first_move=following))
         return resume
 
     def _remembered(self, condition: Condition, at: _Place, yes: int, no: int) -> None:
@@ -215,7 +222,7 @@ class _Compiler:
                 Instruction(machine.REMEMBER, following, no, at.register, number=result, row=row)
             )
 
-    def _mention(self, mention: Mention, node: Node, register: int, no: int) -> None:
+    def _mention(self, mention: Mention, node: PatternNode, register: int, no: int) -> None:
         is_bound = mention.variable in self._bound
         if mention.variable in self._partly_bound:
             reason = f"{mention.name!r} is named in only some of the alternatives before this"
@@ -265,11 +272,11 @@ class _Compiler:
 
 
 def _mentions(condition: Condition) -> Iterable[Mention]:
-    return (it for related in relations_in(condition) for it in related.node.mentions)
+    return (mention for related in relations_in(condition) for mention in related.node.mentions)
 
 
 def _variables(condition: Condition) -> Counter[str]:
-    return Counter(it.variable for it in _mentions(condition))
+    return Counter(mention.variable for mention in _mentions(condition))
 
 
 def _needs_kin(condition: Condition) -> bool:

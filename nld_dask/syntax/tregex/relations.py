@@ -183,7 +183,7 @@ def _next_sister(links: Links, node: int) -> int:
 
 @helper
 def _other_sister(links: Links, node: int, source: int) -> int:
-    """The later sisters of `source` come first, and then the earlier ones."""
+    """The next sister of `source`: its later sisters come first, and then the earlier ones."""
     if node < source:
         return _at(links.previous, node)
     later = _next_sister(links, node)

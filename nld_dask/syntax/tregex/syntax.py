@@ -41,7 +41,7 @@ class Mention(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Node:
+class PatternNode:
     description: Description
     position: int
     mentions: tuple[Mention, ...] = ()
@@ -53,7 +53,7 @@ class Related:
     """Some node in this relation to the one at hand fits `node`."""
 
     relation: str
-    node: Node
+    node: PatternNode
     number: int = 0
     """Which child or word a numbered relation means. The last is -1."""
     through: Description | None = None
@@ -98,7 +98,7 @@ def fault(text: str, position: int, reason: str) -> NldError:
     return NldError(f"cannot read the pattern at character {position + 1} ({shown}): {reason}")
 
 
-def parse(text: str) -> tuple[Node, ...]:
+def parse(text: str) -> tuple[PatternNode, ...]:
     """The first node of each of a pattern's alternatives. Most patterns have one."""
     if not text.strip():
         raise NldError("the pattern is empty")
@@ -127,7 +127,7 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self._text, self._at, self._depth = text, 0, 0
 
-    def pattern(self) -> tuple[Node, ...]:
+    def pattern(self) -> tuple[PatternNode, ...]:
         nodes = [self._node_with_conditions()]
         while self._take(r"\|\|?"):
             nodes.append(self._node_with_conditions())
@@ -137,28 +137,28 @@ class _Reader:
             raise self._no_relation()
         return tuple(nodes)
 
-    def _node_with_conditions(self) -> Node:
+    def _node_with_conditions(self) -> PatternNode:
         node = self._node()
         if not self._peek(_STARTS_CONDITION):
             return node
         return replace(node, conditions=(*node.conditions, self._any_of()))
 
-    def _node(self) -> Node:
+    def _node(self) -> PatternNode:
         if opening := self._open(r"\("):
             node = self._node_with_conditions()
             self._close(")", opening)
             return node
         position = self._at
         if found := self._take(rf"([=~])({_VARIABLE})"):
-            node = Node(Description(), position, (Mention(found[2], found[1], position),))
+            node = PatternNode(Description(), position, (Mention(found[2], found[1], position),))
             if found[1] == "=":
                 return node
         elif self._take(rf"{_ROOT}(?!{_LETTER})"):
-            has_parent = Related(">", Node(Description(), position))
-            node = Node(Description(), position, conditions=(Not(has_parent),))
+            has_parent = Related(">", PatternNode(Description(), position))
+            node = PatternNode(Description(), position, conditions=(Not(has_parent),))
         else:
             description = self._description()
-            node = Node(description, position, tuple(self._groups(description)))
+            node = PatternNode(description, position, tuple(self._groups(description)))
         if found := self._take(rf"=\s*({_VARIABLE})"):
             name = Mention(found[1], "=", found.start(), declares=True)
             return replace(node, mentions=(*node.mentions, name))
@@ -255,7 +255,7 @@ class _Reader:
         while self._take(";"):
             children.append(self._node_with_conditions())
         self._close("}", opening)
-        one_more = Related("<", Node(Description(), opening.start()), len(children) + 1)
+        one_more = Related("<", PatternNode(Description(), opening.start()), len(children) + 1)
         each = [Related("<", child, number) for number, child in enumerate(children, 1)]
         return AllOf((*each, Not(one_more)))
 
