@@ -23,6 +23,7 @@ from nld_dask.engine.progress import log, log_notes
 from nld_dask.engine.runner import Runner
 from nld_dask.engine.storage.store import Table
 from nld_dask.features.family import ParsedDocuments
+from nld_dask.features.passages import windows
 from nld_dask.features.recipe import UNKNOWN_PARSER, Pieces
 from nld_dask.parser import parser_identity, parsing_stamp
 from nld_dask.syntax.trees import from_brackets
@@ -201,19 +202,17 @@ def _cut(
         total = row["sentences"][0].as_py() if "sentences" in row.column_names else len(parsed)
         sentences.append(parsed[: pieces.max_sentences or None])
         texts = sentences[-1].field("text").to_pylist()
-        count = max(1, len(texts) // pieces.sentences) if pieces.sentences else 1
-        for piece in range(1, count + 1):
-            is_last = piece == count
-            own = texts[
-                (piece - 1) * pieces.sentences : None if is_last else piece * pieces.sentences
-            ]
+        firsts, stops = windows(np.array([0, len(texts)]), pieces.sentences)
+        count = len(firsts)
+        for piece, (first, stop) in enumerate(zip(firsts, stops, strict=True), start=1):
+            is_last, passage = piece == count, texts[first:stop]
             documents.append(
                 {
                     "id": f"{text_id}#{piece}" if count > 1 else text_id,
                     "text_id": text_id,
                     "piece": piece,
-                    "sentences": len(own),
-                    "words": count_words(" ".join(own)),
+                    "sentences": len(passage),
+                    "words": count_words(" ".join(passage)),
                     "sentences_unused": total - len(texts) if is_last else 0,
                 }
             )

@@ -68,7 +68,7 @@ def _within_writer_contrasts(writers: Ints) -> csr_array:
 
 def cosines(products: Floats, left_squares: Floats, right_squares: Floats) -> Floats:
     """Cosines from inner products and squared lengths. A text of no length has a cosine of 0."""
-    left, right = (np.sqrt(np.maximum(it, _TINY)) for it in (left_squares, right_squares))
+    left, right = (np.sqrt(np.maximum(squares, _TINY)) for squares in (left_squares, right_squares))
     return np.asarray(products / left[:, None] / right)
 
 

@@ -16,10 +16,10 @@ from nld_dask.analyses.verify.ratios import (
 from nld_dask.analyses.verify.trials import (
     Population,
     held_out_folds,
-    sample_of_each,
     samples_in_trials,
     trials_of,
 )
+from nld_dask.features.passages import sample_of_each
 
 
 def normal_scores(count, seed=0):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from nld_dask.analyses.classify.learning import segments
+from nld_dask.features.passages import windows
 
 
 def test_the_best_path_is_the_best_of_all_paths():
@@ -50,4 +51,4 @@ def test_an_outsider_s_edge_is_held_although_the_text_drifts():
     ],
 )
 def test_windows_cover_the_text(count, size, step, expected):
-    assert list(zip(*segments.windows(np.array([0, count]), size, step), strict=True)) == expected
+    assert list(zip(*windows(np.array([0, count]), size, step), strict=True)) == expected

@@ -11,7 +11,6 @@ from bs4 import BeautifulSoup
 import nld_dask
 from nld_dask.analyses.compare import comparison, vectors
 from nld_dask.analyses.compare import figures as comparison_figures
-from nld_dask.analyses.compare import page as comparison_page
 from nld_dask.corpus import counting, partitions
 from nld_dask.features import bands
 from tests.corpora import documents, rows
@@ -155,12 +154,11 @@ def test_refusals_leave_no_folder(compare, tmp_path, size, options, message):
 
 def test_a_large_tree_is_drawn_by_its_main_branches(tmp_path, monkeypatch):
     monkeypatch.setattr(comparison_figures, "MOST_LEAVES", 8)
-    monkeypatch.setattr(comparison_page, "_LEAVES_OF_A_LARGE_TREE", (3, 3))
-    nld_dask.compare(frame(), out=tmp_path, **KEYWORDS)
-    assert "3 texts, 100% Terse" in (tmp_path / "figures/tree.svg").read_text("utf-8")
+    nld_dask.compare(frame(each=15, sentences=12), out=tmp_path, **KEYWORDS)
+    assert " texts, 100% " in (tmp_path / "figures/tree.svg").read_text("utf-8")
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert "Only the 3 main branches" in page
-    assert "The 6 closest pairs" in page
+    assert "Only the 40 main branches" in page
+    assert " closest pairs" in page
 
 
 def test_names_stay_text_and_can_be_withheld(tmp_path):

@@ -103,7 +103,9 @@ def _results(
     comparison = read_comparison(planned, about, settings)
     sets, shared = sets_to_explain(comparison, asked), SHARED.empty_table()
     if sets:
-        runner.run(found := comparer.explain(explained, [np.array(it.texts) for it in sets]))
+        runner.run(
+            found := comparer.explain(explained, [np.array(text_set.texts) for text_set in sets])
+        )
         shared = read_all(found).sort_by("set")
     compared = _compared(comparison, sets, shared, recipe, review)
 
@@ -112,7 +114,9 @@ def _results(
 
     notes = [*review.relevant(labels=False), *left_out, *corpus.notes]
     if settings.by == "group":  # Groups that were guessed from names now decide the result.
-        notes += log_notes([it for it in review.findings if it.kind == "joined-writers"])
+        notes += log_notes(
+            [finding for finding in review.findings if finding.kind == "joined-writers"]
+        )
     notes += log_notes(list(_notes(comparison)))
     record = _record(job, systems.final, recipe, corpus) | {"notes": list(map(str, notes))}
     results = page.Results(
@@ -159,8 +163,12 @@ def _texts(review: Review, settings: CompareSettings) -> tuple[pa.Table, dict[st
     columns = {"id": as_strings(ids)}
     for name in ("label", "group"):
         values = [{row[name] for row in members[text]} - {None} for text in ids]
-        columns[name] = pa.array([it.pop() if len(it) == 1 else None for it in values], pa.string())
-    return pa.table(columns), {row["id"]: at for at, it in enumerate(ids) for row in members[it]}
+        columns[name] = pa.array(
+            [found.pop() if len(found) == 1 else None for found in values], pa.string()
+        )
+    return pa.table(columns), {
+        row["id"]: at for at, name in enumerate(ids) for row in members[name]
+    }
 
 
 def _check_size(size: int, settings: CompareSettings) -> None:
@@ -194,7 +202,10 @@ def _compared(
     readings = [recipe.features[family].describe(name) for family, name in named]
     tables = {
         "texts": _with_unread(comparison.text_table(), review),
-        **{DISTANCE_TABLES[it]: comparison.distance_table(it) for it in comparison.squares},
+        **{
+            DISTANCE_TABLES[measure]: comparison.distance_table(measure)
+            for measure in comparison.squares
+        },
         "edges": comparison.edge_table(),
         "clusters": comparison.cluster_table(),
         "shared": shared_table(comparison, sets, shared, readings),
@@ -203,14 +214,18 @@ def _compared(
     }
     clustering = comparison.clustering
     written = newick(clustering.tree, comparison.ids, clustering.support) if clustering else None
-    return Compared({name: it for name, it in tables.items() if it is not None}, written)
+    return Compared({name: table for name, table in tables.items() if table is not None}, written)
 
 
 def _with_unread(texts: pa.Table, review: Review) -> pa.Table:
     """A text that could not be read, such as an empty one, keeps a row that says so."""
     texts = texts.append_column("reason", pa.nulls(len(texts), pa.string()))
-    lost = [it for it in review.rejections if it.lost == "document" and it.id is not None]
-    rows = [{"id": it.id, "reason": it.reason} for it in lost]
+    lost = [
+        rejection
+        for rejection in review.rejections
+        if rejection.lost == "document" and rejection.id is not None
+    ]
+    rows = [{"id": rejection.id, "reason": rejection.reason} for rejection in lost]
     return pa.concat_tables([texts, pa.Table.from_pylist(rows, texts.schema)])
 
 
@@ -231,21 +246,24 @@ def _notes(comparison: Comparison) -> Iterator[Note]:
             yield Note("notice", "many-texts", f"with over {most:,} texts, {lacking}")
             break
     groups, nearest = comparison.about["group"].to_pylist(), comparison.nearest[OWN_MEASURE]
-    own = sum(bool(it) and it == groups[at] for it, at in zip(groups, nearest, strict=True))
-    if own and len(set(groups)) > 1:
+    in_same_group = sum(
+        bool(group) and group == groups[at] for group, at in zip(groups, nearest, strict=True)
+    )
+    if in_same_group and len(set(groups)) > 1:
         message = (
-            f"{own:,} of {size:,} texts are nearest to another of their own group, such as the "
-            "same book, which flatters any score by label; --by group compares whole groups"
+            f"{in_same_group:,} of {size:,} texts are nearest to another of their own group, "
+            "such as the same book, which flatters any score by label; --by group compares whole "
+            "groups"
         )
         yield Note("warning", "own-group", message)
 
 
 def _record(job: CompareJob, final: System, recipe: Recipe, corpus: ParsedCorpus) -> dict[str, Any]:
-    own: Mapping[str, Any] = job.compare.model_dump(mode="json", exclude={"why"})
+    settings: Mapping[str, Any] = job.compare.model_dump(mode="json", exclude={"why"})
     system = final.model_dump(mode="json", include={"name", "features", "weights", "max_features"})
     return ComparedTexts.folder.new_record(
         corpus=job.corpus.model_dump(mode="json", exclude={"path"}),
-        settings={**own, "seed": job.seed, **recipe.pieces.model_dump(), "system": system},
+        settings={**settings, "seed": job.seed, **recipe.pieces.model_dump(), "system": system},
         recipe=recipe.model_dump(mode="json"),
         parsers=corpus.parsers,
     )

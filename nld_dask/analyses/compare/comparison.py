@@ -115,7 +115,9 @@ class Comparison:
     @cached_property
     def nearest(self) -> dict[str, Ints]:
         """Each text's nearest, by each measure."""
-        others = {name: nearest_in(it) for name, it in self.squares.items() if name != OWN_MEASURE}
+        others = {
+            name: nearest_in(square) for name, square in self.squares.items() if name != OWN_MEASURE
+        }
         return {OWN_MEASURE: self.neighbours.texts[:, 0]} | others
 
     def text_table(self) -> pa.Table:
@@ -182,16 +184,16 @@ class Comparison:
 
         labels, nearest = self.labels, self.nearest[measure]
         labelled = [text for text, label in enumerate(labels) if label]
-        fellows = np.array([sizes[it] - 1 if it else 0 for it in labels])
+        fellows = np.array([sizes[label] - 1 if label else 0 for label in labels])
         # A text cannot be scored if no other has its label, or if its nearest has none.
         scored = [text for text in labelled if fellows[text] and labels[nearest[text]]]
 
         def rand(cluster: Ints) -> float:
-            found = adjusted_rand_score([labels[it] for it in labelled], cluster[labelled])
+            found = adjusted_rand_score([labels[text] for text in labelled], cluster[labelled])
             return round(float(found), 4)
 
-        own = self.clustering if measure == OWN_MEASURE else None
-        tree = own.tree if own else None
+        clustering = self.clustering if measure == OWN_MEASURE else None
+        tree = clustering.tree if clustering else None
         if measure != OWN_MEASURE:
             tree = tree_of(self.squares[measure])
         return {
@@ -199,7 +201,7 @@ class Comparison:
             "scored": len(scored),
             "nearest_has_label": sum(labels[nearest[text]] == labels[text] for text in scored),
             "by_chance": round(float(fellows[scored].sum()) / (len(labelled) - 1), 2),
-            "adjusted_rand": own and rand(own.cluster),
+            "adjusted_rand": clustering and rand(clustering.cluster),
             "adjusted_rand_cut_by_labels": tree and rand(tree.clusters(len(sizes))),
         }
 
@@ -222,25 +224,27 @@ def sets_to_explain(comparison: Comparison, asked: Sequence[Sequence[int]]) -> l
         largest = sorted(range(len(members)), key=lambda at: -len(members[at]))[:MOST_RESAMPLED]
         sets += [TextSet("cluster", at + 1, tuple(members[at])) for at in sorted(largest)]
     if size <= MOST_RESAMPLED:
-        pairs = sorted({tuple(sorted(it)) for it in enumerate(comparison.nearest[OWN_MEASURE])})
+        pairs = sorted({tuple(sorted(pair)) for pair in enumerate(comparison.nearest[OWN_MEASURE])})
         sets += [TextSet("pair", at, tuple(map(int, pair))) for at, pair in enumerate(pairs, 1)]
-    return [it for it in sets if len(it.texts) < size]
+    return [text_set for text_set in sets if len(text_set.texts) < size]
 
 
 def shared_table(
     comparison: Comparison, sets: Sequence[TextSet], shared: pa.Table, readings: Sequence[str]
 ) -> pa.Table:
     """The shared features, under the names of their sets."""
-    own = [sets[at] for at in shared["set"].to_pylist()]
+    set_of_row = [sets[at] for at in shared["set"].to_pylist()]
     named = [
-        "" if it.kind == "cluster" else " | ".join(comparison.ids[text] for text in it.texts)
-        for it in own
+        ""
+        if text_set.kind == "cluster"
+        else " | ".join(comparison.ids[text] for text in text_set.texts)
+        for text_set in set_of_row
     ]
     columns = {
-        "kind": as_strings([it.kind for it in own]),
-        "number": pa.array([it.number for it in own], pa.int64()),
+        "kind": as_strings([text_set.kind for text_set in set_of_row]),
+        "number": pa.array([text_set.number for text_set in set_of_row], pa.int64()),
         "ids": as_strings(named),
-        "texts": pa.array([len(it.texts) for it in own], pa.int64()),
+        "texts": pa.array([len(text_set.texts) for text_set in set_of_row], pa.int64()),
         **{name: shared[name] for name in ("family", "feature")},
         "reading": as_strings(readings),
         "direction": shared["direction"],

@@ -38,7 +38,9 @@ def best_cut(tree: Tree, square: Floats) -> int:
 
     # A cut into k clusters undoes the last k - 1 joins, and fits two more means for each.
     undone = np.arange(min(kinds, size // 2 + 1))
-    cost, fit = (np.r_[0, np.cumsum(it[::-1])][undone] for it in (costs, _fits(tree, square)))
+    cost, fit = (
+        np.r_[0, np.cumsum(values[::-1])][undone] for values in (costs, _fits(tree, square))
+    )
     freedom = np.maximum(size * (size - 3) / 2 - 2 * undone, 0)
     gain = -freedom / 2 * np.log1p(-np.minimum(fit, _BEST_FIT))
     return int(np.argmax(gain - cost - _COST_OF_ANY_CUT * (undone > 0))) + 1

@@ -76,13 +76,13 @@ class Background:
         with_parts = means @ gram
         self.plain: Floats = means @ with_parts.T
         """The texts' inner products."""
-        own = Products(with_parts, self.plain.diagonal(), np.arange(self._size))
-        self._along = self._along_of(own)
+        products = Products(with_parts, self.plain.diagonal(), np.arange(self._size))
+        self._along = self._along_of(products)
         shrunk = self.plain - self._along @ self._along.T
         self._mean = shrunk.mean()
         self._mean_of_pairs = (shrunk.sum() - shrunk.trace()) / (self._size * (self._size - 1))
-        self._centred = self._centre(own, self._along, shrunk)
-        cohort = self._cohort(own, self._centred, shrunk)
+        self._centred = self._centre(products, self._along, shrunk)
+        cohort = self._cohort(products, self._centred, shrunk)
         self._spread = float(np.mean(cohort.spread))
         self.placed = self._steadied(self._centred, cohort)
 
@@ -122,7 +122,7 @@ class Background:
         return cohort_of(np.minimum(scores, scores[:, [-1 - capped]]))
 
     def _steadied(self, centred: Centred, cohort: Cohort) -> Placed:
-        """A few scores say little about a text's cohort, so it is drawn toward the usual one."""
+        """Draw each text's cohort toward the usual one, since a few scores say little."""
         trust = 0 if self._size < FEWEST_TO_CENTRE else self._size / (self._size + _PRIOR_TEXTS)
         spread = trust * cohort.spread + (1 - trust) * self._spread
         return Placed(centred, Cohort(trust * cohort.mean, spread), self._spread)

@@ -113,7 +113,7 @@ def _name_leaves(
         if rows := [row for row, leaf in enumerate(leaves) if leaf.label == label]:
             x = [1 + 0.08 * inch] * len(rows)
             axes.plot(x, rows, ls="", ms=4.5, mew=0, transform=place, clip_on=False, **look)
-    runs = groupby(enumerate(leaves), lambda it: it[1].cluster)
+    runs = groupby(enumerate(leaves), lambda leaf: leaf[1].cluster)
     for at, (cluster, run) in enumerate(runs):
         rows = [row for row, _ in run]
         if at % 2 == 0 and cluster is not None:
@@ -149,8 +149,8 @@ def text_map(
         axes.plot(*points[rest].T, "o", ms=size, mfc="none", mec=GREY, mew=0.6)
     keys = []
     for kind, look in looks.items():
-        own = [row for row in rows if kinds[row] == kind]
-        keys += axes.plot(*points[own].T, ls="", ms=size, mew=0, alpha=0.85, **look)
+        of_kind = [row for row in rows if kinds[row] == kind]
+        keys += axes.plot(*points[of_kind].T, ls="", ms=size, mew=0, alpha=0.85, **look)
     if keys:
         look = {"fontsize": 7, "markerscale": 5 / size, "handletextpad": 0.1, "columnspacing": 1}
         titles = list(map(short, looks))

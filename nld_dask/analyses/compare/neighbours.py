@@ -31,9 +31,9 @@ def nearest(distances: Floats, rows: Ints, columns: Ints, most: int = NEIGHBOURS
 
 def nearest_of_all(parts: list[Neighbours]) -> Neighbours:
     """The merge for the same texts' neighbours among different others."""
-    texts, distances = (np.hstack(own) for own in zip(*parts, strict=True))
+    texts, distances = (np.hstack(blocks) for blocks in zip(*parts, strict=True))
     order = np.lexsort((texts, distances))[:, :NEIGHBOURS]
-    return Neighbours(*(np.take_along_axis(it, order, axis=1) for it in (texts, distances)))
+    return Neighbours(*(np.take_along_axis(values, order, axis=1) for values in (texts, distances)))
 
 
 def nearest_in(square: Floats) -> Ints:

@@ -47,7 +47,9 @@ class Results(NamedTuple):
 def quoted_texts(results: Results) -> list[int]:
     """The texts from which the page takes its examples."""
     sets = (results.sets[at].texts for at in _sets_shown(results))
-    spaced = (own[at] for own in sets for at in evenly_spaced(0, len(own), _MOST_QUOTED_A_SET))
+    spaced = (
+        texts[at] for texts in sets for at in evenly_spaced(0, len(texts), _MOST_QUOTED_A_SET)
+    )
     return sorted(set(spaced))
 
 
@@ -55,10 +57,10 @@ def _sets_shown(results: Results) -> list[int]:
     """The sets that were asked for, and then the clusters, steadiest and largest first."""
 
     def rank(at: int) -> tuple[bool, float, int]:
-        own = results.sets[at]
-        return own.kind != "asked", -(_support(results, own) or 0), -len(own.texts)
+        text_set = results.sets[at]
+        return text_set.kind != "asked", -(_support(results, text_set) or 0), -len(text_set.texts)
 
-    wanted = [at for at, it in enumerate(results.sets) if it.kind != "pair"]
+    wanted = [at for at, text_set in enumerate(results.sets) if text_set.kind != "pair"]
     return sorted(wanted, key=rank)[:_MOST_SETS]
 
 
@@ -90,10 +92,10 @@ def comparison_report(
         )
         kinds = comparison.labels
         if not any(kinds) and clustering.count > 1:
-            kinds = [f"Cluster {it + 1:>2}" for it in clustering.cluster.tolist()]
+            kinds = [f"Cluster {cluster + 1:>2}" for cluster in clustering.cluster.tolist()]
         plots["map"] = partial(drawn.text_map, clustering.points, names, kinds)
         values |= {"leaves": len(leaves)}
-    cards = [card for it in (*sets, *pairs) for card in it["cards"]]
+    cards = [card for section in (*sets, *pairs) for card in section["cards"]]
     firm = _firm_sets(comparison, names)
     values |= {
         "is_sample": is_sample,
@@ -107,7 +109,7 @@ def comparison_report(
         and any(clustering.support_of(node) is not None for node in range(size, 2 * size)),
         "firm_sets": firm[:_MOST_FIRM_SHOWN],
         "firm_count": len(firm),
-        "in_firm_sets": sum(it["count"] for it in firm),
+        "in_firm_sets": sum(firm_set["count"] for firm_set in firm),
         "has_short_texts": min(comparison.about["sentences"].to_pylist()) < 10,
         "firm": FIRM,
         "figure_limits": drawn,
@@ -136,11 +138,11 @@ def _firm_sets(comparison: Comparison, names: Sequence[str]) -> list[dict[str, A
     texts = {node: sorted(clustering.tree.below(node)) for node in clustering.firm_branches()}
     return [
         {
-            "members": [names[text] for text in own[:_MOST_MEMBERS]],
-            "count": len(own),
+            "members": [names[text] for text in members[:_MOST_MEMBERS]],
+            "count": len(members),
             "support": clustering.support_of(node),
         }
-        for node, own in texts.items()
+        for node, members in texts.items()
     ]
 
 
@@ -171,14 +173,16 @@ def _explained(
 ) -> list[dict[str, Any]]:
     comparison, sets = results.comparison, []
     for at in _sets_shown(results):
-        own = results.sets[at]
+        text_set = results.sets[at]
         sets.append(
             {
-                "set": own,
-                "members": [names[text] for text in own.texts[:_MOST_MEMBERS]],
-                "support": _support(results, own),
-                "label": comparison.commonest_label(own.texts),
-                "cards": [_card(it, results.families[it["family"]]) for it in shared.get(at, ())],
+                "set": text_set,
+                "members": [names[text] for text in text_set.texts[:_MOST_MEMBERS]],
+                "support": _support(results, text_set),
+                "label": comparison.commonest_label(text_set.texts),
+                "cards": [
+                    _card(row, results.families[row["family"]]) for row in shared.get(at, ())
+                ],
             }
         )
     if subcorpus is not None:
@@ -190,9 +194,9 @@ def _add_examples(results: Results, sets: Sequence[dict[str, Any]], subcorpus: S
     """For what a set uses more, a sentence from one of its texts."""
     wanted = defaultdict(list)
     at_hand = set(subcorpus.about["label"].to_pylist())
-    for it in sets:
-        quoted = sorted(at_hand & {results.comparison.ids[text] for text in it["set"].texts})
-        for card in it["cards"]:
+    for section in sets:
+        quoted = sorted(at_hand & {results.comparison.ids[text] for text in section["set"].texts})
+        for card in section["cards"]:
             if card["direction"] == "more":
                 wanted[card["family"]].append((card, quoted))
     for family, cards in wanted.items():
@@ -207,12 +211,14 @@ def _pairs(
 ) -> list[dict[str, Any]]:
     """Each text with its nearest or, in a large corpus, the closest pairs."""
     comparison, support = results.comparison, results.comparison.nearest_support
-    nearest, distances = (it[:, 0] for it in comparison.neighbours)
+    nearest, distances = (values[:, 0] for values in comparison.neighbours)
     texts = list(range(len(names)))
     if len(texts) > drawn.MOST_LEAVES:
-        firsts = [it for it in texts if nearest[nearest[it]] != it or it < nearest[it]]
+        firsts = [text for text in texts if nearest[nearest[text]] != text or text < nearest[text]]
         texts = sorted(firsts, key=distances.__getitem__)[:_CLOSEST_PAIRS]
-    place = {it.texts: at for at, it in enumerate(results.sets) if it.kind == "pair"}
+    place = {
+        text_set.texts: at for at, text_set in enumerate(results.sets) if text_set.kind == "pair"
+    }
     pairs = []
     for text in texts:
         both = text, int(nearest[text])
@@ -220,8 +226,8 @@ def _pairs(
         more = [row for row in rows if row["direction"] == "more"][:_FEATURES_A_PAIR]
         pairs.append(
             {
-                "names": [names[it] for it in both],
-                "labels": [comparison.labels[it] for it in both],
+                "names": [names[text] for text in both],
+                "labels": [comparison.labels[text] for text in both],
                 "distance": float(distances[text]),
                 "support": None if support is None else known(support[text]),
                 "cards": [_card(row, results.families[row["family"]]) for row in more],

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TREE = "tree.nwk"
-DISTANCE_TABLES = {OWN_MEASURE: "distances"} | {it: it.replace("_", "-") for it in DELTAS}
+DISTANCE_TABLES = {OWN_MEASURE: "distances"} | {delta: delta.replace("_", "-") for delta in DELTAS}
 _MOST_ROWS = 30
 
 
@@ -29,7 +29,7 @@ class ComparedTexts(Results):
         format="nld-comparison",
         format_version=1,
         optional_files=(
-            *(f"{it}.csv" for it in DISTANCE_TABLES.values()),
+            *(f"{name}.csv" for name in DISTANCE_TABLES.values()),
             "clusters.csv",
             "scores.csv",
             TREE,
@@ -68,9 +68,9 @@ def show_comparison(tables: Mapping[str, pa.Table], out: str | None) -> None:
     if len(texts) > _MOST_ROWS:
         say(f"and {len(texts) - _MOST_ROWS:,} more texts")
     say()
-    if "scores" in tables and (own := tables["scores"].to_pylist()[0])["scored"]:
+    if "scores" in tables and (scores := tables["scores"].to_pylist()[0])["scored"]:
         say(
-            f"The nearest text has the same label for {own['nearest_has_label']:,} of "
-            f"{own['scored']:,}; chance would give {own['by_chance']:,.0f}."
+            f"The nearest text has the same label for {scores['nearest_has_label']:,} of "
+            f"{scores['scored']:,}; chance would give {scores['by_chance']:,.0f}."
         )
     say(f"Wrote {out}. Start with report.html.")

@@ -49,13 +49,16 @@ def shared_features(
 
     `agreeing` is how many of a set's texts lie on that side of the corpus's rate.
     """
-    moments = reduced(call, summed, [call(_moments, it.matrix, words[it.texts]) for it in blocks])
+    moments = reduced(
+        call, summed, [call(_moments, block.matrix, words[block.texts]) for block in blocks]
+    )
     usage = call(_usage, moments, float(words.sum()))
-    members, starts = np.concatenate(sets), offsets_of([len(it) for it in sets])
+    members, starts = np.concatenate(sets), offsets_of([len(texts) for texts in sets])
     sums = [
-        call(_sums, it.matrix, it.texts, words[it.texts], usage, members, starts) for it in blocks
+        call(_sums, block.matrix, block.texts, words[block.texts], usage, members, starts)
+        for block in blocks
     ]
-    within = np.array([words[it].sum() for it in sets])
+    within = np.array([words[texts].sum() for texts in sets])
     sizes = np.diff(starts), within, words.sum() - within
     return call(_table, family, features, usage, reduced(call, summed, sums), *sizes)
 
@@ -78,7 +81,7 @@ def _sums(
     scores = (values / words[:, None] - usage.rate) / spread
     shape = len(starts) - 1, max(members.max(), texts[-1]) + 1
     sets = csr_array((np.ones(len(members)), members, starts), shape=shape)[:, texts]
-    return np.array([sets @ it for it in (values, scores, np.square(scores), scores > 0)])
+    return np.array([sets @ matrix for matrix in (values, scores, np.square(scores), scores > 0)])
 
 
 def _table(
@@ -108,7 +111,7 @@ def _table(
 
 
 def _strongest(strength: Floats, counts: Floats, elsewhere: Floats) -> list[int]:
-    """A feature with nearly the counts of a stronger one is taken for another form of it."""
+    """The strongest features, less any with nearly the counts of a stronger one."""
     order = np.argsort(-strength, kind="stable")[:_CANDIDATES]
     order = order[strength[order] > 0]
     both = np.column_stack([counts[order], elsewhere[order]])

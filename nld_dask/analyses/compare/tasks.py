@@ -100,8 +100,8 @@ class Comparer:
             for name, family in self._families.items()
         }
         counted = count(graph, corpus, recipe.function_words, countings.values())
-        self._counts = {name: counted[it] for name, it in countings.items()}
-        return [table for own in self._counts.values() for table in own]
+        self._counts = {name: counted[counting] for name, counting in countings.items()}
+        return [table for tables in self._counts.values() for table in tables]
 
     def compare(self, system: System, settings: CompareSettings) -> ComparisonTables:
         call, size = self._call, len(self._ids)
@@ -173,11 +173,11 @@ class Comparer:
                 tiles.append(call(_distances_between, *sides))
                 found[column].append(call(_nearest_by_column, tiles[-1], one.texts, other.texts))
             found[row].append(call(nearest, tiles[-1], one.texts, other.texts))
-        return tiles, [reduced(call, nearest_of_all, own) for own in found]
+        return tiles, [reduced(call, nearest_of_all, candidates) for candidates in found]
 
     def _deltas(self, words: int) -> Table:
         features = self._commonest([_DELTA_FAMILY], words)
-        counts = [self._call(_word_counts, features, it) for it in self._bands([_DELTA_FAMILY])]
+        counts = [self._call(_word_counts, features, band) for band in self._bands([_DELTA_FAMILY])]
         blocks = text_counts(self._call, counts, self._passages)
         return self._table(_delta_table, [block.matrix for block in blocks])
 
@@ -198,8 +198,10 @@ class Comparer:
 def _scales(
     counts: csr_array, parts: Parts, chosen: Sequence[Weighting], weights: dict[str, float]
 ) -> Floats:
-    widths = np.array([len(it.features) for it in chosen])
-    return scales_of(counts, parts, widths, [weights.get(it.family, 1) for it in chosen])
+    widths = np.array([len(weighting.features) for weighting in chosen])
+    return scales_of(
+        counts, parts, widths, [weights.get(weighting.family, 1) for weighting in chosen]
+    )
 
 
 def _background(products: Floats, parts: Parts) -> Background:
@@ -236,12 +238,14 @@ def _assembled(tiles: list[Floats], sizes: Sequence[int]) -> Floats:
 
 
 def _neighbour_table(blocks: list[Neighbours]) -> pa.Table:
-    texts, found = (np.concatenate(own).ravel() for own in zip(*blocks, strict=True))
+    texts, found = (np.concatenate(arrays).ravel() for arrays in zip(*blocks, strict=True))
     return pa.table({"text": texts, "distance": found})
 
 
 def _neighbours_in(stored: Table) -> Neighbours:
-    return Neighbours(*(numbers_in(it).reshape(-1, NEIGHBOURS) for it in stored.read().columns))
+    return Neighbours(
+        *(numbers_in(column).reshape(-1, NEIGHBOURS) for column in stored.read().columns)
+    )
 
 
 def _clustered(square: Floats, clusters: int | None) -> Iterator[pa.Table]:
@@ -278,7 +282,9 @@ def _names(chosen: Sequence[Weighting]) -> Strings:
 
 def _counts_of(chosen: Sequence[Weighting], band: StoredBand) -> csr_array:
     counts = band.load().counts
-    return hstack([counts[it.family].aligned(it.features).matrix for it in chosen], "csr")
+    return hstack(
+        [counts[weighting.family].aligned(weighting.features).matrix for weighting in chosen], "csr"
+    )
 
 
 def _word_counts(chosen: Sequence[Weighting], band: StoredBand) -> csr_array:
@@ -307,12 +313,14 @@ def read_comparison(
         of_texts, of_joins = np.split(numbers_in(tables.support.read()[0]), [size])
     if tables.joins and tables.places:
         joins = tables.joins.read()
-        points = np.column_stack([numbers_in(it) for it in tables.places.read().columns])
+        points = np.column_stack([numbers_in(column) for column in tables.places.read().columns])
         tree, clusters = _tree_in(joins), size - sum(joins["in_cluster"].to_pylist())
         if clusters == 1 and settings.clusters is None and of_joins is not None:
             clusters = firm_cut(tree, of_joins)
         clustering = Clustering(tree, clusters, points, of_joins)
     for stored in filter(None, (tables.distances, tables.deltas)):
         table = stored.read()
-        squares |= {it: numbers_in(table[it]).reshape(size, size) for it in table.column_names}
+        squares |= {
+            name: numbers_in(table[name]).reshape(size, size) for name in table.column_names
+        }
     return Comparison(about, _neighbours_in(tables.neighbours), of_texts, clustering, squares)

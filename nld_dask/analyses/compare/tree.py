@@ -87,7 +87,9 @@ def newick(tree: Tree, names: Sequence[str], support: Floats | None) -> str:
     depths = np.concatenate([np.zeros(tree.size), tree.heights / 2])
     for join, children in enumerate(tree.children.tolist()):
         node = tree.size + join
-        both = ",".join(f"{written.pop(it)}:{depths[node] - depths[it]:.6f}" for it in children)
+        both = ",".join(
+            f"{written.pop(child)}:{depths[node] - depths[child]:.6f}" for child in children
+        )
         is_root = join == len(tree.heights) - 1
         share = np.nan if support is None or is_root else support[join]
         name = "" if np.isnan(share) else str(int(100 * share + 1e-6))

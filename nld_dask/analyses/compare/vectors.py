@@ -15,6 +15,7 @@ from nld_dask.analyses.compare.distances import FEWEST_TO_CENTRE
 from nld_dask.base.arrays import Floats, Ints, membership, offsets_of
 from nld_dask.base.planning import Call, Deferred
 from nld_dask.features.bands import WriterBand, by_writer
+from nld_dask.stats.evenness import evenness
 
 _MOST_PARTS, _MOST_PARTS_A_TEXT = 2000, 16
 # Bands of writers are cut by their words. These limits keep a block to 20 to 1,000 texts.
@@ -23,7 +24,6 @@ _LEAST_COST, _MOST_COST = 1000, 50_000
 # At 0.5 all features would have equal chance variation. A higher power favours the rarer ones,
 # which say more of the writer and less of the matter, down to this share of a family's counts.
 _POWER, _RARE = 0.75, 3e-5
-_LENGTHS_TRIED = 16
 
 
 class PassageIndex(NamedTuple):
@@ -84,29 +84,28 @@ def scales_of(counts: csr_array, parts: Parts, widths: Ints, weights: Sequence[f
     """
     by_text = membership(parts.owner) @ counts
     rates = counts.sum(axis=0, dtype=float) / parts.words.sum()
-    scales = _evenness(counts, parts.words, rates)
-    scales *= _evenness(by_text, np.bincount(parts.owner, parts.words).astype(float), rates)
+    scales = _evenness(counts, parts.words)
+    scales *= _evenness(by_text, np.bincount(parts.owner, parts.words).astype(float))
     if by_text.shape[0] >= FEWEST_TO_CENTRE:  # What one text alone has can join it to no other.
         scales *= np.bincount(by_text.indices, minlength=len(rates)) > 1
     for (first, stop), weight in zip(pairwise(offsets_of(widths)), weights, strict=True):
-        own, rate = scales[first:stop], rates[first:stop]
-        if own.any():
-            own *= (rate / rate.sum() + _RARE) ** -_POWER
-            own *= weight / np.sqrt(rate @ np.square(own))
+        scale, rate = scales[first:stop], rates[first:stop]
+        if scale.any():
+            scale *= (rate / rate.sum() + _RARE) ** -_POWER
+            scale *= weight / np.sqrt(rate @ np.square(scale))
     return scales
 
 
-def _evenness(counts: csr_array, words: Floats, rates: Floats) -> Floats:
-    """The rows that have each feature, as a share of those that would by chance, up to 1."""
-    lengths = np.quantile(words, (np.arange(_LENGTHS_TRIED) + 0.5) / _LENGTHS_TRIED)
-    expected = -len(words) * np.mean([np.expm1(-length * rates) for length in lengths], axis=0)
-    found = np.bincount(counts.indices, minlength=len(rates))
-    return np.asarray(np.minimum(found / np.maximum(expected, 1e-12), 1))
+def _evenness(counts: csr_array, words: Floats) -> Floats:
+    frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+    return evenness(frequency, counts.sum(axis=0, dtype=float), len(words), words)
 
 
 def vectors_of(counts: csr_array, words: Floats, scales: Floats) -> csr_array:
     used = np.flatnonzero(scales)
-    by_row, by_column = (diags_array(it.astype(np.float32)) for it in (1 / words, scales[used]))
+    by_row, by_column = (
+        diags_array(factors.astype(np.float32)) for factors in (1 / words, scales[used])
+    )
     return csr_array(by_row @ counts[:, used].astype(np.float32) @ by_column)
 
 
@@ -117,7 +116,7 @@ def text_counts(
     cost = passages.totals(passages.words).clip(_LEAST_COST, _MOST_COST)
     costs = (cost / np.bincount(passages.text))[passages.text]
     bands = _summed_by_band(call, matrices, passages.bounds, passages.text, costs)
-    return [Block(it.matrix, it.writers) for it in by_writer(call, list(bands))]
+    return [Block(band.matrix, band.writers) for band in by_writer(call, list(bands))]
 
 
 def part_counts(

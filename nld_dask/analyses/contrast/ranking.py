@@ -6,6 +6,7 @@ better one is dropped.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from nld_dask.features.bands import BandSource, bounds_of, by_document, stacked
 from nld_dask.features.frequencies import common_features
 from nld_dask.reading.options import Values
 from nld_dask.stats.contrast import ALPHA, Contrast, Usage
+from nld_dask.stats.repeats import without_repeats
 
 POOLED = ""
 """The label of documents that count among the others, and get no rows of their own."""
@@ -291,11 +293,7 @@ def _correlations(documents: _Correlated, features: Ints) -> Floats:
 
 def _without_redundant(correlations: Floats, settings: Transfer) -> dict[int, int]:
     """The candidates to keep, each with the number of later ones that it stands for."""
-    kept: dict[int, int] = {}
-    for candidate, row in enumerate(correlations):
-        twin = next((at for at in kept if min(row[at], 1) > settings.redundancy), None)
-        if twin is not None:
-            kept[twin] += 1
-        elif len(kept) < settings.top:
-            kept[candidate] = 0
-    return kept
+    is_redundant = np.minimum(correlations, 1) > settings.redundancy
+    kept = list(islice(without_repeats(range(len(correlations)), is_redundant.item), settings.top))
+    twins = np.tril(is_redundant, -1)[:, kept]
+    return dict(zip(kept, (twins & (twins.cumsum(axis=1) == 1)).sum(axis=0).tolist(), strict=True))

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from nld_dask.analyses.style.statistics import Blocks, even_cuts, run_sums
+from nld_dask.analyses.style.statistics import Blocks, run_sums
 from nld_dask.base.arrays import Floats, Ints
+from nld_dask.features.passages import even_cuts
 from nld_dask.stats.contrast import Contrast, Usage
 
 FALSE_DISCOVERY_RATE = 0.05

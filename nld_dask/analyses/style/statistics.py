@@ -11,6 +11,7 @@ import scipy
 from scipy.sparse import csr_array
 
 from nld_dask.base.arrays import Flags, Floats, Ints, membership, offsets_of, run_of_each
+from nld_dask.features.passages import even_cuts
 
 PASSAGES_OF_A_LONE_TEXT = 10
 _NORMAL_QUANTILE = 1.96
@@ -67,14 +68,6 @@ class Blocks(NamedTuple):
         freedom = np.where(np.diff(self.of_label) > 1, np.maximum(effective - 1, 1), np.nan)
         quantile: Floats = scipy.special.stdtrit(freedom, 0.975)
         return quantile
-
-
-def even_cuts(starts: Ints, parts: Ints) -> Ints:
-    """Where the parts start if each run is cut into its number of `parts`, as equal as can be."""
-    first_part = offsets_of(parts)
-    run = run_of_each(first_part)
-    part = np.arange(len(run)) - first_part[run]
-    return np.append(starts[run] + part * np.diff(starts)[run] // parts[run], starts[-1])
 
 
 def blocks_of(groups: Blocks, texts: Ints) -> Blocks:

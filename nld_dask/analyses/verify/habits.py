@@ -1,6 +1,7 @@
 """The habits that a verification's page shows: those that two sides share, and the differences."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +12,12 @@ from nld_dask.features.family import Family
 from nld_dask.features.finding.concordance import Subcorpus
 from nld_dask.features.finding.examples import Example, Examples
 from nld_dask.pages.cards import showable
+from nld_dask.stats.repeats import in_same_places, without_repeats
 
 _SHARED, _DIFFERENT, _CANDIDATES = 8, 6, 40
 _MARKED_RATIO = 2
 """A habit is shown only where one rate is at least this many times the other."""
-_OVERLAP, _NESTED = 0.6, 5
+_NESTED = 5
 _SIDES = "known", "questioned", "reference"
 
 
@@ -72,18 +74,19 @@ def habits_of(
 
     def chosen(rows: list[dict[str, Any]], most: int) -> list[Habit]:
         """The first, less those that lie in much the same sentences as an earlier one."""
-        habits: list[Habit] = []
-        seen: list[set[tuple[str, int]]] = []
-        for row in rows:
-            family, name = row["family"], row["feature"]
-            places = {
+        places = [
+            {
                 (side, sentence)
                 for side in _SIDES[:2]
-                for sentence in finders[family, side].sentences(name).tolist()
+                for sentence in finders[row["family"], side].sentences(row["feature"]).tolist()
             }
-            if len(habits) == most or (places and any(_repeat(places, it) for it in seen)):
-                continue
-            seen.append(places)
+            for row in rows
+        ]
+        habits = []
+        distinct = without_repeats(range(len(rows)), lambda a, b: _repeat(places[a], places[b]))
+        for at in islice(distinct, most):
+            row = rows[at]
+            family, name = row["family"], row["feature"]
             examples = {
                 side: example
                 for side in _SIDES[:2] * quotes
@@ -104,6 +107,5 @@ def _largest(values: Floats) -> Ints:
 def _repeat(places: set[tuple[str, int]], earlier: set[tuple[str, int]]) -> bool:
     """A narrower or wider form of a habit lies in its sentences, or has them among its own."""
     shared, (fewer, more) = len(places & earlier), sorted((len(places), len(earlier)))
-    return shared > _OVERLAP * len(places | earlier) or (
-        shared == fewer and more <= _NESTED * fewer
-    )
+    is_nested = bool(places) and shared == fewer and more <= _NESTED * fewer
+    return is_nested or in_same_places(places, earlier)

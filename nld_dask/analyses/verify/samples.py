@@ -15,7 +15,6 @@ from nld_dask.analyses.verify.trials import (
     MOST_SAMPLES,
     SAMPLE_WORDS,
     Population,
-    sample_of_each,
 )
 from nld_dask.base.arrays import Ints, as_column, as_strings, numbers_in, offsets_of
 from nld_dask.base.planning import batches
@@ -25,6 +24,7 @@ from nld_dask.corpus.partitions import ParsedCorpus, as_documents
 from nld_dask.engine.storage.store import Table
 from nld_dask.features.family import Counts, Family
 from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.passages import sample_of_each
 from nld_dask.stats.shuffles import seeded_ranks
 
 MOST_WRITERS, REFERENCE_SENTENCES_A_TEXT = 300, 500

@@ -11,6 +11,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array, hstack
 
 from nld_dask.base.arrays import Floats, Ints, membership, numbers_in
+from nld_dask.stats.evenness import evenness
 from nld_dask.stats.gram import gram
 from nld_dask.stats.similarity import cosines, fit_shrinkage
 
@@ -66,8 +67,7 @@ def _weighted(counts: csr_array, fitted: Ints, writers: Ints) -> csr_array:
     values = counts[:, kept].astype(float)
     values.data = 1 + np.log(values.data)
     rarity = (np.log((1 + size) / (1 + frequency)) + 1) ** _RARITY
-    evenness = np.minimum(frequency / (-size * np.expm1(-total / size)), 1)
-    scale = rarity * evenness * _variance_ratio(values[fitted], writers)
+    scale = rarity * evenness(frequency, total, size) * _variance_ratio(values[fitted], writers)
     values.data *= scale[values.indices]
     unit = _of_unit_length(values)
     return csr_array((unit.data, kept[unit.indices], unit.indptr), shape=counts.shape)

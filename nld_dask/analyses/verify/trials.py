@@ -50,15 +50,6 @@ def sample_words(words: Floats) -> Ints:
     return np.asarray(SAMPLE_WORDS[np.searchsorted(borders, words)])
 
 
-def sample_of_each(words: Ints, count: int) -> Ints:
-    """Deal sentences of these lengths, in order, into `count` even samples that all have some."""
-    ends, places = np.cumsum(words), np.arange(len(words))
-    sample = ((ends - words / 2) * count // (ends[-1] + 1)).astype(np.int64)
-    # A very long sentence would otherwise skip a sample.
-    sample = np.minimum.accumulate(np.minimum(sample - places, 0)) + places
-    return np.asarray(np.maximum(sample, places + count - len(words)))
-
-
 class Population(NamedTuple):
     """The reference's samples, in order of writer and work."""
 

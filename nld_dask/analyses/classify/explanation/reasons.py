@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from scipy.sparse import csc_array
@@ -14,10 +16,11 @@ from nld_dask.features.finding.examples import Example, Examples
 from nld_dask.features.finding.matches import Excerpt
 from nld_dask.features.spelling import SpellingSlips, intended_word
 from nld_dask.pages.cards import fragment_of, showable
+from nld_dask.stats.repeats import in_same_places, without_repeats
 from nld_dask.syntax.notation.fragment import Fragment
 
 _STRONGEST, _STRONGEST_CANDIDATES, _OCCURRENCES_COMPARED = 5, 60, 8
-_MOST_CANDIDATES, _OVERLAP = 200, 0.6
+_MOST_CANDIDATES = 200
 
 
 class Reason(NamedTuple):
@@ -158,12 +161,13 @@ def _marked_words(excerpt: Excerpt) -> str:
 
 def _without_repeats(columns: Iterable[int], shares: csc_array, most: int) -> list[int]:
     """The first features, less any that lies in much the same sentences as an earlier one."""
-    kept: dict[int, set[int]] = {}
-    for column in columns:
-        own = set(shares.indices[slice(*shares.indptr[column : column + 2])].tolist())
+
+    @cache
+    def places(column: int) -> set[int]:
+        return set(shares.indices[slice(*shares.indptr[column : column + 2])].tolist())
+
+    def repeats(column: int, earlier: int) -> bool:
         # Two features that share a single sentence need have nothing else in common.
-        if len(own) < 2 or all(len(own & it) <= _OVERLAP * len(own | it) for it in kept.values()):
-            kept[column] = own
-        if len(kept) == most:
-            break
-    return list(kept)
+        return len(places(column)) > 1 and in_same_places(places(column), places(earlier))
+
+    return list(islice(without_repeats(columns, repeats), most))

@@ -10,6 +10,7 @@ import numpy as np
 from nld_dask.analyses.classify.learning.segments import SentenceEvidence
 from nld_dask.base.arrays import Floats, Ints
 from nld_dask.base.names import NONE_OF_THESE
+from nld_dask.features.passages import even_cuts
 
 MOST_PLOTS = 12
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
@@ -101,7 +102,7 @@ def _span(first: int, stop: int, count: int) -> dict[str, float]:
 
 
 def _passage_bounds(count: int, window: int) -> Ints:
-    return np.linspace(0, count, np.clip(2 * count // window, 1, _MOST_PASSAGES) + 1).astype(int)
+    return even_cuts(np.array([0, count]), np.clip([2 * count // window], 1, _MOST_PASSAGES))
 
 
 def _stretch(

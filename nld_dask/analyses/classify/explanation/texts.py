@@ -20,7 +20,7 @@ from nld_dask.analyses.classify.learning.recognition import (
     without_sentences,
     word_counts,
 )
-from nld_dask.analyses.classify.learning.segments import USUAL_PIECE, sentence_evidence, windows
+from nld_dask.analyses.classify.learning.segments import USUAL_PIECE, sentence_evidence
 from nld_dask.analyses.classify.learning.verdicts import IN_TRAINING, Question, answered
 from nld_dask.analyses.classify.passages import GivenText, given_texts
 from nld_dask.analyses.classify.report.page import SPLITS
@@ -31,6 +31,7 @@ from nld_dask.corpus.partitions import ParsedCorpus
 from nld_dask.engine.progress import log
 from nld_dask.engine.storage.record import RECORD
 from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.passages import windows
 from nld_dask.reading import plays
 
 

@@ -25,13 +25,12 @@ from nld_dask.base.arrays import (
     Ints,
     as_strings,
     membership,
-    offsets_of,
-    positions_in,
     run_of_each,
 )
 from nld_dask.base.names import NONE_OF_THESE
 from nld_dask.base.planning import batches
 from nld_dask.features.family import ParsedDocuments
+from nld_dask.features.passages import Passages, windows
 
 USUAL_PIECE = 50
 """The sentences in a piece, where the model was trained on whole texts."""
@@ -53,37 +52,6 @@ class SentenceEvidence(NamedTuple):
     """Each sentence's share of a piece, by its words."""
     labels: tuple[str, ...]
     """The label of each column of the scores. The last may be "none of these"."""
-
-
-class Passages(NamedTuple):
-    """Runs of sentences, from `firsts` up to `stops`. They may overlap."""
-
-    firsts: Ints
-    stops: Ints
-
-    @property
-    def sentences(self) -> Ints:
-        """The sentences of one passage after another."""
-        return positions_in(self.firsts, self.stops - self.firsts)
-
-    def of(self, text: ParsedDocuments) -> ParsedDocuments:
-        """Each passage of a text as a document of its own."""
-        sentences = text.by_sentence().take(self.sentences)
-        return replace(sentences, starts=offsets_of(self.stops - self.firsts))
-
-
-def windows(bounds: Ints, size: int, step: int | None = None) -> Passages:
-    """Windows of `size` sentences between each two bounds, of which the last takes the rest.
-
-    With no step they are the pieces, and a size of 0 leaves each run of sentences whole.
-    """
-    firsts: list[int] = []
-    stops: list[int] = []
-    for first, stop in pairwise(bounds.tolist()):
-        own = range(first, max(stop - size, first) + 1, step or size) if size else [first]
-        firsts += own
-        stops += [*(start + size for start in own[:-1]), stop]
-    return Passages(np.array(firsts), np.array(stops))
 
 
 def window_verdicts(

@@ -29,6 +29,7 @@ from nld_dask.features.bands import BandSource, half_of
 from nld_dask.features.family import Counts
 from nld_dask.features.frequencies import Totals, all_totals
 from nld_dask.features.recipe import Recipe
+from nld_dask.stats.evenness import evenness
 from nld_dask.stats.gram import compressed
 
 MEASURES = "measures"
@@ -116,8 +117,7 @@ def _weighting(scheme: _Scheme, totals: Totals, is_merged: bool) -> Weighting:
     if scheme.method in ("tfidf", "even-tfidf"):
         scale = np.log((1 + rows) / (1 + frequency[kept])) + 1
     if scheme.method == "even-tfidf":
-        rows_if_random = -rows * np.expm1(-total[kept] / rows)
-        scale *= np.minimum(frequency[kept] / rows_if_random, 1)
+        scale *= evenness(frequency[kept], total[kept], rows)
     weight = scheme.weight / (max(len(kept), 1) ** 0.5 if scheme.method == MEASURES else 1)
     centre, scale = np.array([np.zeros(len(kept)), scale], np.float32)
     return Weighting(scheme.family, scheme.method, weight, features.take(kept), centre, scale)
