@@ -1,15 +1,12 @@
 """What the code assumes of libraries, and those of their defaults that would do harm."""
 
-import gzip
-import json
 import os
 import shutil
 import subprocess
 import sys
-from importlib.resources import files
 from pathlib import Path
 
-from nld_dask.base import dictionary, jit
+from nld_dask.base import jit
 
 PACKAGE = Path(__file__).parents[1] / "nld_dask"
 
@@ -43,14 +40,6 @@ def test_telemetry_is_off_before_onnxruntime_is_imported():
     code = "import os, sys, nld_dask.parser\n"
     code += "print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
     assert python(code, PACKAGE.parent) == "1 False"
-
-
-def test_the_rare_words_are_those_of_the_json_file():
-    packed = (files("spellchecker") / "resources/en.json.gz").read_bytes()
-    words = json.loads(gzip.decompress(packed))
-    assert all(map(dictionary._is_american_word, words))
-    near = {it for word in list(words)[::50] for it in (word[:-1], word + "s", word + "é")}
-    assert {word for word in near if dictionary._is_american_word(word)} == near & words.keys()
 
 
 def test_a_short_command_imports_only_what_it_needs(tmp_path):

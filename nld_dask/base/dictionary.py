@@ -1,8 +1,7 @@
 """The English words against which slips of spelling and broken words are judged."""
 
-import gzip
 import re
-from bisect import bisect_left
+from collections.abc import Container
 from functools import cache
 from importlib.resources import files
 from itertools import count
@@ -25,20 +24,15 @@ def is_rare_word(word: str) -> bool:
     if word.isupper() and len(word) <= _LONGEST_ABBREVIATION:
         return True
     word = word.lower()
-    return word in _BRITISH or any(map(_is_american_word, {word, _ISE.sub("iz", word)}))
-
-
-def _is_american_word(word: str) -> bool:
-    entries, start = _american_entries(), f'"{word}":'
-    at = bisect_left(entries, start)
-    return at < len(entries) and entries[at].startswith(start)
+    return word in _BRITISH or any(
+        form in _american_words() for form in (word, _ISE.sub("iz", word))
+    )
 
 
 @cache
-def _american_entries() -> list[str]:
-    """pyspellchecker's words, which take in many rare ones and few misspellings.
+def _american_words() -> Container[str]:
+    """pyspellchecker's words, which take in many rare ones and few misspellings."""
+    from spellchecker import SpellChecker
 
-    Its JSON has a line such as `"aardvark": 106,` for each. Splitting it is quicker than parsing.
-    """
-    packed = (files("spellchecker") / "resources/en.json.gz").read_bytes()
-    return sorted(gzip.decompress(packed).decode().split("\n"))
+    words: Container[str] = SpellChecker()
+    return words

@@ -43,7 +43,7 @@ def _source_digest(module: str) -> str:
             sources[name] = _compiled_source(name)
             for package, imported in _IMPORT.findall(sources[name]):
                 members = re.findall(r"\w+", imported.decode())
-                names += [package.decode(), *(f"{package.decode()}.{it}" for it in members)]
+                names += [package.decode(), *(f"{package.decode()}.{member}" for member in members)]
     return hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).hexdigest()[:8]
 
 

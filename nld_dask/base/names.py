@@ -55,10 +55,10 @@ def shortened(names: Iterable[str], size: int) -> dict[str, str]:
         alike[clip(name, size)].append(name)
     shown: dict[str, str] = {}
     taken: set[str] = set()
-    for cut, own in alike.items():
-        differs = len(commonprefix(own))  # noqa: RUF071
-        for name in own:
-            text = cut if len(own) == 1 else _from(name, differs, size)
+    for cut, similar in alike.items():
+        differs = len(commonprefix(similar))  # noqa: RUF071
+        for name in similar:
+            text = cut if len(similar) == 1 else _from(name, differs, size)
             wanted, number = text, 1
             while text in taken:
                 number += 1

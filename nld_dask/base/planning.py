@@ -4,10 +4,14 @@ Such code never calls its heavy functions itself. It hands each to a `Call`, and
 back, unopened, to later calls: as an argument, or in a list that is one.
 """
 
+import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
+
+from nld_dask.base.errors import NldError
 
 Item = TypeVar("Item")
 
@@ -44,6 +48,14 @@ def summed(parts: list[Any]) -> Any:
 def concatenated(parts: list[Any]) -> Any:
     """The merge for arrays that belong below each other."""
     return np.concatenate(parts)
+
+
+def task_size(usual: int) -> int:
+    """How much of something one task takes: the usual amount, times `NLD_TASK_SIZE` if set."""
+    text = os.environ.get("NLD_TASK_SIZE") or "1"
+    if not re.fullmatch(r"\d*\.?\d+", text) or not float(text):
+        raise NldError(f"NLD_TASK_SIZE is {text!r}; give a number above 0, such as 0.5")
+    return max(round(usual * float(text)), 1)
 
 
 def batches(items: Sequence[Item], sizes: Sequence[float], size: float) -> Iterator[Sequence[Item]]:

@@ -140,13 +140,15 @@ def bands_of(
     offsets = corpus.sentence_offsets if by_sentence else np.arange(len(corpus.documents) + 1)
     size, bands = partitions or _PARTITIONS_A_BAND, []
     for first in range(0, len(corpus.partitions), size):
-        own = corpus.partitions[first : first + size]
-        bounds = np.array([own[0].first, *(partition.stop for partition in own)])
+        members = corpus.partitions[first : first + size]
+        bounds = np.array([members[0].first, *(partition.stop for partition in members)])
         chosen = documents[slice(*np.searchsorted(documents, bounds[[0, -1]]))] - bounds[0]
         if len(chosen):
             local = offsets[bounds[0] : bounds[-1] + 1] - offsets[bounds[0]]
-            its = {family: each[first : first + size] for family, each in tables.items()}
-            bands.append(StoredBand(its, local[bounds - bounds[0]], *rows_of_runs(local, chosen)))
+            of_band = {family: each[first : first + size] for family, each in tables.items()}
+            bands.append(
+                StoredBand(of_band, local[bounds - bounds[0]], *rows_of_runs(local, chosen))
+            )
     return bands
 
 

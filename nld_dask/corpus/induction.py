@@ -103,9 +103,11 @@ def _sampled_trees(
     firsts = offsets[[partition.first for partition in corpus.partitions]]
     of_partition = np.split(sentences, np.searchsorted(sentences, firsts[1:]))
     chosen = [
-        (partition.trees, own - first)
-        for partition, first, own in zip(corpus.partitions, firsts, of_partition, strict=True)
-        if len(own)
+        (partition.trees, rows_chosen - first)
+        for partition, first, rows_chosen in zip(
+            corpus.partitions, firsts, of_partition, strict=True
+        )
+        if len(rows_chosen)
     ]
     return select_trees(graph, chosen, family.view, function_words if family.mask else ())
 
@@ -116,10 +118,10 @@ def select_trees(
     """Some rows of each of some partitions' tables of trees, a few partitions to a task."""
     tables = []
     for first in range(0, len(chosen), _PARTITIONS_A_SELECTION):
-        own = chosen[first : first + _PARTITIONS_A_SELECTION]
-        seconds = sum(len(rows) for _, rows in own) / _TREES_SELECTED_A_SECOND
+        batch = chosen[first : first + _PARTITIONS_A_SELECTION]
+        seconds = sum(len(rows) for _, rows in batch) / _TREES_SELECTED_A_SECOND
         tables.append(
-            graph.table("select", _select, own, view, kept, folder="training", seconds=seconds)
+            graph.table("select", _select, batch, view, kept, folder="training", seconds=seconds)
         )
     return TrainingTrees(tuple(tables), sum(len(rows) for _, rows in chosen))
 
@@ -132,27 +134,27 @@ def _select(chosen: Sequence[tuple[Table, Ints]], view: View, kept: Sequence[str
 def as_productions(forests: Iterable[Forest], view: View, kept: Sequence[str]) -> pa.Table:
     batches = [productions_of(view.of(forest, frozenset(kept))) for forest in forests]
     columns = {
-        "productions": as_strings(["\n".join(it.names.to_pylist()) for it in batches]),
-        "nodes": _packed([it.of_node for it in batches]),
-        "sizes": _packed([np.diff(it.starts) for it in batches]),
+        "productions": as_strings(["\n".join(batch.names.to_pylist()) for batch in batches]),
+        "nodes": _packed([batch.of_node for batch in batches]),
+        "sizes": _packed([np.diff(batch.starts) for batch in batches]),
     }
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
 @lru_cache(maxsize=1)
 def _load(tables: tuple[Table, ...]) -> Productions:
-    """Cached for the next step. A table's name stands for its content, so it never goes stale."""
+    """The training trees, cached for the next step. A table's name stands for its content."""
     batches = pa.concat_tables(table.read() for table in tables)
     texts: list[str] = batches["productions"].to_pylist()
     names = [text.split("\n") if text else [] for text in texts]
-    number, distinct = interned(as_strings([name for own in names for name in own]))
+    number, distinct = interned(as_strings([name for batch_names in names for name in batch_names]))
     starts = offsets_of(np.concatenate([_unpacked(cell) for cell in batches["sizes"]]))
     require_room(starts[-1])
     of_node, filled, named = np.empty(starts[-1], np.int32), 0, 0
-    for own, cell in zip(names, batches["nodes"], strict=True):
+    for batch_names, cell in zip(names, batches["nodes"], strict=True):
         nodes = _unpacked(cell)
-        of_node[filled : filled + len(nodes)] = number[named : named + len(own)][nodes]
-        filled, named = filled + len(nodes), named + len(own)
+        of_node[filled : filled + len(nodes)] = number[named : named + len(batch_names)][nodes]
+        filled, named = filled + len(nodes), named + len(batch_names)
     del batches
     rules = from_brackets(distinct)
     return Productions(of_node, derived(rules, of_node, starts).end, starts, rules)
@@ -160,7 +162,9 @@ def _load(tables: tuple[Table, ...]) -> Productions:
 
 def _packed(arrays: Sequence[Ints]) -> pa.Array:
     data = np.concatenate(arrays, dtype="<i4").view(np.uint8)
-    return from_bytes(data, 4 * offsets_of([len(it) for it in arrays])).view(pa.large_binary())
+    return from_bytes(data, 4 * offsets_of([len(array) for array in arrays])).view(
+        pa.large_binary()
+    )
 
 
 def _unpacked(cell: pa.LargeBinaryScalar) -> Ints:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from nld_dask.base import files
 from nld_dask.base.errors import NldError
-from nld_dask.base.planning import batches
+from nld_dask.base.planning import batches, task_size
 from nld_dask.corpus.profiles import profile
 from nld_dask.engine.graph import Graph, Located
 from nld_dask.engine.runner import Runner
@@ -75,7 +75,8 @@ def parse(runner: Runner, texts: pa.Table, parser: str | None, cap: int) -> list
         sizes = [likely_words(row["words"], cap) for row in missing]
         is_plain = chosen.digest.startswith(plain.PREFIX)
         speed = _WORDS_SPLIT_A_SECOND if is_plain else _WORDS_A_SECOND
-        for batch in batches(missing, sizes, max(_LEAST_WORDS_A_TASK, sum(sizes) / _MOST_TASKS)):
+        size = max(task_size(_LEAST_WORDS_A_TASK), sum(sizes) / _MOST_TASKS)
+        for batch in batches(missing, sizes, size):
             digests = [row["digest"] for row in batch]
             places = Located(files.digest(digests), [row["place"] for row in batch])
             seconds = sum(likely_words(row["words"], cap) for row in batch) / speed

@@ -12,7 +12,7 @@ from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import dask
@@ -24,6 +24,8 @@ from nld_dask.base import files
 from nld_dask.base.errors import NldError, Unavailable, root_cause
 from nld_dask.engine.progress import log
 from nld_dask.engine.settings import ClusterSettings, default_workers
+
+Answer = TypeVar("Answer")
 
 _SECONDS_TO_LEAVE = 3
 
@@ -43,7 +45,7 @@ def connected(settings: ClusterSettings) -> Iterator[Client]:
                 else named_cluster(settings, _security(settings))
             )
             client = _client(stack.enter_context(cluster), None, settings.timeout)
-        stack.callback(client.leave)
+        stack.callback(client.close)
         if settings.scheduler is None and _is_on_loopback(client.dashboard_link):
             log.info("Dask's dashboard is at %s", client.dashboard_link)
         with _reporting(client, settings.performance_report):
@@ -68,31 +70,23 @@ def _reporting(client: Client, url: str | None) -> Iterator[None]:
 
 
 class _ImpatientClient(Client):
-    """Dask's own timeout covers the connection, but not the greeting or the farewell."""
+    """A client that tries once, and briefly, to take leave of a scheduler that may be gone."""
 
-    def __init__(self, target: Any, security: Security | None, timeout: float) -> None:
-        self._seconds_to_greet = timeout
-        Client.__init__(self, target, timeout=timeout, security=security, set_as_default=False)
+    _has_left = False
 
-    def start(self, **options: Any) -> None:
-        try:
-            Client.start(self, callback_timeout=self._seconds_to_greet, **options)
-        except BaseException:
-            self.leave()
-            raise
-
-    def leave(self) -> None:
-        with suppress(OSError):
-            Client.close(self, timeout=_SECONDS_TO_LEAVE)
-
-    def __del__(self) -> None:
-        """It has left already, or the scheduler would not let it."""
+    def close(self, timeout: Any = None) -> None:
+        if not self._has_left:
+            self._has_left = True
+            with suppress(OSError):
+                Client.close(self, timeout=_SECONDS_TO_LEAVE)
 
 
-def _client(target: Any, security: Security | None, timeout: float) -> _ImpatientClient:
+def _client(target: Any, security: Security | None, timeout: float) -> Client:
     address = target if isinstance(target, str) else target.scheduler_address
+    join = partial(_ImpatientClient, timeout=timeout, security=security, set_as_default=False)
     try:
-        return _ImpatientClient(target, security, timeout)
+        # Dask tries to connect for `timeout`, and then says why it could not.
+        return in_time(partial(join, target), timeout + _SECONDS_TO_LEAVE)
     except FatalCommClosedError as error:
         raise NldError(f"TLS with {address} failed: {root_cause(error)}") from error
     except OSError as error:
@@ -144,11 +138,13 @@ class _IntoOurLog(logging.Handler):
 
 @contextmanager
 def _dask_logs_diverted() -> Iterator[None]:
-    """Dask's warnings belong in a log file. What matters among them becomes our own error."""
+    """Send Dask's warnings to the log file. What matters among them becomes our own error."""
     # Dask gives some loggers below its own, such as the client's, a handler each.
-    own = [it for it in list(logging.root.manager.loggerDict) if it.startswith("distributed.")]
+    below = [
+        name for name in list(logging.root.manager.loggerDict) if name.startswith("distributed.")
+    ]
     with ExitStack() as restore:
-        for logger in map(logging.getLogger, ("distributed", *own, "tornado", "asyncio")):
+        for logger in map(logging.getLogger, ("distributed", *below, "tornado", "asyncio")):
             restore.callback(setattr, logger, "handlers", logger.handlers)
             restore.callback(setattr, logger, "propagate", logger.propagate)
             logger.handlers, logger.propagate = [_IntoOurLog(logging.WARNING)], False
@@ -232,7 +228,7 @@ def _cluster_class(name: str) -> type:
 
 
 def safe_defaults(kind: type, options: dict[str, Any]) -> dict[str, Any]:
-    """Whoever reaches a scheduler can run code on it, and these classes let anyone by default."""
+    """A cluster class's options, closed to strangers, who could otherwise run code on it."""
     dashboard = {"dashboard_address": f"{_LOOPBACK}:0"}
     if issubclass(kind, LocalCluster):
         host = {} if "interface" in options else {"host": _LOOPBACK}
@@ -269,9 +265,14 @@ def _started(step: Future[Any], name: str, seconds: float) -> Any:
     return step.result()
 
 
-def _in_thread(call: Callable[[], Any]) -> Future[Any]:
-    """Unlike an executor's thread, this one does not keep the process from ending."""
-    future: Future[Any] = Future()
+def in_time(call: Callable[[], Answer], seconds: float) -> Answer:
+    """The result of a call that may never return, or else `TimeoutError`."""
+    return _in_thread(call).result(seconds)
+
+
+def _in_thread(call: Callable[[], Answer]) -> Future[Answer]:
+    """Call in a thread which, unlike an executor's, does not keep the process from ending."""
+    future: Future[Answer] = Future()
 
     def work() -> None:
         try:
@@ -285,7 +286,7 @@ def _in_thread(call: Callable[[], Any]) -> Future[Any]:
 
 
 def _block_interrupts() -> None:
-    """Ctrl-C goes to every process. Local workers inherit this mask, and leave it to the client."""
+    """Leave Ctrl-C, which goes to every process, to the client. Workers inherit this mask."""
     if hasattr(signal, "pthread_sigmask"):
         multiprocessing.resource_tracker.ensure_running()  # Starting that clears the mask.
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
@@ -294,6 +295,6 @@ def _block_interrupts() -> None:
 def _close(seconds: float, starting: Future[Any]) -> None:
     if starting.exception() is None:
         try:
-            _in_thread(starting.result().close).result(seconds)
+            in_time(starting.result().close, seconds)
         except Exception as error:
             log.warning("warning: the cluster may not have shut down: %s", root_cause(error))

@@ -13,6 +13,7 @@ from distributed import Client, Future, KilledWorker
 from nld_dask import __version__
 from nld_dask.base.errors import NldError, Unavailable
 from nld_dask.engine import worker
+from nld_dask.engine.cluster import in_time
 from nld_dask.engine.graph import Task
 from nld_dask.engine.progress import log
 from nld_dask.engine.settings import ClusterSettings
@@ -41,14 +42,14 @@ class Dispatcher:
             time.sleep(_SECONDS_BETWEEN_LOOKS / 5)
         if is_first:
             self._check_installations()
-        theirs = self._ask_workers(worker.check, expectations).values()
-        for answer in theirs:
+        answers = self._ask_workers(worker.check, expectations).values()
+        for answer in answers:
             if isinstance(answer, NldError):
                 raise answer
         self._expectations = expectations
         if is_first:
             log.info("using the scheduler at %s; workers so far: %d", self._address, workers)
-            _warn_of_differences([answer for answer in theirs if isinstance(answer, dict)])
+            _warn_of_differences([answer for answer in answers if isinstance(answer, dict)])
 
     def run(self, tasks: dict[str, Task]) -> Generator[Task, None, None]:
         """Gives each task that stores tables, once they are written."""
@@ -98,11 +99,10 @@ class Dispatcher:
     def _look(self) -> int:
         """The number of workers. It is an error to have had none for too long."""
         with self._answering():
-            scheduler = self._client.scheduler
-            if scheduler is None or self._client.status != "running":
-                raise self._lost()
-            workers = len(self._client.sync(scheduler.ncores_running, **self._in_time()))
-        if workers:
+            known = self._in_time(self._client.scheduler_info, n_workers=-1)
+        if self._client.status != "running":
+            raise self._lost()
+        if workers := sum(about["status"] == "running" for about in known["workers"].values()):
             self._alone_since, self._has_had_workers = None, True
             return workers
         self._alone_since = self._alone_since or time.monotonic()
@@ -120,10 +120,12 @@ class Dispatcher:
     def _check_installations(self) -> None:
         """Asked through the standard library, which is there even where this package is not."""
         question = pkgutil.resolve_name, "nld_dask:__version__"
-        answers = {f"the worker at {at}": it for at, it in self._ask_workers(*question).items()}
+        answers = {
+            f"the worker at {at}": found for at, found in self._ask_workers(*question).items()
+        }
         with self._answering():
             try:
-                answer = self._client.run_on_scheduler(*question, **self._in_time())
+                answer = self._in_time(self._client.run_on_scheduler, *question)
             except ImportError as error:
                 answer = error
         for who, found in (answers | {f"the scheduler at {self._address}": answer}).items():
@@ -137,8 +139,8 @@ class Dispatcher:
     def _ask_workers(self, function: Callable[..., Any], argument: Any) -> dict[str, Any]:
         """Each worker's answer or error. One that has just died gives an error, and is no loss."""
         try:
-            answers: dict[str, Any] = self._client.run(
-                function, argument, on_error="return", **self._in_time()
+            answers: dict[str, Any] = self._in_time(
+                self._client.run, function, argument, on_error="return"
             )
         except TimeoutError as error:
             raise Unavailable(
@@ -149,8 +151,8 @@ class Dispatcher:
             raise self._lost() from error
         return answers
 
-    def _in_time(self) -> dict[str, Any]:
-        return {"callback_timeout": self._settings.timeout}
+    def _in_time(self, ask: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        return in_time(partial(ask, *arguments, **options), self._settings.timeout)
 
     @contextmanager
     def _answering(self) -> Iterator[None]:
@@ -163,13 +165,13 @@ class Dispatcher:
         return Unavailable(f"the scheduler at {self._address} stopped answering; {self._advice}")
 
 
-def _warn_of_differences(theirs: Sequence[dict[str, str]]) -> None:
-    ours = versions()
+def _warn_of_differences(of_workers: Sequence[dict[str, str]]) -> None:
+    here = versions()
     differences = {
-        f"{name} {found} (here {ours[name]})"
-        for own in theirs
-        for name, found in own.items()
-        if found != ours[name]
+        f"{name} {found} (here {here[name]})"
+        for of_worker in of_workers
+        for name, found in of_worker.items()
+        if found != here[name]
     }
     if differences:
         log.warning(

@@ -12,8 +12,6 @@ from nld_dask.base.notes import Note
 
 log = logging.getLogger("nld_dask")
 
-_SECONDS_BETWEEN_LINES = 15
-
 
 def log_notes(notes: list[Note]) -> list[Note]:
     for note in notes:
@@ -22,14 +20,16 @@ def log_notes(notes: list[Note]) -> list[Note]:
 
 
 @contextmanager
-def progress_of(stages: Sequence[str]) -> Iterator[Callable[[str], None]]:
+def progress_of(
+    stages: Sequence[str], seconds_between_lines: float = 15
+) -> Iterator[Callable[[str], None]]:
     """Takes the stage of each task, and gives the function to call with that of a finished one."""
     totals = Counter(stages)
     # A log file lowers the level further, and needs lines.
     wants_bars = bool(totals) and sys.stderr.isatty() and log.getEffectiveLevel() == logging.INFO
     for stage in totals:
         log.debug("%s: starting", stage)
-    with (_bars if wants_bars else _lines)(totals) as advance:
+    with _bars(totals) if wants_bars else _lines(totals, seconds_between_lines) as advance:
         yield advance
 
 
@@ -47,7 +47,7 @@ def _bars(totals: Counter[str]) -> Iterator[Callable[[str], None]]:
 
 
 @contextmanager
-def _lines(totals: Counter[str]) -> Iterator[Callable[[str], None]]:
+def _lines(totals: Counter[str], interval: float) -> Iterator[Callable[[str], None]]:
     """A line as each stage ends, and a sign of life at intervals, however long a task takes."""
     start, done, ended = time.monotonic(), Counter[str](), threading.Event()
 
@@ -62,7 +62,7 @@ def _lines(totals: Counter[str]) -> Iterator[Callable[[str], None]]:
             log.log(level, "%s after %.1f s", state(stage), time.monotonic() - start)
 
     def show_life() -> None:
-        while not ended.wait(_SECONDS_BETWEEN_LINES):
+        while not ended.wait(interval):
             if unfinished := [state(stage) for stage in totals if done[stage] < totals[stage]]:
                 log.info("working for %.0f s; %s", time.monotonic() - start, ", ".join(unfinished))
 

@@ -86,7 +86,9 @@ class Runner:
         elif cluster.workers is not None:
             wanted = cluster.workers > 1
         else:
-            wanted = len(tasks) > 1 and sum(it.seconds for it in tasks.values()) > _WORTH_A_CLUSTER
+            wanted = (
+                len(tasks) > 1 and sum(task.seconds for task in tasks.values()) > _WORTH_A_CLUSTER
+            )
         if wanted and self._dispatcher is None:
             from nld_dask.engine.cluster import connected
             from nld_dask.engine.dispatch import Dispatcher
@@ -100,7 +102,7 @@ class Runner:
         return self._dispatcher
 
     def _make_folders(self, tasks: Iterable[Task]) -> None:
-        """NFS would remember that a folder was missing here, after a worker had made it."""
+        """Make the tables' folders first, or NFS would remember here that they were missing."""
         if files.is_local(self.graph.store):
             for folder in {Path(table.url).parent for task in tasks for table in task.tables}:
                 files.make_folder(folder)

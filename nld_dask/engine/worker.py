@@ -73,15 +73,15 @@ def one_thread() -> Any:
 
 @lru_cache(maxsize=1)
 def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
-    """Finding them takes longer than a small task, and only an import can add one."""
+    """The libraries' thread pools. Finding them is slow, and only an import can add one."""
     return ThreadpoolController()
 
 
 @cache
 def _reuse_freed_memory() -> None:
-    """Dask has glibc hand back all freed memory, and fetching it again can be a third of a stage.
+    """Restore the thresholds for freeing memory that glibc would reach by itself.
 
-    These are the thresholds that glibc would reach by itself.
+    Dask has it hand back all freed memory, and fetching that again can be a third of a stage.
     """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
@@ -128,7 +128,10 @@ def perform(expectations: Expectations | None, task: Task, values: dict[str, Any
 
 @contextmanager
 def _told_in_one_line(where: str) -> Iterator[None]:
-    """Dask logs what a task raises, and the client may be unable to unpickle a library's error."""
+    """Turn any error into one of ours, without secrets.
+
+    Dask logs what a task raises, and the client may be unable to unpickle a library's error.
+    """
     try:
         yield
     except Exception as error:

@@ -21,7 +21,7 @@ from nld_dask.base.arrays import (
     run_of_each,
 )
 from nld_dask.base.files import NO_ROOM
-from nld_dask.base.planning import Call, Deferred, batches
+from nld_dask.base.planning import Call, Deferred, batches, task_size
 from nld_dask.features.family import Counts, stack
 
 _WORDS_A_BAND_OF_WRITERS = 1_000_000
@@ -116,7 +116,8 @@ def _mapped(*arrays: NDArray[Any]) -> list[NDArray[Any]]:
     # Slices of one array would not do: scipy copies an array that is a small part of its base.
     starts = offsets_of([array.nbytes for array in arrays]).tolist()
     return [
-        np.frombuffer(whole, it.dtype, it.size, at) for it, at in zip(arrays, starts, strict=False)
+        np.frombuffer(whole, array.dtype, array.size, at)
+        for array, at in zip(arrays, starts, strict=False)
     ]
 
 
@@ -136,7 +137,7 @@ def by_writer(call: Call, bands: Sequence[WriterBand]) -> list[WriterBand]:
     """
     writers = np.concatenate([band.writers for band in bands])
     words = np.bincount(writers, np.concatenate([band.words for band in bands]))
-    spans = list(batches(range(len(words)), words.tolist(), _WORDS_A_BAND_OF_WRITERS))
+    spans = list(batches(range(len(words)), words.tolist(), task_size(_WORDS_A_BAND_OF_WRITERS)))
     return list(_shuffled(call, bands, spans))
 
 
@@ -145,11 +146,11 @@ def _shuffled(
 ) -> Iterator[WriterBand]:
     """A band for each span of writers."""
     step = -(-len(spans) // _WAYS_A_ROUND)
-    for own in (spans[at : at + step] for at in range(0, len(spans), step)):
-        first, last = own[0][0], own[-1][-1]
-        if len(own) > 1:
-            parts = _narrowed(call, bands, first, last, _WORDS_A_BAND_OF_WRITERS)
-            yield from _shuffled(call, parts, own)
+    for way in (spans[at : at + step] for at in range(0, len(spans), step)):
+        first, last = way[0][0], way[-1][-1]
+        if len(way) > 1:
+            parts = _narrowed(call, bands, first, last, task_size(_WORDS_A_BAND_OF_WRITERS))
+            yield from _shuffled(call, parts, way)
             continue
         # One span fits in a band, however many words its writers have.
         parts = _narrowed(call, bands, first, last, np.inf)
@@ -164,17 +165,19 @@ def _narrowed(
     """The rows of a span of writers, summed by writer over a few bands at a time."""
     chosen = [np.flatnonzero((band.writers >= first) & (band.writers <= last)) for band in bands]
     parts = [(band, rows) for band, rows in zip(bands, chosen, strict=True) if len(rows)]
-    fullness = [it.words[at].sum() / most_words for it, at in parts]
+    fullness = [band.words[rows].sum() / most_words for band, rows in parts]
     narrowed = []
-    for batch in batches(parts, [max(it, 1 / _WAYS_A_ROUND) for it in fullness], 1):
+    for batch in batches(parts, [max(band, 1 / _WAYS_A_ROUND) for band in fullness], 1):
         of_row = np.concatenate([band.writers[rows] for band, rows in batch])
         writers, place = np.unique(of_row, return_inverse=True)
         words = np.bincount(place, np.concatenate([band.words[rows] for band, rows in batch]))
-        matrix = call(_summed_rows, [it.matrix for it, _ in batch], [at for _, at in batch], place)
+        matrix = call(
+            _summed_rows, [band.matrix for band, _ in batch], [rows for _, rows in batch], place
+        )
         narrowed.append(WriterBand(matrix, writers, words.astype(float)))
     return narrowed
 
 
 def _summed_rows(matrices: list[csr_array], rows: list[Ints], groups: Ints) -> csr_array:
-    chosen = stacked([matrix[own] for matrix, own in zip(matrices, rows, strict=True)])
+    chosen = stacked([matrix[kept] for matrix, kept in zip(matrices, rows, strict=True)])
     return membership(groups).astype(float) @ chosen

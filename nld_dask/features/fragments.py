@@ -12,6 +12,7 @@ from pydantic import Field, PositiveInt
 
 from nld_dask.base.arrays import Flags, Ints, Strings, as_strings, numbers_in
 from nld_dask.base.errors import NldError
+from nld_dask.base.planning import task_size
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
 from nld_dask.syntax.grammar.bayesian import BayesianTsg
@@ -155,7 +156,7 @@ class DoubleDopGrammar(InducedGrammar):
         return self.size if isinstance(self.size, str) else None
 
     def plan(self, trees: int, seed: int) -> list[list[Step]]:
-        shares = math.ceil(trees / _TREES_A_SHARE)
+        shares = math.ceil(trees / task_size(_TREES_A_SHARE))
         return [[_Search(share, shares)] for share in range(shares)]
 
     def merge(self, parts: Sequence[pa.Table], sizing: pa.Table | None = None) -> pa.Table:
@@ -190,7 +191,7 @@ class BayesianGrammar(InducedGrammar):
         return self.chains > 1
 
     def plan(self, trees: int, seed: int) -> list[list[Step]]:
-        size, sweeps = max(1, _SAMPLED_TREES_A_STEP // trees), range(self.sweeps)
+        size, sweeps = max(1, task_size(_SAMPLED_TREES_A_STEP) // trees), range(self.sweeps)
         runs = [sweeps[first : first + size] for first in sweeps[::size]]
         return [
             [

@@ -29,8 +29,8 @@ def gram(matrix: csr_array, other: csr_array | None = None) -> Floats:
 
     Given `other`, they are those of each row with each of its rows.
     """
-    sides = [it.tocsc() for it in (matrix, other) if it is not None]
-    first, last = (np.diff(it.indptr) / max(it.shape[0], 1) for it in (sides[0], sides[-1]))
+    sides = [side.tocsc() for side in (matrix, other) if side is not None]
+    first, last = (np.diff(side.indptr) / max(side.shape[0], 1) for side in (sides[0], sides[-1]))
     is_dense = first * last > _DENSE_SHARE**2
     precision = np.result_type(matrix.dtype, np.float32)
     products = np.zeros((sides[0].shape[0], sides[-1].shape[0]), precision)
@@ -40,7 +40,7 @@ def gram(matrix: csr_array, other: csr_array | None = None) -> Floats:
         products += np.tril(products, -1).T
     dense = np.flatnonzero(is_dense)
     for start in range(0, len(dense), _COLUMNS_AT_ONCE):
-        parts = [it[:, dense[start : start + _COLUMNS_AT_ONCE]].toarray() for it in sides]
+        parts = [side[:, dense[start : start + _COLUMNS_AT_ONCE]].toarray() for side in sides]
         products += parts[0] @ parts[-1].T
     return products.astype(np.float64)
 

@@ -103,7 +103,7 @@ def test_a_full_temporary_folder_is_named(monkeypatch):
 @pytest.mark.parametrize("writers", [1, 7, 400])
 @pytest.mark.parametrize("spread", [np.sort, np.asarray])
 def test_writers_are_gathered_whole_by_calls_of_bounded_size(monkeypatch, writers, spread):
-    monkeypatch.setattr("nld_dask.features.bands._WORDS_A_BAND_OF_WRITERS", 20)
+    monkeypatch.setenv("NLD_TASK_SIZE", "0.00002")  # 20 words a band.
     random, heights = np.random.default_rng(0), []
     writer, counts = spread(random.permutation(800) % writers), random.poisson(1, (800, 3))
 

@@ -5,7 +5,7 @@ import fsspec
 import pytest
 
 from nld_dask.analyses.classify.run import run
-from nld_dask.engine import runner
+from nld_dask.engine.graph import Task
 from tests.cluster.helpers import JOB, processes, write_corpus
 from tests.cluster.small_tasks import shrink
 from tests.commands.conftest import nld  # noqa: F401
@@ -42,14 +42,14 @@ def small_tasks(monkeypatch):
 @pytest.fixture
 def performed(monkeypatch):
     """The stage and the table of all that this process runs."""
-    done, run_here = [], runner._run_here
+    done, run_task = [], Task.run
 
-    def watched(advance, task, values):
-        result = run_here(advance, task, values)
+    def watched(task, *arguments):
+        result = run_task(task, *arguments)
         done.extend((task.stage, table.url) for table in task.tables)
         return result
 
-    monkeypatch.setattr(runner, "_run_here", watched)
+    monkeypatch.setattr(Task, "run", watched)
     return done
 
 

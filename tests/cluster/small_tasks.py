@@ -9,10 +9,7 @@ from nld_dask.cli import main
 
 SIZES = {
     "corpus.reading._BYTES_A_TASK": 30_000,
-    "corpus.parsing._LEAST_WORDS_A_TASK": 400,
     "corpus.partitions._WORDS_A_PARTITION": 600,
-    "features.fragments._SAMPLED_TREES_A_STEP": 200,
-    "features.fragments._TREES_A_SHARE": 40,
 }
 
 
@@ -24,6 +21,7 @@ def leave_out_the_report(patch):
 
 def shrink(patch):
     leave_out_the_report(patch)
+    patch.setenv("NLD_TASK_SIZE", "0.0007")
     for name, size in SIZES.items():
         patch.setattr(f"nld_dask.{name}", size)
 

@@ -9,7 +9,7 @@ import pytest
 
 from nld_dask.analyses.classify.learning import load_model
 from nld_dask.base import files
-from nld_dask.features import fragments
+from nld_dask.engine.graph import Task
 from nld_dask.parser import plain
 from tests.cluster.helpers import contents, litter, results
 from tests.cluster.small_tasks import leave_out_the_report
@@ -77,16 +77,17 @@ def test_a_changed_classifier_reuses_trees_grammars_and_counts(rerun, tiny):
 
 
 def test_a_chain_resumes_from_its_checkpoint_to_the_same_sample(rerun, tiny, monkeypatch):
-    advance, advanced = fragments._Sweeps.run, []
+    run_task, advanced = Task.run, []
 
-    def interrupted_once(step, trees, previous):
-        if previous and None not in advanced:
-            advanced.append(None)
-            raise KeyboardInterrupt
-        advanced.append((step, trees.of_node.tobytes()))
-        return advance(step, trees, previous)
+    def interrupted_once(task, *arguments):
+        if task.stage == "induce":
+            if task.arguments[-1] and None not in advanced:  # It starts from a checkpoint.
+                advanced.append(None)
+                raise KeyboardInterrupt
+            advanced.append(task.key)
+        return run_task(task, *arguments)
 
-    monkeypatch.setattr(fragments._Sweeps, "run", interrupted_once)
+    monkeypatch.setattr(Task, "run", interrupted_once)
     rerun(out="new", status=130)
     assert len(contents("new/tables/chains")) == 1
     rerun(out="new")
@@ -106,20 +107,16 @@ def test_a_folder_that_is_not_ours_is_left_alone(rerun):
 
 @pytest.mark.parametrize("where", ["tables/held-out", "tables/models", "model", "last"])
 def test_a_full_disk_leaves_the_earlier_model_and_scores_whole(rerun, tiny, monkeypatch, where):
-    filling, published = files.contents._filling, []
     count = len(files.read_json("run/run.json")["files"]) + 1
 
-    def no_room(descriptor):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-    def fills_up(partial):
-        published.extend([] if "tables" in partial.parts else [partial])
-        if f"/run/{where}/" in str(partial) or (where == "last" and len(published) == count):
-            patch.setattr(os, "fsync", no_room)
-        return filling(partial)
+    def fills_up(descriptor):
+        partials = [path for path in litter("run") if path.suffix == ".partial"]
+        published = [path for path in partials if "tables" not in path.parts]
+        if any(path.parent == Path("run", where) for path in partials) or len(published) == count:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
-        patch.setattr(files.contents, "_filling", fills_up)
+        patch.setattr(os, "fsync", fills_up)
         rerun("--set", ANOTHER_CLASSIFIER, status=74)
     line = rerun.result.err.splitlines()[-1]
     assert line.startswith(f"nld: error: No space left on device: {Path('run').resolve()}")

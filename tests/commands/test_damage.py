@@ -1,8 +1,9 @@
 """The store is a cache: whatever happens to a table, the same command makes it again."""
 
-import pickle
 import shlex
 import shutil
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import pyarrow as pa
@@ -204,13 +205,10 @@ def test_no_changed_byte_gives_another_table(tmp_path):
     assert harmless == len("nld-crc32")
 
 
-def test_the_url_comes_back_from_a_worker_but_stays_out_of_its_log(monkeypatch):
-    for name in ("one_thread", "_reuse_freed_memory"):
-        monkeypatch.setattr(worker, name, lambda: None)
-    monkeypatch.setattr(worker.os, "environ", {})
+def test_the_url_comes_back_from_a_worker_but_stays_out_of_its_log():
     url = "memory://me:hunter2@store/trees/lost.parquet"
     task = Task("count-0", "count", files.read_table, (url,), (), (), 1)
-    with pytest.raises(Damaged) as failure:
-        worker.perform(None, task, {})
-    assert pickle.loads(pickle.dumps(failure.value)).url == url
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool, pytest.raises(Damaged) as failure:
+        pool.submit(worker.perform, None, task, {}).result()
+    assert failure.value.url == url
     assert "hunter2" not in f"{failure.value!r}{failure.value.__notes__}"

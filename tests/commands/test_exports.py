@@ -6,7 +6,6 @@ import random
 import pyarrow as pa
 import pytest
 
-from nld_dask.engine.storage import exports
 from nld_dask.engine.storage.exports import check_output, csv_bytes
 
 VALUES = {
@@ -22,13 +21,13 @@ VALUES = {
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_csv_is_what_the_standard_library_writes(monkeypatch, seed):
-    monkeypatch.setattr(exports, "_ROWS_AT_ONCE", 17)
+def test_csv_is_what_the_standard_library_writes(seed):
     rng = random.Random(seed)
     count, kinds = rng.choice([0, 1, 50]), rng.sample(list(VALUES), rng.randint(1, len(VALUES)))
     table = pa.table(
         {f"{it}, a": pa.array(rng.choices([None, *VALUES[it]], k=count), it) for it in kinds}
     )
+    table = pa.concat_tables([table[:17], table[17:]])
     rows = [table.column_names, *(row.values() for row in table.to_pylist())]
     csv.writer(expected := io.StringIO()).writerows(rows)
     assert csv_bytes(table) == expected.getvalue().encode()

@@ -153,9 +153,8 @@ def test_only_what_a_missing_table_needs_is_run(tmp_path):
 
 
 def test_a_long_task_shows_signs_of_life(monkeypatch, caplog):
-    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0.01)
     monkeypatch.setattr(progress.log, "propagate", True)
-    with caplog.at_level(logging.INFO, "nld_dask"), progress.progress_of(["learn"]):
+    with caplog.at_level(logging.INFO, "nld_dask"), progress.progress_of(["learn"], 0.01):
         deadline = time.monotonic() + 30
         while not caplog.messages and time.monotonic() < deadline:
             time.sleep(0.01)

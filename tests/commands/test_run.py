@@ -59,7 +59,7 @@ def test_partitioning_changes_no_result(nld, corpus, quick, tmp_path, monkeypatc
     nld("run", corpus, *quick, "--out", "whole")
     monkeypatch.setattr("nld_dask.corpus.partitions._WORDS_A_PARTITION", 700)
     monkeypatch.setattr("nld_dask.corpus.reading._BYTES_A_TASK", 30_000)
-    monkeypatch.setattr("nld_dask.features.fragments._SAMPLED_TREES_A_STEP", 500)
+    monkeypatch.setenv("NLD_TASK_SIZE", "0.001")
     nld("run", corpus, *quick, "--out", "parts")
     assert len(json.loads((tmp_path / "parts/run.json").read_text())["partitions"]) > 3
     for name in ("scores.csv", "held-out.parquet", "chains.csv", "model/model.json"):
@@ -97,8 +97,7 @@ def test_counts_too_many_to_hold_give_the_same_results(nld, corpus, tmp_path, mo
     monkeypatch.setattr("nld_dask.corpus.partitions._WORDS_A_PARTITION", 700)
     monkeypatch.setattr("nld_dask.analyses.classify.learning.ridge.MOST_ROWS", 0)
     nld(*arguments, "held")
-    monkeypatch.setattr("nld_dask.analyses.classify.experiment._WORDS_HELD_AT_ONCE", 0)
-    monkeypatch.setattr("nld_dask.corpus.counting._PARTITIONS_A_BAND", 2)
+    monkeypatch.setenv("NLD_TASK_SIZE", "0.0001")
     nld(*arguments, "banded")
     held, banded = (load_model(str(tmp_path / it)) for it in ("held", "banded"))
     assert banded.weight_table()["feature"] == held.weight_table()["feature"]

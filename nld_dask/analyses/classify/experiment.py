@@ -18,13 +18,13 @@ from nld_dask.analyses.classify.learning.system import BASELINE_PREFIX, MOST_SVM
 from nld_dask.analyses.classify.systems import Systems
 from nld_dask.base.arrays import Ints, numbered, offsets_of, positions_in
 from nld_dask.base.notes import Note
-from nld_dask.base.planning import Deferred, now, reduced
+from nld_dask.base.planning import Deferred, now, reduced, task_size
 from nld_dask.corpus.counting import Counting, FamilyTables, StoredBand, bands_of, count
 from nld_dask.corpus.induction import Grammar, induce_grammars
 from nld_dask.corpus.partitions import ParsedCorpus
 from nld_dask.engine.graph import Graph
 from nld_dask.engine.storage.store import Table, read_all
-from nld_dask.features.bands import Band, BandSource, half_of, joined_bands
+from nld_dask.features.bands import Band, half_of, joined_bands
 from nld_dask.features.fragments import InducedGrammar
 from nld_dask.features.recipe import Recipe
 from nld_dask.stats.shuffles import sample_rows
@@ -233,7 +233,7 @@ class _Learner:
         self._call = partial(graph.value, "learn")
         self._documents = corpus.documents.select(["id", "label", "unit", "words"])
         self._words = corpus.documents["words"].to_numpy()
-        self._is_small = self._words.sum() <= _WORDS_HELD_AT_ONCE
+        self._is_small = self._words.sum() <= task_size(_WORDS_HELD_AT_ONCE)
 
     def fit(
         self, system: System, counts: FamilyTables, rows: Ints, *, calibrate: bool
@@ -248,7 +248,7 @@ class _Learner:
         recipe = recipe.model_copy(update={"trees_by": tuple(sorted(parsers))})
         rest = documents, self._training.seed, self._training.precision, calibrate
         labels = len(documents["label"].unique())
-        if self._words[rows].sum() <= _WORDS_HELD_AT_ONCE and is_exact(
+        if self._words[rows].sum() <= task_size(_WORDS_HELD_AT_ONCE) and is_exact(
             system.rows_a_document * len(rows), labels
         ):
             bands = [band for band, _ in self._bands(system, counts, rows, loaded=True)]
@@ -280,7 +280,7 @@ class _Learner:
 
     def _bands(
         self, system: System, counts: FamilyTables, rows: Ints, *, loaded: bool
-    ) -> list[tuple[Deferred[BandSource], Ints]]:
+    ) -> list[tuple[Deferred[Band], Ints]]:
         """Each band of some documents, with those of them that it holds."""
         if self._is_small:
             every = self.as_one_band(counts, np.arange(len(self._words)), by_sentence=system.votes)

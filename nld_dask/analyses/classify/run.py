@@ -171,19 +171,25 @@ def _splits(
 ) -> tuple[dict[str, list[Fold]], dict[str, list[Note]]]:
     """The folds of each split that has any, and the notes on every split."""
     evaluation = _evaluation(job)
-    made = {str(it): make_folds(it, documents, evaluation, job.seed) for it in evaluation.splits}
+    made = {
+        str(split): make_folds(split, documents, evaluation, job.seed)
+        for split in evaluation.splits
+    }
     splits = {split: folds for split, (folds, _) in made.items() if folds}
     return splits, {split: notes for split, (_, notes) in made.items()}
 
 
 def _refuse_if_unevaluable(texts: pa.Table, job: RunJob) -> None:
-    """Cutting texts into pieces makes no new units, so this can be known before parsing."""
+    """Refuse a corpus that has too few units to evaluate.
+
+    Cutting texts into pieces makes no new units, so this can be known before parsing.
+    """
     splits, notes = _splits(texts, job)
     if job.test is not None and "test" not in splits:
         why = "; ".join(note.message for note in notes["test"])
         raise NldError(f"the test set cannot be scored ({why})")
     if not splits:
-        reasons = dict.fromkeys(note.message for own in notes.values() for note in own)
+        reasons = dict.fromkeys(note.message for of_split in notes.values() for note in of_split)
         raise NldError(
             f"nothing can be evaluated ({'; '.join(reasons) or 'the job names no split'}); "
             "`nld train` and `nld predict` work without an evaluation"
@@ -198,7 +204,7 @@ def _results(
     runner, review, corpus = source.runner, source.review, source.parse(recipe.pieces)
     reference = parse_reference(source, outsiders, corpus, recipe.pieces)
     splits, by_split = _splits(corpus.documents, job)
-    limits = [note.about(split) for split, own in by_split.items() for note in own]
+    limits = [note.about(split) for split, of_split in by_split.items() for note in of_split]
     feasible, left_out = without_costly_baselines(systems, corpus)
     limits += left_out + caps_reached(recipe, feasible.every, corpus)
     notes = notes + corpus.notes + log_notes(limits)
@@ -223,7 +229,7 @@ def _results(
         quotes=job.report.quotes,
     )
     notes += log_notes(confounds)
-    runner.run([*experiment.tables, *predicted, *(it.findings for it in transfer)])
+    runner.run([*experiment.tables, *predicted, *(family.findings for family in transfer)])
 
     model = open_model(experiment.model)
     parts = [table.read() for table in predicted] or [no_verdicts(model, question)]
@@ -245,8 +251,9 @@ def _results(
         "predicted": len(verdicts) - verdicts["label"].null_count,
         "rejected": len(review.rejections),
         "partitions": [
-            it._asdict() | {"trees": it.trees.name, "documents": it.documents.name}
-            for it in corpus.partitions
+            partition._asdict()
+            | {"trees": partition.trees.name, "documents": partition.documents.name}
+            for partition in corpus.partitions
         ],
         "tables": sorted(graph.used),
     }
@@ -269,8 +276,11 @@ def _result_files(
 ) -> dict[str, bytes]:
     """Each file's path within the run's folder, and its content. The page details `labels`."""
     held_out, grammars = read_all(experiment.held_out), experiment.grammars.items()
-    distinctive = [_distinctive(it, labels) for it in transfer]
-    chains = {name: trace_table([it.read() for it in own.checkpoints]) for name, own in grammars}
+    distinctive = [_distinctive(tables, labels) for tables in transfer]
+    chains = {
+        name: trace_table([table.read() for table in grammar.checkpoints])
+        for name, grammar in grammars
+    }
     tables = {
         "scores.csv": score_table(held_out, experiment.training_sizes),
         "predictions.csv": verdicts,
@@ -278,7 +288,7 @@ def _result_files(
         "transfer.csv": _transfer_rows(distinctive) if distinctive else None,
         "redundancy.csv": redundancy_table(experiment.redundancy),
         "chains.csv": _by_family(chains),
-        "fragments.parquet": _by_family({name: it.table.read() for name, it in grammars}),
+        "fragments.parquet": _by_family({name: grammar.table.read() for name, grammar in grammars}),
         "documents.parquet": corpus.documents,
         "held-out.parquet": held_out,
     }
@@ -322,12 +332,15 @@ def _distinctive(tables: TransferTables, labels: Sequence[str]) -> Distinctive:
 
 
 def _transfer_rows(families: Sequence[Distinctive]) -> pa.Table:
-    """Label by label, with six significant digits, which do not depend on the order of sums."""
+    """The rows of `transfer.csv`, to six digits, which do not depend on the order of sums."""
     rows = [
-        {key: float(f"{it:.6g}") if isinstance(it, float) else it for key, it in row.items()}
-        | {"family": own.name, "reading": own.family.describe(row["feature"])}
-        for own in families
-        for row in own.transfer.to_pylist()
+        {
+            key: float(f"{cell:.6g}") if isinstance(cell, float) else cell
+            for key, cell in row.items()
+        }
+        | {"family": found.name, "reading": found.family.describe(row["feature"])}
+        for found in families
+        for row in found.transfer.to_pylist()
     ]
     fields = list(families[0].transfer.schema)
     # Later columns follow those of the first release, which a script may take by position.

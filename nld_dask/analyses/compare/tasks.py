@@ -159,8 +159,8 @@ class Comparer:
         return tables
 
     def _tiles(
-        self, blocks: Sequence[Block], placed: list[Deferred[Floats]]
-    ) -> tuple[list[Deferred[Floats]], list[Deferred[Neighbours]]]:
+        self, blocks: Sequence[Block], placed: Sequence[Deferred[Floats]]
+    ) -> tuple[Sequence[Deferred[Floats]], list[Deferred[Neighbours]]]:
         """The distances between each pair of blocks, and each block's nearest neighbours."""
         call, tiles = self._call, []
         found: list[list[Deferred[Neighbours]]] = [[] for _ in blocks]

@@ -32,10 +32,12 @@ def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
         raise NldError(
             f"cannot use {url}: a bucket's URL takes no keys; set them in the environment"
         )
+    # Workers write all the time, and a remembered listing would deny that their files exist.
+    # Other file systems than these would hand the option on to a client that does not take it.
+    extra = OBJECT_STORES.get(url.partition("://")[0]) if "://" in url else None
     try:
-        filesystem, path = fsspec.url_to_fs(url)
+        filesystem, path = fsspec.url_to_fs(url, **({"use_listings_cache": False} if extra else {}))
     except ImportError as error:
-        extra = OBJECT_STORES.get(url.partition(":")[0])
         cure = f'run `pip install ".[{extra}]"` in the checkout' if extra else error
         raise NldError(f"{url} needs another package: {cure}") from None
     except ValueError as error:
@@ -44,10 +46,7 @@ def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
     if turn and isinstance(filesystem, LocalFileSystem) and not Path(before).is_dir():
         # `new/../texts` would seem not to exist, and would be `texts` once `new` had been made.
         path = Path(path).resolve().as_posix()
-    # Workers write all the time, and a remembered listing would deny that their files exist.
-    # The constructor's option would not do, since some file systems hand it on to their client.
-    filesystem.dircache.use_listings_cache = False
-    filesystem.dircache.clear()  # Other code in this process may have filled it.
+    filesystem.invalidate_cache()
     return filesystem, path
 
 

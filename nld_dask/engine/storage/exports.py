@@ -40,7 +40,9 @@ def check_output(out: str | None) -> None:
 
 def in_counting_order(table: pa.Table) -> pa.Table:
     """Sorted by id, with 9 before 10, so that a table's numbered rows come out as they went in."""
-    keys = [re.sub(r"\d+", lambda it: it[0].zfill(20), name) for name in table["id"].to_pylist()]
+    keys = [
+        re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in table["id"].to_pylist()
+    ]
     return table.take(pc.sort_indices(as_strings(keys)))
 
 

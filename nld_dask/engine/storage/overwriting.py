@@ -68,7 +68,7 @@ def check_log(url: str, inputs: Sequence[str]) -> None:
     _refuse_named("--log", url, inputs)
     name = Path(url).name
     is_read = format_of(name).kind != "other" and not is_litter(name)
-    joins = is_read and any(files.is_within(url, it) for it in _corpus_folders(url, inputs))
+    joins = is_read and any(files.is_within(url, folder) for folder in _corpus_folders(url, inputs))
     if joins or _in_corpora([url], inputs):
         raise NldError(f"--log would write into the corpus, at {url}; end its name in .log")
 
@@ -83,9 +83,15 @@ def _refuse_named(option: str, url: str, inputs: Sequence[str]) -> None:
 
 def _beside(url: str, inputs: Sequence[str]) -> list[str]:
     """The inputs on the same kind of storage as a URL. `zip://a::b.zip` is stored in `b.zip`."""
-    stored = [it.rpartition("::")[2] if "://" in it else it for it in inputs if it.strip()]
+    stored = [
+        source.rpartition("::")[2] if "://" in source else source
+        for source in inputs
+        if source.strip()
+    ]
     protocol = files.locate(url)[0].protocol
-    return [it for it in dict.fromkeys(stored) if files.locate(it)[0].protocol == protocol]
+    return [
+        source for source in dict.fromkeys(stored) if files.locate(source)[0].protocol == protocol
+    ]
 
 
 def _is_file_of(url: str, source: str) -> bool:
@@ -97,7 +103,7 @@ def _is_part_of(url: str, folder: str) -> bool:
     if not files.is_folder(folder):
         return False
     stores = folder, files.join(folder, OWN_STORE)
-    if _TABLE.search(files.canonical(url)) and any(files.is_within(url, it) for it in stores):
+    if _TABLE.search(files.canonical(url)) and any(files.is_within(url, store) for store in stores):
         return files.exists(files.join(folder, OUTPUT_MARKER))
     names = [OUTPUT_MARKER, *_MANIFESTS]
     for manifest in _MANIFESTS:
@@ -113,7 +119,8 @@ def _corpus_folders(url: str, inputs: Sequence[str]) -> list[str]:
     return [
         folder
         for folder in _beside(url, inputs)
-        if files.is_folder(folder) and not any(files.exists(files.join(folder, it)) for it in signs)
+        if files.is_folder(folder)
+        and not any(files.exists(files.join(folder, sign)) for sign in signs)
     ]
 
 

@@ -21,8 +21,8 @@ _LIBRARIES = ("dask", "numba", "numpy", "onnxruntime", "pyarrow", "scikit-learn"
 
 
 def versions() -> dict[str, str]:
-    own = {"nld_dask": __version__, "python": platform.python_version()}
-    return own | {library: version(library) for library in _LIBRARIES}
+    base = {"nld_dask": __version__, "python": platform.python_version()}
+    return base | {library: version(library) for library in _LIBRARIES}
 
 
 def new_record(**entries: Any) -> dict[str, Any]:

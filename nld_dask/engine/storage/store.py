@@ -128,7 +128,9 @@ def retry_on_damaged_table(store: str, work: Callable[[], Result]) -> Result:
             files.remove(files.join(store, name))
             folder = name.partition("/")[0]
             # A power cut can damage thousands, and beginning again for each would take too long.
-            if folder not in searched and any(it.startswith(f"{folder}/") for it in remakes):
+            if folder not in searched and any(
+                remade.startswith(f"{folder}/") for remade in remakes
+            ):
                 searched.add(folder)
                 _delete_damaged(store, folder)
             remakes[name] += 1

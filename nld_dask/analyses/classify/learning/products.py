@@ -40,24 +40,24 @@ def _checked(dense: Floats, rows: int) -> Floats:
 @kernel
 def _add_times(columns: Compressed, weights: Floats, scores: Floats) -> None:
     starts, rows, values = columns
-    own = np.zeros((1, LANES), np.float32)
+    lanes = np.zeros((1, LANES), np.float32)
     for feature in range(len(weights)):
         if starts[feature] < starts[feature + 1]:
             for lane in range(weights.shape[1]):
-                own[0, lane] = weights[feature, lane]
+                lanes[0, lane] = weights[feature, lane]
             for entry in range(starts[feature], starts[feature + 1]):
-                add_scaled_row(scores, rows[entry], own, 0, values[entry])
+                add_scaled_row(scores, rows[entry], lanes, 0, values[entry])
 
 
 @kernel
 def _add_transposed_times(columns: Compressed, scores: Floats, total: Floats) -> None:
     starts, rows, values = columns
-    own = np.zeros((1, LANES), np.float32)
+    lanes = np.zeros((1, LANES), np.float32)
     for feature in range(len(total)):
         if starts[feature] < starts[feature + 1]:
             for lane in range(LANES):
-                own[0, lane] = 0
+                lanes[0, lane] = 0
             for entry in range(starts[feature], starts[feature + 1]):
-                add_scaled_row(own, 0, scores, rows[entry], values[entry])
+                add_scaled_row(lanes, 0, scores, rows[entry], values[entry])
             for lane in range(total.shape[1]):
-                total[feature, lane] += own[0, lane]
+                total[feature, lane] += lanes[0, lane]

@@ -116,9 +116,9 @@ class Weights:
         # This is one over the label's effective number of units. The fewer they are, the less their
         # own mean is trusted as their centre, and a lone unit is measured from the overall mean.
         self._pull = np.bincount(labels, self._in_label * leverage)[labels]
-        own = 1 - self._pull
+        trust = 1 - self._pull
         # A unit lies too near a centre that it helped to set, by this factor.
-        self._shrinkage = np.sqrt(1 - 2 * own * leverage + own**2 * self._pull)
+        self._shrinkage = np.sqrt(1 - 2 * trust * leverage + trust**2 * self._pull)
 
     def score(self, value: float, effects: Floats) -> Score:
         """A score that changes, to first order, as the weighted mean of the rows' `effects`."""
@@ -173,8 +173,8 @@ def score_table(
 
 def best_baseline(scores: Sequence[Mapping[str, Any]], split: str) -> Mapping[str, Any] | None:
     """The row of the baseline with the highest balanced accuracy in a split."""
-    own = (row for row in scores if row["split"] == split)
-    baselines = (row for row in own if row["system"].startswith(BASELINE_PREFIX))
+    of_split = (row for row in scores if row["split"] == split)
+    baselines = (row for row in of_split if row["system"].startswith(BASELINE_PREFIX))
     return max(baselines, key=lambda row: round(row["balanced_accuracy"], 6), default=None)
 
 
@@ -184,14 +184,16 @@ def _score_split(
     units, labels = pc.unique(rows["unit"]), pc.unique(rows["label"]).sort()
     scores, balanced = [], {}
     for system in pc.unique(rows["system"]).to_pylist():
-        own = rows_of(rows, system, split).sort_by([("fold", "ascending"), ("id", "ascending")])
-        outcomes = Outcomes(
-            numbered(own["fold"])[1],
-            pc.index_in(own["unit"], units).to_numpy(),
-            pc.index_in(own["label"], labels).to_numpy(),
-            pc.index_in(own["predicted"], labels).fill_null(len(labels)).to_numpy(),
+        of_system = rows_of(rows, system, split).sort_by(
+            [("fold", "ascending"), ("id", "ascending")]
         )
-        row = {"system": system, "split": split, **_summary(own, outcomes)}
+        outcomes = Outcomes(
+            numbered(of_system["fold"])[1],
+            pc.index_in(of_system["unit"], units).to_numpy(),
+            pc.index_in(of_system["label"], labels).to_numpy(),
+            pc.index_in(of_system["predicted"], labels).fill_null(len(labels)).to_numpy(),
+        )
+        row = {"system": system, "split": split, **_summary(of_system, outcomes)}
         row["training_documents"] = training_sizes.get((system, split))
         measured = measures(outcomes, len(units))
         for name, (score, by_fold) in measured.items():
