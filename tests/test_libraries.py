@@ -20,7 +20,8 @@ def python(code, folder, **variables):
 def test_a_kernel_is_compiled_again_when_a_helper_in_another_file_changes(tmp_path):
     (package := tmp_path / "nld_dask").mkdir()
     (package / "__init__.py").touch()
-    shutil.copy(PACKAGE / "jit.py", package)
+    (package / "base").mkdir()
+    shutil.copy(PACKAGE / "base/jit.py", package / "base")
     (package / "outer.py").write_text(
         "from nld_dask.base.jit import kernel, _cache_is_empty\n"
         "from nld_dask.inner import inner\n"

@@ -9,10 +9,8 @@ import pandas as pd
 import pytest
 
 import nld_dask
+from nld_dask.analyses import load_command
 from nld_dask.analyses.classify.learning import model
-from nld_dask.analyses.compare import command as compare
-from nld_dask.analyses.style import command as style
-from nld_dask.analyses.verify import command as verify
 from nld_dask.engine.storage import record, store
 from nld_dask.parser import folder as parser_folder
 from nld_dask.parser import load_parser, parser_identity
@@ -97,7 +95,7 @@ def test_a_released_run_is_replaced_by_a_rerun(released):
 def test_released_style_tables_are_replaced_by_ones_with_all_their_columns(released):
     earlier = {path: pd.read_csv(path) for path in Path("style").glob("*.csv")}
     released("style", "parsed.parquet", "--out", "style")
-    assert version_in("style/style.json") == style._FOLDER.format_version
+    assert version_in("style/style.json") == load_command("style").results.folder.format_version
     for path, table in earlier.items():
         assert set(table.columns) <= set(pd.read_csv(path).columns), path
     stored = earlier[Path("style/sentences.csv")]
@@ -126,9 +124,9 @@ def test_the_manual_gives_the_version_of_each_format():
     assert listed == {
         "model": model.FORMAT_VERSION,
         "run": record.FORMAT_VERSION,
-        "style tables": style._FOLDER.format_version,
-        "verification tables": verify._FOLDER.format_version,
-        "comparison": compare._FOLDER.format_version,
+        "style tables": load_command("style").results.folder.format_version,
+        "verification tables": load_command("verify").results.folder.format_version,
+        "comparison": load_command("compare").results.folder.format_version,
         "parser": parser_folder.FORMAT,
         "store": store.STORE_FORMAT,
     }

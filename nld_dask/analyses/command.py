@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from nld_dask.analyses import COMMANDS, FUNCTIONS
 from nld_dask.analyses.job import CorpusSettings, Job
-from nld_dask.analyses.job_file import bundled_jobs, load_settings, merged, nested
+from nld_dask.analyses.job_file import files_named_by, load_settings, merged, nested
 from nld_dask.analyses.results import Results
 from nld_dask.base import files
 from nld_dask.base.errors import NldError
@@ -145,7 +145,7 @@ class Command(Generic[Model]):
         """All that the command may read."""
         if not isinstance(settings, Job):
             return [url for _, url in marked_values(settings, Input)]
-        return [*settings.inputs, str(bundled_jobs().get(job, job))]
+        return [*settings.inputs, *files_named_by(job)]
 
     def perform(self, settings: Model, job: str) -> Outcome:
         """Do the work, unless it would write over an input.

@@ -50,10 +50,24 @@ def load_settings(model: type[Model], command: str, job: str, *given: Mapping[st
         settings = _overlaid(settings, _with_full_paths(model, tables, "."))
     if is_job:
         settings["given"] = [".".join(keys) for tables in given for keys in _leaves(tables)]
+        if settings["given"].count("corpus.path") > 1:
+            raise NldError("the corpus is named twice; leave out `corpus.path`")
     try:
         return model.model_validate(settings)
     except ValidationError as error:
         raise NldError(f"job {job}: " * is_job + first_problem(error)) from None
+
+
+def files_named_by(job: str) -> list[str]:
+    """A job's file and the inputs that it names, whichever command reads them."""
+    if job in bundled_jobs():
+        return [str(bundled_jobs()[job])]
+    widest = load_command("run").settings
+    tables = _read(widest, job, ())
+    paths = [
+        _value_at(tables, setting.keys) for setting in settings_in(widest) if setting.mark(Input)
+    ]
+    return [job, *(path for path in paths if isinstance(path, str))]
 
 
 def nested(keys: Keys, value: Any) -> dict[str, Any]:

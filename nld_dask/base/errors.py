@@ -45,6 +45,12 @@ class NldError(ValueError):
         super().__init__(redacted(message))
 
 
+class Misuse(NldError):
+    """Arguments or options that do not go together."""
+
+    exit_code = 2
+
+
 class Damaged(NldError):
     """A file that nld wrote is missing, or is no longer as it was written."""
 

@@ -145,10 +145,12 @@ def test_predicting_does_not_import_scikit_learn(fitted, tmp_path):
     save(fitted, str(tmp_path))
     script = """
 import sys, numpy, scipy.sparse
-from nld_dask import arrays, learn
+from nld_dask.analyses.classify import learning as learn
+from nld_dask.base import arrays
+from nld_dask.features.bands import Band
 from nld_dask.features.family import Counts
 counts = Counts(arrays.as_strings(["w0001", "x"]), scipy.sparse.csr_array(numpy.float32([[1, 2]])))
-band = learn.bands.Band({"f": counts}, numpy.arange(2))
+band = Band({"f": counts}, numpy.arange(2))
 learn.predict(learn.load_model(sys.argv[1]), band, ["a"], [5]).to_pylist()
 print({"sklearn", "scipy.stats"} & set(sys.modules))
 """

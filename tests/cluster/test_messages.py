@@ -59,7 +59,7 @@ def test_credentials_reach_neither_the_terminal_nor_the_log_nor_the_run(nld, tmp
 
 
 def test_an_unforeseen_failure_is_one_line_and_its_traceback_is_logged(nld, tiny, monkeypatch):
-    monkeypatch.setattr("nld_dask.reading.read_sources", lambda *_: 1 / 0)
+    monkeypatch.setattr("nld_dask.corpus.reading.read_sources", lambda *_: 1 / 0)
     said = nld("check", tiny.corpus, "--quiet", "--log", "logs/nld.log", status=70).err
     assert re.fullmatch(r"nld: error: unexpected ZeroDivisionError in the read stage.*\n", said)
     lines = Path("logs/nld.log").read_text().splitlines()

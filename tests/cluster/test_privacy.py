@@ -67,7 +67,7 @@ def test_the_next_command_deletes_the_texts_of_a_killed_one(tmp_path, monkeypatc
     (temporary / "nld-notes").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(temporary))
     script = (
-        "import os\nfrom nld_dask import files\n"
+        "import os\nfrom nld_dask.base import files\n"
         "with files.temporary_folder() as folder:\n"
         "    files.write_bytes(folder + '/killed', b'An essay.')\n"
         "    os._exit(0)"

@@ -68,7 +68,8 @@ def test_labels_and_the_layout_of_tasks_change_nothing(compare, monkeypatch):
 def test_texts_are_read_whole_unless_a_cap_is_given(compare, tmp_path):
     (job := tmp_path / "job.toml").write_text('extends = "lexical"\n[pieces]\nmax_sentences = 5')
     table = frame(each=1, sentences=12)
-    assert set(compare(table, job=job).texts["sentences"]) == {12}
+    assert set(compare(table, job="lexical").texts["sentences"]) == {12}
+    assert set(compare(table, job=job).texts["sentences"]) == {5}
     assert set(compare(table, job=job, max_sentences=7).texts["sentences"]) == {7}
 
 

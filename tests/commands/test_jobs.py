@@ -37,4 +37,7 @@ def test_a_job_extends_another_and_its_paths_are_its_own(tmp_path):
 
 def test_a_job_without_systems_has_the_defaults(tmp_path):
     (tmp_path / "mine.toml").write_text("seed = 3")
-    assert dict(load_job(str(tmp_path / "mine.toml"))) == dict(load_job("default", {"seed": 3}))
+    assert (
+        load_job(str(tmp_path / "mine.toml")).model_dump()
+        == load_job("default", {"seed": 3}).model_dump()
+    )

@@ -9,7 +9,7 @@ from nld_dask.base.planning import now
 from nld_dask.features.bands import Band
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.finding.queries import query_of
-from nld_dask.features.recipe import FAMILIES
+from nld_dask.features.recipe import FAMILIES, Recipe
 from nld_dask.syntax.trees import from_brackets
 from tests.corpora import load_job
 
@@ -65,7 +65,15 @@ def test_a_model_keeps_its_patterns_and_needs_the_file_no_more(tmp_path):
     counts = job.family("constructions").count(documents(0, 1, 2, 3))
     about = pa.table({"label": list("abb"), "unit": list("xyz"), "words": [5, 5, 6]})
     band = Band({"constructions": counts}, np.arange(4))
-    stored = model_files(fit_model(now, system, job.recipe([system]), [band], about))
+    stored = model_files(
+        fit_model(
+            now,
+            system,
+            Recipe(features={"constructions": job.family("constructions")}),
+            [band],
+            about,
+        )
+    )
     (tmp_path / "mine.toml").unlink()
 
     model = model_from(stored)

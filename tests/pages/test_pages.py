@@ -197,8 +197,8 @@ def test_fifty_labels_fit_the_page(tmp_path):
         assert "Language 49" in (tmp_path / "run" / "figures" / f"{name}.svg").read_text("utf-8")
 
 
-def test_the_sample_s_page_says_that_it_is_model_written(run_with, monkeypatch):
-    monkeypatch.setattr("nld_dask.analyses.classify.run.is_sample", lambda _: True)
+def test_the_sample_s_page_says_that_it_is_model_written(run_with, corpus, monkeypatch):
+    monkeypatch.setattr("nld_dask.analyses.classify.training_corpus.SAMPLE", str(corpus))
     assert "model-written" in soup(run_with() / "report.html").select_one("#result").text
 
 

@@ -132,11 +132,11 @@ def test_a_new_format_needs_only_a_module_and_its_line(tmp_path):
     shutil.copytree(
         Path(corpus.__file__).parents[1], copy, ignore=shutil.ignore_patterns("weights", "__py*")
     )
-    (copy / "corpus/readers/shouted.py").write_text(
+    (copy / "reading/readers/shouted.py").write_text(
         "from nld_dask.reading.records import Content\n"
         "def read(data): return Content(data.decode().upper())"
     )
-    listed = copy / "corpus/formats.py"
+    listed = copy / "reading/formats.py"
     line = 'DOCUMENTS = {"rtf": Reader("shouted", "rtf"),'
     listed.write_text(listed.read_text().replace("DOCUMENTS = {", line))
     (tmp_path / "texts/Thai").mkdir(parents=True)
@@ -185,7 +185,7 @@ def test_reading_stays_light(write):
     folder = write({"huge.txt.gz": huge, "a.txt": "Fine."})
     script = f"""if True:
         import sys, tracemalloc
-        from nld_dask import corpus
+        from nld_dask import reading as corpus
         assert not {{"bs4", "lxml", "openpyxl"}} & set(sys.modules)
         tracemalloc.start()
         reading = corpus.read_corpus({str(folder)!r})

@@ -55,10 +55,10 @@ def test_a_match_on_a_word_marks_it(essays, capsys):
         (["--tregex", "NP !< DET"], 0, "warning: the trees have no label 'DET'"),
         (["--tregex", "NP < JJ"], 0, "warning: no tree has the label 'JJ'"),
         (["--tregex", "/SBJ/"], 1, "asks for function tags"),
-        (["--tregex", "NP", "--tregex=VP"], 2, "--tregex takes one value"),
+        (["--tregex", "NP", "--tregex=VP"], 2, "it takes one value"),
         (["--tregex", "NP", "--family", "pr"], 1, "leave out --family"),
-        (["--tregex", "NP", "(DT the)"], 2, "give one FRAGMENT or --tregex"),
-        ([], 2, "give one FRAGMENT or --tregex"),
+        (["--tregex", "NP", "(DT the)"], 2, "give either a fragment or a Tregex"),
+        ([], 2, "give either a fragment or a Tregex"),
     ],
 )
 def test_mistakes_are_named(essays, capsys, arguments, status, said):

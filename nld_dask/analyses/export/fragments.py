@@ -15,7 +15,7 @@ from nld_dask.analyses.job import (
     out_option,
 )
 from nld_dask.base import files
-from nld_dask.base.errors import NldError
+from nld_dask.base.errors import Misuse, NldError
 from nld_dask.base.settings import Option, Output, Settings, first_problem
 from nld_dask.corpus.induction import induce, select_trees
 from nld_dask.corpus.intake import Corpus
@@ -92,7 +92,7 @@ def fragments(job: FragmentsJob) -> Outcome:
 def _family(settings: GrammarSettings, *, has_trace: bool, masks: bool) -> FragmentFamily:
     sampler = settings.model_dump(exclude={"method", "mask", "binarise"}, exclude_none=True)
     if settings.method != "btsg" and (sampler or has_trace):
-        raise NldError(f"--{next(iter(sampler), 'trace')} is only for --method btsg")
+        raise Misuse(f"--{next(iter(sampler), 'trace')} is only for --method btsg")
     view = {"mask": settings.mask or masks, "binarise": settings.binarise}
     try:
         family = make_family(settings.method, view | sampler)

@@ -18,7 +18,7 @@ from nld_dask.analyses.search.recovery import Unrecoverable, trees_again
 from nld_dask.analyses.search.results import LINES_SHOWN, found_of, show_matches
 from nld_dask.base import files
 from nld_dask.base.arrays import as_strings, indices_in
-from nld_dask.base.errors import Damaged, NldError
+from nld_dask.base.errors import Damaged, Misuse, NldError
 from nld_dask.base.settings import Option, Output, unknown
 from nld_dask.corpus.intake import Corpus
 from nld_dask.corpus.partitions import Partition
@@ -79,7 +79,7 @@ def search(job: SearchJob) -> Outcome:
     --tregex, leave it out. CORPUS may be a run's folder.
     """
     if (job.fragment is None) == (job.tregex is None):
-        raise NldError("give either a fragment or a Tregex pattern, in quotes, and the corpus")
+        raise Misuse("give either a fragment or a Tregex pattern, in quotes, and the corpus")
     check_output(job.out)
     text = str(job.fragment) if job.tregex is None else Pattern(job.tregex)
     find = partial(_search, job, text, job.source, job.family_name)

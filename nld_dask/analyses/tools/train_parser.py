@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from nld_dask.analyses.command import Argument, Outcome, command
 from nld_dask.analyses.job import out_option
-from nld_dask.base.errors import NldError
+from nld_dask.base.errors import Misuse
 from nld_dask.base.settings import Input, Option, Output, Settings
 from nld_dask.pages.terminal import say
 from nld_dask.parser import training
@@ -47,7 +47,7 @@ class ParserTraining(Settings):
 def train_parser(settings: ParserTraining) -> Outcome:
     """TREEBANKS are files or folders. Run it again to resume after an interruption."""
     if settings.minutes and settings.steps:
-        raise NldError("give --minutes or --steps, not both")
+        raise Misuse("give --minutes or --steps, not both")
     network = settings.model_dump(include=_NETWORK, exclude_none=True)
     training.train_parser(
         settings.treebanks,
