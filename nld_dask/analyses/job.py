@@ -15,7 +15,6 @@ from nld_dask.engine.progress import log_notes
 from nld_dask.engine.runner import Runner, with_runner
 from nld_dask.engine.settings import ClusterSettings, cluster_option
 from nld_dask.features.family import Family
-from nld_dask.features.fragments import InducedGrammar
 from nld_dask.features.recipe import FAMILIES, Families
 from nld_dask.parser import spacy_models
 from nld_dask.reading.options import CorpusOptions, reading_option
@@ -210,7 +209,7 @@ class FeatureJob(MaskingJob):
         for name, family in self.features.items():
             if family.sized_by is not None:
                 sizing = self.family(family.sized_by)
-                if not isinstance(sizing, InducedGrammar) or sizing.sized_by is not None:
+                if not sizing.is_induced or sizing.sized_by is not None:
                     raise ValueError(f"the `size` of {name!r} must be a number or a btsg family")
         return self
 

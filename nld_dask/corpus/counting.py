@@ -20,7 +20,6 @@ from nld_dask.engine.graph import Graph
 from nld_dask.engine.storage.store import Table
 from nld_dask.features.bands import Band
 from nld_dask.features.family import Counts, Family, stack
-from nld_dask.features.fragments import FragmentFamily
 from nld_dask.syntax.grammar.matcher import Matcher
 
 _WORDS_A_SECOND = 500_000
@@ -72,7 +71,7 @@ def _count(
     sentences, halves = documents.by_sentence(), cache(documents.halves)
     for family, grammar, by_sentence, half in countings:
         rows = sentences if by_sentence else documents if half is None else halves(half)
-        if grammar and isinstance(family, FragmentFamily):
+        if grammar:
             yield counts_table(family.match(rows, _matcher(grammar)))
         else:
             yield counts_table(family.count(rows))

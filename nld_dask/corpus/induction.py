@@ -16,7 +16,7 @@ from nld_dask.base.arrays import Ints, as_strings, from_bytes, interned, offsets
 from nld_dask.corpus.partitions import ParsedCorpus
 from nld_dask.engine.graph import Graph
 from nld_dask.engine.storage.store import Table
-from nld_dask.features.fragments import FragmentFamily, InducedGrammar, Step, View
+from nld_dask.features.fragments import FragmentFamily, InducedGrammar, Step, View, induced_among
 from nld_dask.features.recipe import Recipe
 from nld_dask.syntax.trees import Forest, Productions, derived, from_brackets, productions_of
 from nld_dask.syntax.trees.forest import require_room
@@ -43,10 +43,10 @@ def induce_grammars(
 ) -> dict[str, Grammar]:
     """The grammar of each of some families that is induced, from these documents alone."""
     grammars: dict[str, Grammar] = {}
+    induced = induced_among(recipe.features)
 
     def grammar_of(name: str) -> None:
-        family = recipe.features[name]
-        if isinstance(family, InducedGrammar) and name not in grammars:
+        if (family := induced.get(name)) and name not in grammars:
             sizing = None
             if family.sized_by is not None:
                 grammar_of(family.sized_by)

@@ -9,15 +9,20 @@ from scipy.sparse import coo_array
 
 from nld_dask.base.arrays import Ints, as_strings, offsets_of, run_of_each
 from nld_dask.base.errors import NldError, redacted
-from nld_dask.base.settings import Input
+from nld_dask.base.settings import Input, unknown
 from nld_dask.features.family import Counts, Family, ParsedDocuments
+from nld_dask.features.finding.matches import (
+    Mark,
+    Matches,
+    NodeMatches,
+)
 from nld_dask.syntax.measures.constructions import (
     Construction,
     bundled_constructions,
     read_catalogue,
 )
 from nld_dask.syntax.needs import ENGLISH_PENN, Needs
-from nld_dask.syntax.trees import Forest
+from nld_dask.syntax.trees import NO_WORD, Forest
 
 
 class Constructions(Family):
@@ -27,6 +32,7 @@ class Constructions(Family):
     """
 
     needs: ClassVar[Needs] = ENGLISH_PENN
+    is_catalogue: ClassVar[bool] = True
 
     catalogue: tuple[Construction, ...] = Field(default_factory=bundled_constructions)
     file: Annotated[str | None, Input()] = Field(None, exclude=True)
@@ -46,6 +52,10 @@ class Constructions(Family):
             raise NldError(f"the constructions in {redacted(url)}: {error}") from None
 
     @property
+    def noun(self) -> str:
+        return "construction"
+
+    @property
     def topic_blind(self) -> bool:
         return all(construction.topic_blind for construction in self.catalogue)
 
@@ -60,6 +70,17 @@ class Constructions(Family):
     def named(self, name: str) -> Construction | None:
         """The construction with this name, whatever its case, spacing and kind of apostrophe."""
         return next((it for it in self.catalogue if _plain(it.name) == _plain(name)), None)
+
+    def lists(self, name: str) -> bool:
+        return self.named(name) is not None
+
+    def feature_named(self, typed: str) -> str:
+        if (construction := self.named(typed)) is None:
+            raise NldError(unknown("construction", typed.strip()[:80], self.names))
+        return construction.name
+
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        return _ConstructionMatches(documents, *self.occurrences(documents.forest, names))
 
     def describe(self, name: str) -> str:
         construction = self.named(name)
@@ -81,6 +102,11 @@ class Constructions(Family):
         places = rows.astype(np.int32), which.astype(np.int32)
         each = coo_array((np.ones(len(nodes), np.float32), places), (len(documents), len(names)))
         return Counts(as_strings(names), each.tocsr())
+
+
+class _ConstructionMatches(NodeMatches):
+    def _mark(self, node: int) -> Mark:
+        return "slot" if self._documents.forest.word[node] == NO_WORD else "word"
 
 
 def _plain(name: str) -> str:

@@ -6,9 +6,13 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from nld_dask.base.arrays import Ints, as_column, interned, run_of_each
+from nld_dask.base.arrays import Ints, as_column, as_strings, indices_in, interned, run_of_each
 from nld_dask.features import phrasing, readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
+from nld_dask.features.finding.matches import (
+    Matches,
+    Span,
+)
 from nld_dask.features.ngrams import CLOSING, OPENING, SentenceNgrams, word_classes
 from nld_dask.features.sequences import Sequences, count_ngrams
 from nld_dask.syntax.needs import DEPENDENCIES, Needs
@@ -54,6 +58,31 @@ class WordFamily(Family):
         (feature, _, _), sentence = self.in_order(documents)
         bounds = np.searchsorted(sentence, np.arange(len(documents.forest) + 1))
         return count_ngrams(Sequences(*feature, bounds, documents.starts), 1, 1, "")
+
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        return _WordMatches(documents, self, names)
+
+    def feature_named(self, typed: str) -> str:
+        name = " ".join(typed.split())
+        return name.replace(" <-", f" {LEFT}").replace("-> ", f"{RIGHT} ").replace("!=", DIFFERS)
+
+
+class _WordMatches(Matches):
+    """The word, or the word and its head, in which a feature of a dependency tree lies."""
+
+    def __init__(
+        self, documents: ParsedDocuments, family: WordFamily, names: Sequence[str]
+    ) -> None:
+        super().__init__(documents)
+        (seen, word, other), sentence = family.in_order(documents)
+        feature = indices_in(as_strings(seen.names), as_strings(names))[seen.codes]
+        found, forest = np.flatnonzero(feature >= 0), documents.forest
+        self.feature, self.sentence = feature[found], sentence[found]
+        before = forest.word_offsets()[forest.starts[self.sentence]]
+        self._tokens = np.column_stack([word[found], other[found]]) - before[:, None]
+
+    def spans(self, match: int) -> list[Span]:
+        return [Span(at, at + 1, "slot") for at in sorted(set(self._tokens[match].tolist()))]
 
 
 class Arcs(WordFamily):

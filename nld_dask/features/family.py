@@ -20,6 +20,11 @@ from nld_dask.base.arrays import (
     rows_of_runs,
 )
 from nld_dask.base.settings import Settings
+from nld_dask.features.finding.matches import (
+    CountedMatches,
+    Matches,
+)
+from nld_dask.syntax.grammar.matcher import Matcher
 from nld_dask.syntax.needs import TREES, Needs
 from nld_dask.syntax.trees.dependencies import with_plain_tags
 from nld_dask.syntax.trees.forest import Forest
@@ -97,8 +102,8 @@ def stack(parts: Iterable[Counts]) -> Counts:
     while pending:  # Each part is let go once it is copied, so that memory never holds all twice.
         features, matrix = pending.pop()
         entries = slice(filled, filled + matrix.nnz)
-        own = column[index[named : named + len(features)]]
-        data[entries], indices[entries] = matrix.data, own[matrix.indices]
+        columns = column[index[named : named + len(features)]]
+        data[entries], indices[entries] = matrix.data, columns[matrix.indices]
         named, filled = named + len(features), entries.stop
     starts = starts.astype(np.int32) if filled < 2**31 else starts
     matrix = csr_array((data, indices, starts), shape=(len(starts) - 1, len(order)))
@@ -109,19 +114,31 @@ def stack(parts: Iterable[Counts]) -> Counts:
 class Family(Settings):
     """A way to turn documents into counts of named features. Its fields are its settings.
 
-    A subclass defines `count`. A document's row depends on that document alone, so a corpus is
-    counted once, and each fold keeps the features that its training side has.
+    It counts, finds and describes its features, and a subclass must define only `count`.
+    A document's row depends on that document alone, so a corpus is counted once, and each fold
+    keeps the features that its training side has.
     """
 
     needs: ClassVar[Needs] = TREES
     """What a corpus must offer: only text, any trees, Penn labels, dependencies, or English."""
     measures: ClassVar[bool] = False
     """Whether the values are measures, such as means and shares, and not counts."""
+    is_induced: ClassVar[bool] = False
+    """Whether the features are learnt from the training texts, as a grammar's are."""
+    is_catalogue: ClassVar[bool] = False
+    """Whether the features are a fixed list, whose names say what they are."""
+    cuts_words: ClassVar[bool] = False
+    """Whether features may be pieces of words, which are the hardest to read."""
 
     @property
     def names_fragments(self) -> bool:
         """Whether each feature's name is a fragment, which can be drawn and searched for."""
         return False
+
+    @property
+    def noun(self) -> str:
+        """What a page calls one of the features."""
+        return "fragment" if self.names_fragments else "feature"
 
     @property
     def topic_blind(self) -> bool:
@@ -134,7 +151,9 @@ class Family(Settings):
 
     def words_in(self, name: str) -> list[str]:
         """The words that masking kept in a feature's name. Unlike tags, they have no capitals."""
-        return [it for it in name.split() if it == it.lower() and it not in ("<s>", "</s>")]
+        return [
+            word for word in name.split() if word == word.lower() and word not in ("<s>", "</s>")
+        ]
 
     @property
     def sized_by(self) -> str | None:
@@ -149,6 +168,22 @@ class Family(Settings):
         """The family without any part that is made for English."""
         return self
 
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        """Each occurrence of these features. A subclass may also say which words to mark."""
+        return CountedMatches(documents, self, names)
+
+    def feature_named(self, typed: str) -> str:
+        """The name of a feature as a user typed it. Raises `NldError` if it can be none of ours."""
+        return " ".join(typed.split()).replace(" -> ", " → ").replace(" <- ", " ← ")
+
+    def lists(self, name: str) -> bool:
+        """Whether this is a catalogue that has the name."""
+        return False
+
+    def remark(self, marked: str) -> str:
+        """What a page adds about the words of one occurrence, if anything."""
+        return ""
+
     def describe(self, name: str) -> str:
         """The feature with this name in plain words, for pages and tables."""
         return name
@@ -156,6 +191,10 @@ class Family(Settings):
     def fit(self, documents: ParsedDocuments, seed: int = 0) -> Strings:
         """The features to use, learnt from these documents."""
         return self.count(documents).features.sort()
+
+    def match(self, documents: ParsedDocuments, matcher: Matcher) -> Counts:
+        """The counts of an induced grammar, whose matcher is built once for many calls."""
+        return self.transform(documents, matcher.names)
 
     def transform(self, documents: ParsedDocuments, features: Strings) -> Counts:
         return self.count(documents).aligned(features)

@@ -1,15 +1,24 @@
 """The feature sets of Feng, Banerjee and Choi (2012)."""
 
 import re
+from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from nld_dask.base.arrays import Ints, as_strings, interned, membership, run_of_each
+from nld_dask.base.arrays import Ints, as_strings, indices_in, interned, membership, run_of_each
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.syntax.measures.sentences import SHARES, outlines, sentence_types
+from nld_dask.features.finding.matches import (
+    CountedMatches,
+    FragmentMatches,
+    Matches,
+    NodeMatches,
+    Span,
+    span_under,
+)
+from nld_dask.syntax.measures.sentences import SHARES, outlines, sentence_nodes, sentence_types
 from nld_dask.syntax.measures.topology import TOPOLOGY, topology
 from nld_dask.syntax.measures.traversal import (
     CHILD_LIST,
@@ -74,6 +83,13 @@ class TreePatterns(Family):
         occurrences, _ = self.traverse(documents)
         return Counts(occurrences.names, occurrences.counts(documents.starts))
 
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        if self.names_fragments:
+            return FragmentMatches.of(documents, names, self.topic_blind)
+        occurrences, met_at = self.traverse(documents)
+        feature = indices_in(occurrences.names, as_strings(names))[occurrences.features]
+        return NodeMatches(documents, met_at[feature >= 0], feature[feature >= 0])
+
     def describe(self, name: str) -> str:
         if self.names_fragments:
             return readings.of_fragment(name)
@@ -115,8 +131,18 @@ class Outlines(Family):
         each = Occurrences(names, outline, np.arange(len(outline) + 1))
         return Counts(names, each.counts(documents.starts))
 
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        return _OutlineMatches(documents, self, names)
+
     def describe(self, name: str) -> str:
         return readings.of_outline(name)
+
+
+class _OutlineMatches(CountedMatches):
+    def spans(self, match: int) -> list[Span]:
+        tree = self._documents.forest.take([int(self.sentence[match])])
+        children = np.flatnonzero(tree.parents() == sentence_nodes(tree)[0])
+        return [span_under(tree, child, 0, "slot") for child in children.tolist()]
 
 
 FENG_FAMILIES: dict[str, Family] = {

@@ -1,7 +1,7 @@
 """Swanson and Charniak's (2012) three grammars, as feature families."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar, NamedTuple
@@ -15,6 +15,10 @@ from nld_dask.base.errors import NldError
 from nld_dask.base.planning import task_size
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
+from nld_dask.features.finding.matches import (
+    FragmentMatches,
+    Matches,
+)
 from nld_dask.syntax.grammar.bayesian import BayesianTsg
 from nld_dask.syntax.grammar.doubledop import DoubleDop
 from nld_dask.syntax.grammar.matcher import Matcher
@@ -97,6 +101,9 @@ class FragmentFamily(Family):
     def transform(self, documents: ParsedDocuments, features: Strings) -> Counts:
         return self.match(documents, Matcher(features))
 
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        return FragmentMatches.of(documents, names, self.mask)
+
     def describe(self, name: str) -> str:
         return readings.of_fragment(name)
 
@@ -121,6 +128,8 @@ class _Rules(Step):
 class InducedGrammar(FragmentFamily):
     """A grammar that depends on the whole training side, so each fold induces its own."""
 
+    is_induced: ClassVar[bool] = True
+
     max_trees: int = Field(
         50_000, gt=0, description="Above this many training trees, induce from a seeded sample."
     )
@@ -140,6 +149,11 @@ class InducedGrammar(FragmentFamily):
                 result = step.run(trees, result)
             parts.append(result)
         return as_strings(self.merge(parts)["fragment"])
+
+
+def induced_among(families: Mapping[str, Family]) -> dict[str, InducedGrammar]:
+    """Those of some families whose grammar each fold must induce."""
+    return {name: family for name, family in families.items() if isinstance(family, InducedGrammar)}
 
 
 class DoubleDopGrammar(InducedGrammar):

@@ -10,9 +10,15 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from nld_dask.base.arrays import Ints, Strings, as_column, from_bytes, interned, offsets_of
+from nld_dask.base.errors import NldError
 from nld_dask.base.scripts import MARKS, with_word_breaks
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
+from nld_dask.features.finding.matches import (
+    Matches,
+    TextMatches,
+    TokenMatches,
+)
 from nld_dask.features.sequences import Sequences, count_ngrams, words_of
 from nld_dask.syntax.needs import TEXT, TREES, Needs
 from nld_dask.syntax.trees import MASK, NO_WORD, mask
@@ -61,14 +67,34 @@ class Ngrams(Family):
     def count(self, documents: ParsedDocuments) -> Counts:
         return count_ngrams(self.sequences(documents), self.shortest, self.longest, self.separator)
 
+    def feature_named(self, typed: str) -> str:
+        name = " ".join(typed.split())
+        size = len(name.split() if self.separator else name)
+        if self.shortest <= size <= self.longest:
+            return name
+        sizes = " to ".join(map(str, dict.fromkeys((self.shortest, self.longest))))
+        unit = ("word" if self.separator else "character") + "s" * (self.longest > 1)
+        setting = "longest" if size > self.longest else "shortest"
+        raise NldError(
+            f"{name[:80]!r} cannot match: this family counts runs of {sizes} {unit}, not {size}; "
+            f"to look for it, search the corpus with --set features.FAMILY.{setting}={size}"
+        )
+
 
 class CharacterNgrams(Ngrams):
     """Characters as written. Any run of white space is one space, shown as ␣."""
 
     separator: ClassVar[str] = ""
+    cuts_words: ClassVar[bool] = True
+
+    def feature_named(self, typed: str) -> str:
+        return super().feature_named(re.sub(r"\s+", VISIBLE_SPACE, typed))
 
     def sequences(self, documents: ParsedDocuments) -> Sequences:
         return _characters([VISIBLE_SPACE.join(text.split()) for text in _texts(documents)])
+
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        return TextMatches(documents, self, names, self.pattern)
 
     def pattern(self, name: str) -> str:
         return re.escape(name).replace(VISIBLE_SPACE, f"[ {VISIBLE_SPACE}]")
@@ -100,6 +126,9 @@ class WordNgrams(Ngrams):
         bounds = np.searchsorted(cuts[words], characters.bounds)
         return Sequences(symbols, names.to_pylist(), bounds, characters.starts)
 
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        return TextMatches(documents, self, names, self.pattern)
+
     def pattern(self, name: str) -> str:
         if with_word_breaks(name) != name:
             return r"\W*".join(map(re.escape, name.split(self.separator)))
@@ -119,6 +148,9 @@ class SentenceNgrams(Ngrams):
 
     def sequences(self, documents: ParsedDocuments) -> Sequences:
         return self.tokens(documents).between(OPENING, CLOSING)
+
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        return TokenMatches(documents, self, names, self.tokens(documents), self.places)
 
     def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
         symbols, wanted = [OPENING, *tokens, CLOSING], name.split(self.separator)
@@ -176,6 +208,12 @@ class FunctionPairs(Family):
     def count(self, documents: ParsedDocuments) -> Counts:
         return count_ngrams(self.tokens(documents).pairs(self.gap), 2, 2, GAP)
 
+    def feature_named(self, typed: str) -> str:
+        return super().feature_named(typed).replace(" ... ", GAP, 1)
+
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        return TokenMatches(documents, self, names, self.tokens(documents), self.places)
+
     def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
         return [
             [first, second]
@@ -227,10 +265,6 @@ def _ending(word: str) -> str:
     """The longest listed ending. A capitalised word has none, since it may name a nation."""
     found = _ENDING.fullmatch(word.lower() if word.isupper() else word)
     return f"-{found[1]}" if found else ""
-
-
-def is_ending(letters: str) -> bool:
-    return _ending(f"xx{letters}") == f"-{letters}"
 
 
 @lru_cache(maxsize=1)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import ClassVar
 
@@ -11,6 +12,10 @@ from nld_dask.base.arrays import as_strings, interned, offsets_of
 from nld_dask.base.scripts import MARKS
 from nld_dask.features import phrasing
 from nld_dask.features.family import ParsedDocuments
+from nld_dask.features.finding.matches import (
+    Matches,
+    TextMatches,
+)
 from nld_dask.features.ngrams import VISIBLE_SPACE, Ngrams
 from nld_dask.features.sequences import Sequences
 
@@ -51,6 +56,9 @@ class PunctuationNgrams(Ngrams):
         symbols, tokens = interned(as_strings([token for own in sentences for token in own]))
         bounds = offsets_of([len(own) for own in sentences])
         return Sequences(symbols, list(map(_shape, tokens.to_pylist())), bounds, documents.starts)
+
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        return TextMatches(documents, self, names, self.pattern)
 
     def pattern(self, name: str) -> str:
         return "".join(f"(?:{_SHAPES[it][0]})" if it in _SHAPES else re.escape(it) for it in name)

@@ -19,7 +19,7 @@ from nld_dask.features.dependencies import DEPENDENCY_FAMILIES
 from nld_dask.features.family import Family
 from nld_dask.features.feng import FENG_FAMILIES
 from nld_dask.features.fragments import BayesianGrammar, CfgRules, DoubleDopGrammar
-from nld_dask.features.ngrams import NGRAM_FAMILIES, CharacterNgrams
+from nld_dask.features.ngrams import NGRAM_FAMILIES
 from nld_dask.features.punctuation import PunctuationNgrams
 from nld_dask.features.spelling import SpellingSlips
 
@@ -90,8 +90,7 @@ def by_readability(families: Mapping[str, Family]) -> list[str]:
 
     def obscurity(name: str) -> tuple[bool, ...]:
         family = families[name]
-        is_characters = isinstance(family, CharacterNgrams)
-        return not family.names_fragments, is_characters, not family.topic_blind
+        return not family.names_fragments, family.cuts_words, not family.topic_blind
 
     return sorted((name for name in families if not families[name].measures), key=obscurity)
 

@@ -12,6 +12,10 @@ from nld_dask.base.arrays import offsets_of, positions_in
 from nld_dask.base.dictionary import english_words, is_rare_word
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
+from nld_dask.features.finding.matches import (
+    Matches,
+    TokenMatches,
+)
 from nld_dask.features.sequences import Sequences, count_ngrams, words_of
 from nld_dask.syntax.needs import ENGLISH_TEXT, Needs
 
@@ -50,8 +54,18 @@ class SpellingSlips(Family):
         names = [slip for some in slips for slip in some]
         return count_ngrams(Sequences(symbols, names, bounds, words.starts), 1, 1, "")
 
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        return TokenMatches(documents, self, names, self.tokens(documents), self.places)
+
     def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
         return [[at] for at, word in enumerate(tokens) if name in self._slips_in(word)]
+
+    def remark(self, marked: str) -> str:
+        """The word that a slip was taken to be a slip for."""
+        if is_rare_word(marked):
+            return f"“{marked}” is a real word, which this older model takes for a slip"
+        intended = intended_word(marked)
+        return f"“{marked}”, taken for “{intended}”" if intended else ""
 
     def describe(self, name: str) -> str:
         return readings.of_slip(name)

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from nld_dask.base.arrays import Floats
 from nld_dask.base.names import shortened
-from nld_dask.features.constructions import Constructions
 from nld_dask.features.family import Family
 from nld_dask.features.finding.concordance import Subcorpus
 from nld_dask.features.finding.examples import Example, Examples
@@ -34,9 +33,7 @@ class Distinctive(NamedTuple):
 
     @property
     def noun(self) -> str:
-        if isinstance(self.family, Constructions):
-            return "construction"
-        return "fragment" if self.family.names_fragments else "feature"
+        return self.family.noun
 
 
 class Bar(NamedTuple):

@@ -3,7 +3,6 @@ import pytest
 
 from nld_dask.base.scripts import count_words
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.features.finding.matches import matches_of
 from nld_dask.features.recipe import FAMILIES
 from nld_dask.parser.plain import flat_tree, plain_sentences, respaced
 from nld_dask.syntax.measures.dependencies import dependency_measures
@@ -52,7 +51,7 @@ def test_morphology_counts_features_and_failures_of_agreement(example):
     ],
 )
 def test_a_feature_is_marked_in_the_sentence_as_written(example, family, name, marked, reading):
-    excerpt = matches_of(example, FAMILIES[family], [name]).excerpt(0)
+    excerpt = FAMILIES[family].find(example, [name]).excerpt(0)
     assert [text for text, mark in excerpt.match if mark] == marked
     assert excerpt.before + excerpt.matched + excerpt.after == example.texts[0]
     assert FAMILIES[family].describe(name).startswith(reading)
@@ -117,4 +116,4 @@ def test_words_in_other_scripts(text, words):
     assert counted("words", documents) == dict.fromkeys(words, 1)
     assert set(words) < set(counted("word-ngrams", documents))
     assert count_words(text) == len(words)
-    assert matches_of(documents, FAMILIES["words"], words[1:2]).excerpt(0).matched == words[1]
+    assert FAMILIES["words"].find(documents, words[1:2]).excerpt(0).matched == words[1]

@@ -1,7 +1,6 @@
 import numpy as np
 
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.features.finding.matches import matches_of
 from nld_dask.features.recipe import FAMILIES
 from nld_dask.syntax.trees import from_brackets
 
@@ -20,6 +19,6 @@ def test_words_count_only_by_their_case_and_quotation_marks_not_by_their_shape()
 
 
 def test_a_habit_is_marked_and_put_in_words():
-    found = matches_of(document("Well, it rained ,so we left. "), FAMILY, ["x␣,x"])
+    found = FAMILY.find(document("Well, it rained ,so we left. "), ["x␣,x"])
     assert found.excerpt(0).matched == "rained ,so"
     assert FAMILY.describe("␣,") == "a space, then a comma"

@@ -17,7 +17,6 @@ from nld_dask.features.constructions import Constructions
 from nld_dask.features.dependencies import WordFamily
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.feng import Outlines, TreePatterns
-from nld_dask.features.finding.matches import matches_of
 from nld_dask.features.ngrams import CharacterNgrams, FunctionPairs, SentenceNgrams
 from nld_dask.features.recipe import FAMILIES
 from nld_dask.features.spelling import SpellingSlips
@@ -168,7 +167,7 @@ def test_the_commonest_features_are_in_words_and_marked_where_counted(documents,
     assert_in_words(family, names[:25] + names[25::20])
     if family.measures:
         return
-    matches = matches_of(documents, family, names[:25])
+    matches = family.find(documents, names[:25])
     counts = family.transform(documents.by_sentence(), as_strings(names[:25])).matrix.toarray()
     for column, feature in enumerate(names[:25]):
         if not counts[:, column].any():  # A catalogue has constructions that no text has.
@@ -219,7 +218,7 @@ def test_features_of_dependency_trees_are_in_words_and_marked(name):
         return
     words = {"NOUN": {"cane", "parco"}, "VERB": {"dorme"}, "PUNCT": {"."}, ".": {"."}}
     words |= dict.fromkeys(["il", "in", "DET", "ADP"], frozenset({"Il", "nel"}))
-    matches = matches_of(documents, family, names)
+    matches = family.find(documents, names)
     for match, column in enumerate(matches.feature):
         marked = [text for text, mark in matches.excerpt(match).match if mark]
         if named := [it for it in names[column].split(" ") if it in words]:

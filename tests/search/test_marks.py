@@ -2,7 +2,6 @@
 
 import pytest
 
-from nld_dask.features.finding.matches import matches_of
 from nld_dask.features.recipe import FAMILIES
 from tests.pages.samples import one_document
 
@@ -14,7 +13,7 @@ TEXT = "The information on the cat\nis not a confortable banana. "
 
 
 def marked(family, name):
-    matches = matches_of(one_document([TREE], [TEXT]), FAMILIES[family], [name])
+    matches = FAMILIES[family].find(one_document([TREE], [TEXT]), [name])
     return [matches.excerpt(match) for match in range(len(matches.sentence))]
 
 

@@ -4,8 +4,7 @@ import pytest
 
 from nld_dask import NldError, search_corpus
 from nld_dask.cli import main
-from nld_dask.features.finding.impossible import Vocabulary
-from nld_dask.features.finding.patterns import hints_for
+from nld_dask.features.finding.patterns import Vocabulary, hints_for
 from nld_dask.syntax.trees import from_brackets
 from nld_dask.syntax.tregex import Pattern
 
@@ -81,7 +80,7 @@ def test_mistakes_are_named(essays, capsys, arguments, status, said):
     ],
 )
 def test_hints(text, advice):
-    known = Vocabulary(frozenset())
+    known = Vocabulary()
     known.add(from_brackets([BARE, FULL]))
     hints = hints_for(Pattern(text), known)
     assert [advice in hint.message for hint in hints] == [True] * (advice is not None)

@@ -25,7 +25,7 @@ from nld_dask.corpus.partitions import ParsedCorpus
 from nld_dask.engine.graph import Graph
 from nld_dask.engine.storage.store import Table, read_all
 from nld_dask.features.bands import Band, half_of, joined_bands
-from nld_dask.features.fragments import InducedGrammar
+from nld_dask.features.fragments import induced_among
 from nld_dask.features.recipe import Recipe
 from nld_dask.stats.shuffles import sample_rows
 from nld_dask.syntax.grammar.table import redundancy
@@ -86,8 +86,8 @@ def caps_reached(recipe: Recipe, systems: Sequence[System], corpus: ParsedCorpus
     """A note for each setting that makes a stage learn from a sample of the training side."""
     rows, notes = corpus.training_rows, []
     trees = np.diff(corpus.sentence_offsets)[rows].sum()
-    for name, family in recipe.features.items():
-        if isinstance(family, InducedGrammar) and trees > family.max_trees:
+    for name, family in induced_among(recipe.features).items():
+        if trees > family.max_trees:
             notes.append(
                 f"{name} is induced from a seeded sample of at most {family.max_trees:,} of the "
                 f"{trees:,} training trees (`max_trees`)"

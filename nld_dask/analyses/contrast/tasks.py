@@ -20,7 +20,6 @@ from nld_dask.corpus.counting import Counting, FamilyTables, bands_of, count
 from nld_dask.corpus.partitions import ParsedCorpus
 from nld_dask.engine.graph import Graph
 from nld_dask.engine.storage.store import Table
-from nld_dask.features.constructions import Constructions
 from nld_dask.features.family import Family
 from nld_dask.features.recipe import by_readability
 from nld_dask.reading.columns import key_of
@@ -67,7 +66,7 @@ def catalogues_of(
 ) -> dict[str, dict[str, Any]]:
     """The constructions that a run reports. It keeps their patterns, so that a search agrees."""
     family = families[CONSTRUCTIONS]
-    is_reported = isinstance(family, Constructions) and not family.needs.unmet_by(traits)
+    is_reported = family.is_catalogue and not family.needs.unmet_by(traits)
     return {CONSTRUCTIONS: family.model_dump(mode="json")} if is_reported else {}
 
 

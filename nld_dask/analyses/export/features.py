@@ -25,7 +25,6 @@ from nld_dask.corpus.partitions import ParsedCorpus, load_documents
 from nld_dask.engine.runner import Runner
 from nld_dask.engine.storage.exports import check_output, in_counting_order
 from nld_dask.features.bands import by_document
-from nld_dask.features.constructions import Constructions
 from nld_dask.features.family import Family
 from nld_dask.features.frequencies import common_features
 from nld_dask.features.recipe import Pieces, Recipe, with_sizing
@@ -112,7 +111,7 @@ def _counted(
     common = common_features(partial(graph.value, "count"), name, bands, settings.min_texts)
     names = graph.table("count", _in_order, common)
     runner.run([*tables, names])
-    if (family.measures or isinstance(family, Constructions)) and settings.min_texts == 1:
+    if (family.measures or family.is_catalogue) and settings.min_texts == 1:
         # These have the same columns for every corpus, and in an order of their own.
         trees, about, *_ = corpus.partitions[0]
         first = load_documents(trees, about, recipe.function_words).take([0])

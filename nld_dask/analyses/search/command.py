@@ -30,13 +30,16 @@ from nld_dask.engine.storage import folder
 from nld_dask.engine.storage.exports import check_output, export_table
 from nld_dask.engine.storage.record import PARTITION, read_record, store_of
 from nld_dask.engine.storage.store import KIND, Table
-from nld_dask.features.constructions import Constructions
 from nld_dask.features.family import Family
 from nld_dask.features.feng import Outlines
 from nld_dask.features.finding.concordance import Concordance, Subcorpus, concordance
-from nld_dask.features.finding.impossible import Vocabulary, why_impossible, wrong_length
-from nld_dask.features.finding.patterns import TregexQuery, hints_for
-from nld_dask.features.finding.queries import Query, as_pasted, query_of
+from nld_dask.features.finding.patterns import (
+    TregexQuery,
+    Vocabulary,
+    hints_for,
+    hints_for_fragment,
+)
+from nld_dask.features.finding.queries import FragmentQuery, Query, as_pasted, query_of
 from nld_dask.features.recipe import FAMILIES, Recipe, by_readability, make_family
 from nld_dask.parser import plain
 from nld_dask.reading import OUTPUT_MARKER
@@ -194,9 +197,7 @@ def _query(
         if family is not None:
             raise NldError("a Tregex pattern belongs to no family; leave out --family")
         return TregexQuery(text)
-    query = query_of(text, family, kept, mask)
-    _refuse(query, wrong_length(query))
-    return query
+    return query_of(text, family, kept, mask)
 
 
 def _found(
@@ -206,7 +207,7 @@ def _found(
     limit: int | None,
     seed: int,
 ) -> Concordance:
-    known = Vocabulary(kept)
+    known = Vocabulary()
 
     def noted(part: Subcorpus) -> Subcorpus:
         known.add(part.documents.forest)
@@ -220,14 +221,10 @@ def _found(
             if is_empty and hint.is_mistake:
                 raise NldError(f"nothing matches {str(query)[:80]!r}: {hint.message}")
             log.warning("warning: %s", hint.message)
-    elif is_empty:
-        _refuse(query, why_impossible(query, known))
+    elif is_empty and isinstance(query, FragmentQuery):
+        for hint in hints_for_fragment(query.fragment, known):
+            raise NldError(f"{str(query)[:80]!r} cannot match: {hint.message}")
     return found
-
-
-def _refuse(query: Query, reason: str | None) -> None:
-    if reason:
-        raise NldError(f"{str(query)[:80]!r} cannot match: {reason}")
 
 
 def _named(name: str | None, families: Mapping[str, Family]) -> Family | None:
@@ -239,9 +236,8 @@ def _named(name: str | None, families: Mapping[str, Family]) -> Family | None:
 
 def _catalogue_with(text: str | Pattern, families: Mapping[str, Family]) -> Family | None:
     """The family of constructions, if any, in which the text is a name."""
-    catalogues = [it for it in families.values() if isinstance(it, Constructions)]
     name = as_pasted(text) if isinstance(text, str) else ""
-    return next((it for it in catalogues if it.named(name)), None)
+    return next((family for family in families.values() if family.lists(name)), None)
 
 
 def _parts(

@@ -11,7 +11,6 @@ from nld_dask.analyses.job import CorpusSettings, LearningCap, OutFolder, Report
 from nld_dask.analyses.verify.trials import Verification
 from nld_dask.base.errors import NldError
 from nld_dask.base.settings import Option
-from nld_dask.features.fragments import InducedGrammar
 
 
 class VerifyJob(SystemsJob):
@@ -57,4 +56,4 @@ class VerifyJob(SystemsJob):
         return replace(systems, every=(system,), final_name=system.name, adapt=adapt)
 
     def _is_usable(self, name: str) -> bool:
-        return not (self.family(name).measures or isinstance(self.family(name), InducedGrammar))
+        return not (self.family(name).measures or self.family(name).is_induced)

@@ -8,7 +8,7 @@ import numpy as np
 from nld_dask.base.arrays import Flags, Ints, run_of_each
 from nld_dask.features.family import Family
 from nld_dask.features.finding.concordance import Subcorpus
-from nld_dask.features.finding.matches import Excerpt, matches_of
+from nld_dask.features.finding.matches import Excerpt
 
 _EXAMPLE_TOKENS, EXAMPLE_CHARACTERS = 16, 110
 
@@ -25,7 +25,7 @@ class Examples:
 
     def __init__(self, subcorpus: Subcorpus, family: Family, names: Sequence[str]) -> None:
         self._subcorpus, self._names = subcorpus, list(names)
-        self._matches = matches_of(subcorpus.documents, family, names)
+        self._matches = family.find(subcorpus.documents, names)
         self._document = run_of_each(subcorpus.documents.starts)
         self._about = subcorpus.about.to_pylist()
         forest = subcorpus.documents.forest

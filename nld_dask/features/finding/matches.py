@@ -1,25 +1,22 @@
 """Where features occur in sentences, and those sentences with the matching words marked."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from nld_dask.base.arrays import Ints, as_strings, indices_in, positions_in, run_of_each
-from nld_dask.features.constructions import Constructions
-from nld_dask.features.dependencies import WordFamily
-from nld_dask.features.family import Family, ParsedDocuments
-from nld_dask.features.feng import Outlines, TreePatterns
-from nld_dask.features.fragments import View
-from nld_dask.features.sequences import Sequences
+from nld_dask.base.arrays import Ints, as_strings, positions_in, run_of_each
 from nld_dask.syntax.grammar.matcher import Matcher
-from nld_dask.syntax.measures.sentences import sentence_nodes
 from nld_dask.syntax.notation.fragment import MORE, Fragment
-from nld_dask.syntax.trees import BINARISED, MASK, NO_WORD, Forest, unescape_token
+from nld_dask.syntax.trees import BINARISED, MASK, NO_WORD, Forest, binarise, mask, unescape_token
 from nld_dask.syntax.trees.alignment import places_of
 from nld_dask.syntax.trees.transforms import masked_word
+
+if TYPE_CHECKING:
+    from nld_dask.features.family import Family, ParsedDocuments
+    from nld_dask.features.sequences import Sequences
 
 Mark = Literal["", "word", "slot"]
 """How a stretch of text is marked: not at all, as a word that the feature names, or as words that
@@ -64,25 +61,6 @@ def _ends_of(text: str, size: int) -> str:
     return _start_of(text, size // 2) + _end_of(text, size // 2).removeprefix(MORE)
 
 
-@runtime_checkable
-class TokenFamily(Protocol):
-    """A family whose features lie in some tokens of one sentence."""
-
-    def tokens(self, documents: ParsedDocuments) -> Sequences:
-        """Each sentence, with the symbol that the family sees for each token."""
-
-    def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
-        """For each occurrence of a feature among those symbols, the tokens that it takes in."""
-
-
-@runtime_checkable
-class TextFamily(Protocol):
-    """A family whose features are stretches of the text as written."""
-
-    def pattern(self, name: str) -> str:
-        """A regular expression that finds a feature where white space is single spaces."""
-
-
 class Span(NamedTuple):
     """Tokens of a sentence, from `first` up to `stop`."""
 
@@ -97,7 +75,7 @@ class Matches:
     sentence: Ints
     feature: Ints
 
-    def __init__(self, documents: ParsedDocuments) -> None:
+    def __init__(self, documents: "ParsedDocuments") -> None:
         self._documents = documents
 
     def spans(self, match: int) -> list[Span]:
@@ -129,11 +107,11 @@ class Matches:
 
     def _words(self, sentence: int) -> list[str]:
         forest = self._documents.forest
-        own = forest.word[forest.starts[sentence] : forest.starts[sentence + 1]]
-        return [forest.words[word] for word in own.tolist() if word != NO_WORD]
+        words = forest.word[forest.starts[sentence] : forest.starts[sentence + 1]]
+        return [forest.words[word] for word in words.tolist() if word != NO_WORD]
 
 
-def _span_under(forest: Forest, node: int, sentence: int, mark: Mark) -> Span:
+def span_under(forest: Forest, node: int, sentence: int, mark: Mark) -> Span:
     root = forest.starts[sentence]
     words = forest.word[root : forest.end[node]].tolist()
     before = words[: node - root]
@@ -144,93 +122,71 @@ class FragmentMatches(Matches):
     """Matches in binarised trees, which serve for all fragments since binarising keeps counts."""
 
     def __init__(
-        self, documents: ParsedDocuments, fragments: Sequence[Fragment], kept: frozenset[str] | None
+        self,
+        documents: "ParsedDocuments",
+        fragments: Sequence[Fragment],
+        kept: frozenset[str] | None,
     ) -> None:
         """All words but those in `kept` are masked. If it is None, no word is."""
         super().__init__(documents)
-        self._forest = View(kept is not None, True).of(documents.forest, kept or frozenset())
+        self._forest = binarise(documents.forest if kept is None else mask(documents.forest, kept))
         self._matcher = Matcher([fragment.binarised for fragment in fragments])
         self._node, self.feature = self._matcher.occurrences(self._forest)
         self.sentence = np.searchsorted(self._forest.starts, self._node, "right") - 1
-        own = self._matcher.fragments
-        is_leaf = own.end == np.arange(1, len(own.end) + 1)
+        wanted = self._matcher.fragments
+        is_leaf = wanted.end == np.arange(1, len(wanted.end) + 1)
         self._marks: list[list[Mark]] = [[] for _ in fragments]
         for node, fragment in zip(
-            np.flatnonzero(is_leaf), own.tree_of_nodes()[is_leaf], strict=True
+            np.flatnonzero(is_leaf), wanted.tree_of_nodes()[is_leaf], strict=True
         ):
-            is_more = own.labels[own.label[node]].endswith(BINARISED)
-            names_word = own.word[node] != NO_WORD and own.words[own.word[node]] != MASK
+            is_more = wanted.labels[wanted.label[node]].endswith(BINARISED)
+            names_word = wanted.word[node] != NO_WORD and wanted.words[wanted.word[node]] != MASK
             self._marks[fragment].append("word" if names_word else "" if is_more else "slot")
+
+    @classmethod
+    def of(
+        cls, documents: "ParsedDocuments", names: Sequence[str], is_masked: bool
+    ) -> "FragmentMatches":
+        """The matches of a family's features."""
+        kept = documents.function_words if is_masked else None
+        return cls(documents, [Fragment(name) for name in names], kept)
 
     def spans(self, match: int) -> list[Span]:
         forest, fragment = self._forest, int(self.feature[match])
         leaves = self._matcher.frontier_and_words(forest, int(self._node[match]), fragment)
         return [
-            _span_under(forest, leaf, self.sentence[match], mark)
+            span_under(forest, leaf, self.sentence[match], mark)
             for leaf, mark in zip(leaves, self._marks[fragment], strict=True)
             if mark
         ]
 
 
-class PatternMatches(Matches):
-    """The words under the node, or the two neighbours, at which a traversal meets a feature."""
+class NodeMatches(Matches):
+    """The words under some nodes, which are in order. `~node` is a node and its next sister."""
 
-    def __init__(
-        self, documents: ParsedDocuments, family: TreePatterns, names: Sequence[str]
-    ) -> None:
+    def __init__(self, documents: "ParsedDocuments", nodes: Ints, feature: Ints) -> None:
         super().__init__(documents)
-        occurrences, met_at = family.traverse(documents)
-        feature = indices_in(occurrences.names, as_strings(names))[occurrences.features]
-        found = np.flatnonzero(feature >= 0)
-        self.feature, self._met_at = feature[found], met_at[found]
-        self.sentence = np.searchsorted(occurrences.starts, found, "right") - 1
+        self._nodes, self.feature = nodes, feature
+        firsts = np.where(nodes < 0, ~nodes, nodes)
+        self.sentence = np.searchsorted(documents.forest.starts, firsts, "right") - 1
 
     def spans(self, match: int) -> list[Span]:
-        forest, at = self._documents.forest, int(self._met_at[match])
+        forest, at = self._documents.forest, int(self._nodes[match])
         nodes = [at] if at >= 0 else [~at, forest.end[~at]]
-        return [_span_under(forest, node, self.sentence[match], "slot") for node in nodes]
+        return [span_under(forest, node, self.sentence[match], self._mark(node)) for node in nodes]
+
+    def _mark(self, node: int) -> Mark:
+        return "slot"
 
 
-class WordMatches(Matches):
-    """The word, or the word and its head, in which a feature of a dependency tree lies."""
-
-    def __init__(
-        self, documents: ParsedDocuments, family: WordFamily, names: Sequence[str]
-    ) -> None:
-        super().__init__(documents)
-        (seen, word, other), sentence = family.in_order(documents)
-        feature = indices_in(as_strings(seen.names), as_strings(names))[seen.codes]
-        found, forest = np.flatnonzero(feature >= 0), documents.forest
-        self.feature, self.sentence = feature[found], sentence[found]
-        before = forest.word_offsets()[forest.starts[self.sentence]]
-        self._tokens = np.column_stack([word[found], other[found]]) - before[:, None]
-
-    def spans(self, match: int) -> list[Span]:
-        return [Span(at, at + 1, "slot") for at in sorted(set(self._tokens[match].tolist()))]
-
-
-class ConstructionMatches(Matches):
-    """The words under each node that a construction's pattern matches."""
-
-    def __init__(
-        self, documents: ParsedDocuments, family: Constructions, names: Sequence[str]
-    ) -> None:
-        super().__init__(documents)
-        self._node, self.feature = family.occurrences(documents.forest, names)
-        self.sentence = np.searchsorted(documents.forest.starts, self._node, "right") - 1
-
-    def spans(self, match: int) -> list[Span]:
-        forest, node = self._documents.forest, int(self._node[match])
-        mark: Mark = "slot" if forest.word[node] == NO_WORD else "word"
-        return [_span_under(forest, node, self.sentence[match], mark)]
-
-
-class FeatureMatches(Matches):
+class CountedMatches(Matches):
     """Matches found by counting each sentence. Subclasses also locate them within the sentence."""
 
-    def __init__(self, documents: ParsedDocuments, family: Family, names: Sequence[str]) -> None:
+    def __init__(
+        self, documents: "ParsedDocuments", family: "Family", names: Sequence[str]
+    ) -> None:
         super().__init__(documents)
-        self._names = names
+        self._family, self._names = family, names
         counts = family.transform(documents.by_sentence(), as_strings(names)).matrix
         times = counts.data.round().astype(np.int64)
         self.sentence = np.repeat(run_of_each(counts.indptr), times)
@@ -238,11 +194,23 @@ class FeatureMatches(Matches):
         self._ordinal = positions_in(np.zeros_like(times), times)
 
 
-class TokenMatches(FeatureMatches):
-    def __init__(self, documents: ParsedDocuments, family: Family, names: Sequence[str]) -> None:
+class TokenMatches(CountedMatches):
+    """Features that lie in some tokens of one sentence.
+
+    `tokens` has the symbol that the family sees for each token. Given a sentence's symbols and a
+    feature, `places` gives the tokens of each occurrence.
+    """
+
+    def __init__(
+        self,
+        documents: "ParsedDocuments",
+        family: "Family",
+        names: Sequence[str],
+        tokens: "Sequences",
+        places: Callable[[Sequence[str], str], list[list[int]]],
+    ) -> None:
         super().__init__(documents, family, names)
-        assert isinstance(family, TokenFamily)
-        self._places, self._tokens = family.places, family.tokens(documents)
+        self._tokens, self._places = tokens, places
 
     def spans(self, match: int) -> list[Span]:
         sentence, name = int(self.sentence[match]), self._names[self.feature[match]]
@@ -256,42 +224,31 @@ class TokenMatches(FeatureMatches):
         ]
 
 
-class TextMatches(FeatureMatches):
-    def __init__(self, documents: ParsedDocuments, family: Family, names: Sequence[str]) -> None:
+class TextMatches(CountedMatches):
+    """Features that are stretches of the text as written.
+
+    `pattern` gives a regular expression that finds a feature where white space is single spaces.
+    """
+
+    def __init__(
+        self,
+        documents: "ParsedDocuments",
+        family: "Family",
+        names: Sequence[str],
+        pattern: Callable[[str], str],
+    ) -> None:
         super().__init__(documents, family, names)
-        assert isinstance(family, TextFamily)
-        self._pattern = family.pattern
+        self._pattern = pattern
+
+    def by_document(self) -> Ints:
+        # An n-gram that straddles two sentences counts, though neither of them holds it.
+        counts = self._family.transform(self._documents, as_strings(self._names)).matrix
+        return np.asarray(counts.sum(axis=1).round(), np.int64)
 
     def excerpt(self, match: int) -> Excerpt:
         text = self._text(int(self.sentence[match]))
         # Looking ahead finds occurrences that overlap.
         found = re.finditer(f"(?=({self._pattern(self._names[self.feature[match]])}))", text)
-        for own in islice(found, self._ordinal[match], None):
-            return Excerpt(text[: own.start(1)], [(own[1], "word")], text[own.end(1) :])
+        for place in islice(found, self._ordinal[match], None):
+            return Excerpt(text[: place.start(1)], [(place[1], "word")], text[place.end(1) :])
         return Excerpt(text, [], "")
-
-
-class OutlineMatches(FeatureMatches):
-    def spans(self, match: int) -> list[Span]:
-        tree = self._documents.forest.take([int(self.sentence[match])])
-        children = np.flatnonzero(tree.parents() == sentence_nodes(tree)[0])
-        return [_span_under(tree, child, 0, "slot") for child in children.tolist()]
-
-
-def matches_of(documents: ParsedDocuments, family: Family, names: Sequence[str]) -> Matches:
-    if family.names_fragments:
-        kept = documents.function_words if family.topic_blind else None
-        return FragmentMatches(documents, [Fragment(name) for name in names], kept)
-    if isinstance(family, TreePatterns):
-        return PatternMatches(documents, family, names)
-    if isinstance(family, WordFamily):
-        return WordMatches(documents, family, names)
-    if isinstance(family, Constructions):
-        return ConstructionMatches(documents, family, names)
-    if isinstance(family, Outlines):
-        return OutlineMatches(documents, family, names)
-    if isinstance(family, TokenFamily):
-        return TokenMatches(documents, family, names)
-    if isinstance(family, TextFamily):
-        return TextMatches(documents, family, names)
-    return FeatureMatches(documents, family, names)

@@ -3,16 +3,19 @@
 import difflib
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from nld_dask.base.arrays import Ints
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.features.finding.impossible import Vocabulary
-from nld_dask.features.finding.matches import Matches, Span
+from nld_dask.features.finding.matches import Matches, NodeMatches
 from nld_dask.parser import tokenise
-from nld_dask.syntax.trees import unescape_token
+from nld_dask.syntax.notation.fragment import Fragment
+from nld_dask.syntax.trees import NO_WORD, Forest, unescape_token
+from nld_dask.syntax.trees.tags import MEANINGS
+from nld_dask.syntax.trees.universal import TOP, universal_meaning
 from nld_dask.syntax.tregex import Pattern
 from nld_dask.syntax.tregex.index import fitting
 from nld_dask.syntax.tregex.program import Test
@@ -20,20 +23,28 @@ from nld_dask.syntax.tregex.program import Test
 _CAPITALS = re.compile(r"(?<![\\[])[A-Z]{2}")
 
 
-class NodeMatches(Matches):
-    """The words under each of some nodes, which are in order."""
+@dataclass
+class Vocabulary:
+    """What the searched trees are made of. Ready-made trees may have any labels and tokens."""
 
-    def __init__(self, documents: ParsedDocuments, nodes: Ints) -> None:
-        super().__init__(documents)
-        forest, words_before = documents.forest, documents.forest.word_offsets()
-        self.sentence = np.searchsorted(forest.starts, nodes, "right") - 1
-        self.feature = np.zeros(len(nodes), np.int64)
-        in_earlier_trees = words_before[forest.starts[self.sentence]]
-        self._first = words_before[nodes] - in_earlier_trees
-        self._stop = words_before[forest.end[nodes]] - in_earlier_trees
+    tags: set[str] = field(default_factory=set)
+    phrases: set[str] = field(default_factory=set)
+    words: set[str] = field(default_factory=set)
+    """The words, in lower case."""
 
-    def spans(self, match: int) -> list[Span]:
-        return [Span(int(self._first[match]), int(self._stop[match]), "slot")]
+    def add(self, forest: Forest) -> None:
+        has_word = forest.word != NO_WORD
+        self.tags.update(forest.labels[at] for at in np.unique(forest.label[has_word]))
+        self.phrases.update(forest.labels[at] for at in np.unique(forest.label[~has_word]))
+        self.words.update(map(str.lower, forest.words))
+
+    @property
+    def of_dependencies(self) -> bool:
+        return TOP in self.phrases
+
+    def has_label(self, label: str) -> bool:
+        is_usual = universal_meaning(label) if self.of_dependencies else label in MEANINGS
+        return bool(is_usual) or label in self.tags or label in self.phrases
 
 
 class TregexQuery(NamedTuple):
@@ -43,7 +54,8 @@ class TregexQuery(NamedTuple):
         return " ".join(self.pattern.text.split())
 
     def find(self, documents: ParsedDocuments) -> tuple[Matches, Ints]:
-        matches = NodeMatches(documents, self.pattern.find(documents.forest).nodes)
+        nodes = self.pattern.find(documents.forest).nodes
+        matches = NodeMatches(documents, nodes, np.zeros(len(nodes), np.int64))
         return matches, matches.by_document()
 
 
@@ -62,6 +74,14 @@ def hints_for(pattern: Pattern, known: Vocabulary) -> list[Hint]:
         may_be_word = test.may_be_word and (parents is None or bool(fitting(parents, tags)))
         hints += _of_test(test._replace(may_be_word=may_be_word), labels, known)
     return list(dict.fromkeys(hints))
+
+
+def hints_for_fragment(fragment: Fragment, known: Vocabulary) -> Iterator[Hint]:
+    """The labels of a fragment that no such trees have."""
+    labels = sorted(known.tags | known.phrases)
+    for name, kind, _ in fragment.nodes:
+        if kind in ("inner", "frontier") and not known.has_label(name):
+            yield Hint(f"the trees have no label {name!r}{_advice(name, labels, known)}", True)
 
 
 def _of_test(test: Test, labels: list[str], known: Vocabulary) -> Iterator[Hint]:

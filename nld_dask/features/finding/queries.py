@@ -3,31 +3,16 @@
 import re
 from typing import NamedTuple
 
-import numpy as np
-
-from nld_dask.base.arrays import Ints, as_strings
+from nld_dask.base.arrays import Ints
 from nld_dask.base.errors import NldError
-from nld_dask.base.settings import unknown
 from nld_dask.base.wording import APOSTROPHE
-from nld_dask.features.constructions import Constructions
-from nld_dask.features.dependencies import DIFFERS, LEFT, RIGHT, Arcs, Morphology
 from nld_dask.features.family import Family, ParsedDocuments
 from nld_dask.features.feng import Outlines
-from nld_dask.features.finding.matches import (
-    ConstructionMatches,
-    FragmentMatches,
-    Matches,
-    PatternMatches,
-    TokenMatches,
-    matches_of,
-)
-from nld_dask.features.ngrams import GAP, VISIBLE_SPACE, CharacterNgrams, FunctionPairs, Ngrams
+from nld_dask.features.finding.matches import FragmentMatches, Matches
 from nld_dask.syntax.notation.fragment import Fragment, looks_like_fragment
 from nld_dask.syntax.trees import MASK
 from nld_dask.syntax.trees.tags import MEANINGS
 from nld_dask.syntax.trees.transforms import masked_word
-
-# Our CSV files put an apostrophe before a cell that a spreadsheet would run.
 
 
 class FragmentQuery(NamedTuple):
@@ -62,12 +47,8 @@ class FeatureQuery(NamedTuple):
         return self.name
 
     def find(self, documents: ParsedDocuments) -> tuple[Matches, Ints]:
-        matches = matches_of(documents, self.family, [self.name])
-        if isinstance(matches, TokenMatches | PatternMatches | ConstructionMatches):
-            return matches, matches.by_document()
-        # An n-gram that straddles two sentences counts, though neither of them holds it.
-        counts = self.family.transform(documents, as_strings([self.name])).matrix
-        return matches, counts.toarray()[:, 0].round().astype(np.int64)
+        matches = self.family.find(documents, [self.name])
+        return matches, matches.by_document()
 
 
 Query = FragmentQuery | FeatureQuery
@@ -78,7 +59,9 @@ def query_of(text: str, family: Family | None, kept: frozenset[str], mask: bool)
     if family and not family.names_fragments:
         if family.measures:
             raise NldError("that family measures whole documents, so it cannot be searched for")
-        return FeatureQuery(_as_named(text, family), family)
+        if not text:
+            raise NldError("the query is empty")
+        return FeatureQuery(family.feature_named(APOSTROPHE.sub("", text)), family)
     if not looks_like_fragment(text := as_pasted(text)):
         tags = text.split()
         if family is None and tags and all(tag in MEANINGS for tag in tags):
@@ -92,26 +75,8 @@ def query_of(text: str, family: Family | None, kept: frozenset[str], mask: bool)
 
 
 def as_pasted(text: str) -> str:
+    """Drop the apostrophe that our CSV files put before a cell that a spreadsheet would run."""
     return APOSTROPHE.sub("", text.strip())
-
-
-def _as_named(text: str, family: Family) -> str:
-    """A feature's name, with typed stand-ins such as `->` replaced by the signs that it has."""
-    if isinstance(family, CharacterNgrams):
-        return re.sub(r"\s+", VISIBLE_SPACE, APOSTROPHE.sub("", text))
-    if not (name := " ".join(as_pasted(text).split())):
-        raise NldError("the query is empty")
-    if isinstance(family, Constructions):
-        if (construction := family.named(name)) is None:
-            raise NldError(unknown("construction", name[:80], family.names))
-        return construction.name
-    if isinstance(family, FunctionPairs):
-        return name.replace(" ... ", GAP, 1)
-    if isinstance(family, Arcs | Morphology):
-        return name.replace(" <-", f" {LEFT}").replace("-> ", f"{RIGHT} ").replace("!=", DIFFERS)
-    return (
-        name if isinstance(family, Ngrams) else name.replace(" -> ", " → ").replace(" <- ", " ← ")
-    )
 
 
 def _lowered(brackets: str) -> str:

@@ -9,12 +9,10 @@ from typing import NamedTuple
 from scipy.sparse import csc_array
 
 from nld_dask.analyses.classify.explanation.contributions import Explanation
-from nld_dask.base.dictionary import is_rare_word
 from nld_dask.features.family import Family
 from nld_dask.features.finding.concordance import Subcorpus
 from nld_dask.features.finding.examples import Example, Examples
 from nld_dask.features.finding.matches import Excerpt
-from nld_dask.features.spelling import SpellingSlips, intended_word
 from nld_dask.pages.cards import fragment_of, showable
 from nld_dask.stats.repeats import in_same_places, without_repeats
 from nld_dask.syntax.notation.fragment import Fragment
@@ -80,13 +78,7 @@ class FeatureNames:
         )
 
     def remark(self, column: int, marked: str) -> str:
-        """For a slip of spelling, the word that it was taken to be a slip for."""
-        if not isinstance(self.families[self.rows[column]["family"]], SpellingSlips):
-            return ""
-        if is_rare_word(marked):
-            return f"“{marked}” is a real word, which this older model takes for a slip"
-        intended = intended_word(marked)
-        return f"“{marked}”, taken for “{intended}”" if intended else ""
+        return self.families[self.rows[column]["family"]].remark(marked)
 
     def finders(self, text: Subcorpus, columns: Iterable[int]) -> dict[str, Examples]:
         """For each family whose features lie in sentences, the examples of those in `columns`."""

@@ -10,7 +10,7 @@ from nld_dask.analyses.classify.explanation.contributions import Explanation
 from nld_dask.analyses.classify.explanation.reasons import FeatureNames
 from nld_dask.base.arrays import Floats
 from nld_dask.base.names import clip
-from nld_dask.features.finding.matches import Matches, matches_of
+from nld_dask.features.finding.matches import Matches
 from nld_dask.pages.page import signed
 
 _LONG_TEXT, _PASSAGE, _PASSAGES_FOR, _PASSAGES_AGAINST = 50, 5, 3, 2
@@ -129,7 +129,7 @@ class _Marks:
         self._found: dict[int, tuple[Matches, int]] = {}
         for name, family in names.families.items():
             if own := [column for column in columns if names.rows[column]["family"] == name]:
-                matches = matches_of(sentences, family, [names.rows[it]["feature"] for it in own])
+                matches = family.find(sentences, [names.rows[it]["feature"] for it in own])
                 self._found |= {column: (matches, at) for at, column in enumerate(own)}
 
     def of(self, sentence: int, column: int) -> list[tuple[int, int]]:
