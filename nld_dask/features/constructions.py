@@ -69,7 +69,7 @@ class Constructions(Family):
 
     def named(self, name: str) -> Construction | None:
         """The construction with this name, whatever its case, spacing and kind of apostrophe."""
-        return next((it for it in self.catalogue if _plain(it.name) == _plain(name)), None)
+        return next((entry for entry in self.catalogue if _plain(entry.name) == _plain(name)), None)
 
     def lists(self, name: str) -> bool:
         return self.named(name) is not None
@@ -90,7 +90,7 @@ class Constructions(Family):
         """The nodes where these constructions match, in order, and each one's index in `names`."""
         known = {construction.name: construction for construction in self.catalogue}
         none = np.zeros(0, np.int64)
-        found = [known[it].compiled.matches(forest) if it in known else none for it in names]
+        found = [known[name].compiled.matches(forest) if name in known else none for name in names]
         nodes, which = np.concatenate([none, *found]), run_of_each(offsets_of([*map(len, found)]))
         order = np.argsort(nodes, kind="stable")
         return nodes[order], which[order]

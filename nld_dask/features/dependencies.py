@@ -98,7 +98,7 @@ class Arcs(WordFamily):
         return [_arcs(words, word, shown)]
 
     def words_in(self, name: str) -> list[str]:
-        return [it for it in super().words_in(name) if it[0] != LEFT and it[-1] != RIGHT]
+        return [word for word in super().words_in(name) if word[0] != LEFT and word[-1] != RIGHT]
 
     def describe(self, name: str) -> str:
         if len(parts := name.split(" ")) != 3:
@@ -133,10 +133,11 @@ class Morphology(WordFamily):
     def describe(self, name: str) -> str:
         first, _, rest = name.partition(" ")
         if DIFFERS in rest:
-            category, own, _, head = rest.replace(":", "").split(" ")
+            category, dependent, _, head = rest.replace(":", "").split(" ")
             relation = universal_meaning(first) or first
-            own, head = (inflection(f"{category}={value}") for value in (own, head))
-            return f"{phrasing.with_article(relation)} that is {own}, although its head is {head}"
+            dependent, head = (inflection(f"{category}={value}") for value in (dependent, head))
+            relation = phrasing.with_article(relation)
+            return f"{relation} that is {dependent}, although its head is {head}"
         return _with_features(first, rest)
 
 
@@ -153,12 +154,15 @@ class MorphologyNgrams(SentenceNgrams):
         classes = word_classes(documents, False)
         shown = Column(classes.symbols, classes.names)
         index, rows = _combinations(shown, _words(documents).morphology)
-        names = [f"{it}|{features}" if features and it in TAGS else it for it, features in rows]
+        names = [
+            f"{symbol}|{features}" if features and symbol in TAGS else symbol
+            for symbol, features in rows
+        ]
         return classes._replace(symbols=index, names=names)
 
     def describe(self, name: str) -> str:
         symbols = name.split(" ")
-        parts = (it.partition("|") for it in symbols if it not in (OPENING, CLOSING))
+        parts = (symbol.partition("|") for symbol in symbols if symbol not in (OPENING, CLOSING))
         said = [_with_features(first, rest) for first, _, rest in parts]
         return readings.placed(said, symbols[0] == OPENING, symbols[-1] == CLOSING)
 
@@ -202,8 +206,10 @@ def _arcs(words: Words, word: Ints, shown: Column) -> Sightings:
     side = Column((word > head).view(np.int8), [LEFT, RIGHT])
     index, rows = _combinations(_at(shown, word), _at(words.relation, word), _at(shown, head), side)
     names = [
-        f"{own} {LEFT}{relation} {above}" if arrow == LEFT else f"{above} {relation}{RIGHT} {own}"
-        for own, relation, above, arrow in rows
+        f"{dependent} {LEFT}{relation} {above}"
+        if arrow == LEFT
+        else f"{above} {relation}{RIGHT} {dependent}"
+        for dependent, relation, above, arrow in rows
     ]
     return Sightings(Column(index, names), word, head)
 
@@ -215,11 +221,13 @@ def _disagreements(words: Words, category: str) -> Sightings:
     ]
     distinct = ["", *sorted(set(values) - {""})]
     value = np.array(list(map(distinct.index, values)), np.int64)[words.morphology.codes]
-    agrees = np.array([it.partition(":")[0] in _MUST_AGREE for it in words.relation.names], bool)
+    agrees = np.array(
+        [name.partition(":")[0] in _MUST_AGREE for name in words.relation.names], bool
+    )
     word = np.flatnonzero(agrees[words.relation.codes] & (words.head != NO_HEAD) & (value > 0))
     of_head = value[words.head[word]]
     word = word[(of_head > 0) & (of_head != value[word])]
-    own, above = (Column(value[at], distinct) for at in (word, words.head[word]))
-    index, rows = _combinations(_at(words.relation, word), own, above)
+    below, above = (Column(value[at], distinct) for at in (word, words.head[word]))
+    index, rows = _combinations(_at(words.relation, word), below, above)
     names = [f"{relation} {category}: {one} {DIFFERS} {other}" for relation, one, other in rows]
     return Sightings(Column(index, names), word, words.head[word])

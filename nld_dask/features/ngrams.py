@@ -117,9 +117,11 @@ class WordNgrams(Ngrams):
         texts = [f" {text.lower() if self.lower_case else text} " for text in _texts(documents)]
         texts = list(map(with_word_breaks, texts))
         characters = _characters(texts)
-        is_letter = np.array([it.isalnum() or it in _IN_WORDS for it in characters.names], bool)
+        is_letter = np.array(
+            [sign.isalnum() or sign in _IN_WORDS for sign in characters.names], bool
+        )
         cuts = np.flatnonzero(np.diff(is_letter.take(characters.symbols))) + 1
-        is_unit = np.array([with_word_breaks(it) != it for it in characters.names], bool)
+        is_unit = np.array([with_word_breaks(sign) != sign for sign in characters.names], bool)
         is_long = cuts[1::2] - cuts[::2] >= self.min_letters
         words = 2 * np.flatnonzero(is_long | is_unit[characters.symbols[cuts[::2]]])
         symbols, names = interned(_cut("".join(texts), cuts).take(as_column(words)))
@@ -274,7 +276,7 @@ def word_classes(documents: ParsedDocuments, endings: bool) -> Sequences:
     masked = mask(forest, documents.function_words)
     word, shown = masked.word[masked.word != NO_WORD], masked.words
     is_masked = np.array([name == MASK for name in shown], bool)[word]
-    tail, tails = renamed(words.symbols, [_ending(it) if endings else "" for it in words.names])
+    tail, tails = renamed(words.symbols, [_ending(word) if endings else "" for word in words.names])
     tag = forest.label[forest.word != NO_WORD].astype(np.int64)
     classes = [label + ending for label in forest.labels for ending in tails]
     symbols = np.where(is_masked, tag * len(tails) + tail, len(classes) + word)

@@ -179,7 +179,7 @@ def pieces_of(phrase: Phrase) -> list[list[str]]:
 
 def spelt_out(phrase: Phrase) -> str:
     """All that a phrase is known to hold, in a chain."""
-    pieces = [piece for own in pieces_of(phrase) for piece in own]
+    pieces = [piece for run in pieces_of(phrase) for piece in run]
     return chained([*pieces, *[FURTHER_PARTS] * phrase.goes_on])
 
 
@@ -196,7 +196,7 @@ def _pieces(part: Phrase, within: str) -> list[str]:
     place, heads = _HEADS.get(part.label, (0, None))
     shows_its_kind = heads and heads.fullmatch(part.parts[place].label)
     if shows_its_kind or (is_alone and first.word is not None):
-        return [piece for own in pieces_of(part) for piece in own]
+        return [piece for run in pieces_of(part) for piece in run]
     if part.label == "S" and is_alone and first.label == "VP":
         return ["a clause with no subject" + (f" ({spelt_out(part)})" if first.parts else "")]
     return [f"{thing(part.label)} ({spelt_out(part)})"]

@@ -53,23 +53,31 @@ class PunctuationNgrams(Ngrams):
 
     def sequences(self, documents: ParsedDocuments) -> Sequences:
         sentences = [_TOKEN.findall(text) for text in documents.texts]
-        symbols, tokens = interned(as_strings([token for own in sentences for token in own]))
-        bounds = offsets_of([len(own) for own in sentences])
+        symbols, tokens = interned(
+            as_strings([token for sentence in sentences for token in sentence])
+        )
+        bounds = offsets_of([len(sentence) for sentence in sentences])
         return Sequences(symbols, list(map(_shape, tokens.to_pylist())), bounds, documents.starts)
 
     def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
         return TextMatches(documents, self, names, self.pattern)
 
     def pattern(self, name: str) -> str:
-        return "".join(f"(?:{_SHAPES[it][0]})" if it in _SHAPES else re.escape(it) for it in name)
+        return "".join(
+            f"(?:{_SHAPES[sign][0]})" if sign in _SHAPES else re.escape(sign) for sign in name
+        )
 
     def describe(self, name: str) -> str:
-        return ", then ".join(_SHAPES[it][1] if it in _SHAPES else _named(it) for it in name)
+        return ", then ".join(
+            _SHAPES[sign][1] if sign in _SHAPES else _named(sign) for sign in name
+        )
 
 
 @lru_cache(maxsize=100_000)
 def _shape(token: str) -> str:
-    return next((it for it, (pattern, _) in _SHAPES.items() if re.fullmatch(pattern, token)), token)
+    return next(
+        (sign for sign, (pattern, _) in _SHAPES.items() if re.fullmatch(pattern, token)), token
+    )
 
 
 def _named(mark: str) -> str:

@@ -137,7 +137,7 @@ def _of_phrase(
 
 
 def _of_clause(phrase: Phrase, whole: str, is_sentence: bool, starts_earlier: bool) -> str:
-    parts, last = [chained(own) for own in pieces_of(phrase)], phrase.parts[-1]
+    parts, last = [chained(run) for run in pieces_of(phrase)], phrase.parts[-1]
     if phrase.goes_on and starts_earlier:
         return f"{in_order(parts)}, in the middle of {whole}"
     if phrase.goes_on:
@@ -172,7 +172,9 @@ def of_outline(name: str) -> str:
     >>> of_outline("NP VP")
     'a sentence made of just a subject, then a verb phrase, with no final stop'
     """
-    return _of_phrase(Phrase("S", None, [Phrase(it) for it in name.split()]), is_sentence=True)
+    return _of_phrase(
+        Phrase("S", None, [Phrase(label) for label in name.split()]), is_sentence=True
+    )
 
 
 def of_traversal(name: str, *, ancestors: int, lists_children: bool) -> str:
@@ -238,8 +240,10 @@ def of_run(
     opens, closes = symbols[0] == edges[0], symbols[-1] == edges[1]
     # A sentence's first word has a capital, and so has no ending recorded.
     parts = [
-        _word_or_class(it, has_endings and not (opens and at == 0)) if has_tags else word(it)
-        for at, it in enumerate(symbols[opens : len(symbols) - closes])
+        _word_or_class(symbol, has_endings and not (opens and at == 0))
+        if has_tags
+        else word(symbol)
+        for at, symbol in enumerate(symbols[opens : len(symbols) - closes])
     ]
     return placed(parts, opens, closes)
 
@@ -255,7 +259,7 @@ def placed(parts: Sequence[str], opens: bool, closes: bool) -> str:
 def of_pair(first: str, second: str, gap: int, *, has_endings: bool) -> str:
     between = {1: "one word or mark", 2: "one or two words or marks"}.get(gap)
     between = between or f"one to {gap} words or marks"
-    first, second = (_word_or_class(it, has_endings) for it in (first, second))
+    first, second = (_word_or_class(symbol, has_endings) for symbol in (first, second))
     return f"{first}, then {second}, with {between} between"
 
 
@@ -276,7 +280,9 @@ def of_slip(name: str) -> str:
     if name in _SLIPS or not (edit := _EDIT.fullmatch(name)):
         return _SLIPS.get(name, name)
     meant, written, before, after = edit.groups()
-    meant, written = (f"a {it.lower()}" if it.isupper() else f"“{it}”" for it in (meant, written))
+    meant, written = (
+        f"a {side.lower()}" if side.isupper() else f"“{side}”" for side in (meant, written)
+    )
     if edit[1] == _NOTHING:
         slip = f"adds an extra {written.removeprefix('a ')}"
     elif edit[2] == _NOTHING:

@@ -36,8 +36,8 @@ class Sequences(NamedTuple):
     """Each document's first sequence, then the number of sequences."""
 
     def spelt(self, sequence: int) -> list[str]:
-        own = self.symbols[self.bounds[sequence] : self.bounds[sequence + 1]]
-        return [self.names[symbol] for symbol in own.tolist()]
+        symbols = self.symbols[self.bounds[sequence] : self.bounds[sequence + 1]]
+        return [self.names[symbol] for symbol in symbols.tolist()]
 
     def between(self, opening: str, closing: str) -> "Sequences":
         """With a symbol before and after each sequence."""

@@ -66,7 +66,7 @@ def read_out(nodes: Sequence[Node]) -> str:
             continue
         meaning = universal_meaning(node.text) or node.text
         if node.text in TAGS:
-            words = [nodes[it].text for it in children[at] if nodes[it].kind == "word"]
+            words = [nodes[child].text for child in children[at] if nodes[child].kind == "word"]
             article = "an" if meaning[0] in "aeiou" else "a"
             texts[at] = f"“{words[0]}”" if words else f"{article} {meaning}"
         elif node.text == ROOT:
@@ -74,18 +74,18 @@ def read_out(nodes: Sequence[Node]) -> str:
         elif node.kind == "frontier":
             texts[at] = "any whole sentence" if node.text == TOP else f"any {meaning}"
         else:
-            own = [child for child in children[at] if is_relation(nodes[child])]
+            relations = [child for child in children[at] if is_relation(nodes[child])]
             if nodes[heads[at]].kind == "more":
-                around = " and ".join(texts[child] for child in own)
+                around = " and ".join(texts[child] for child in relations)
                 phrase = f"a word with {around}, among other dependents"
             else:
-                before = " and ".join(texts[child] for child in own if child < heads[at])
-                after = " and ".join(texts[child] for child in own if child > heads[at])
+                before = " and ".join(texts[child] for child in relations if child < heads[at])
+                after = " and ".join(texts[child] for child in relations if child > heads[at])
                 sides = [f"{before} before it"] * bool(before) + [f"{after} after it"] * bool(after)
                 phrase = texts[heads[at]] + (f" with {', and '.join(sides)}" if sides else "")
             is_top = node.parent < 0 or nodes[node.parent].text == ROOT
             if is_top:
                 texts[at] = f"{meaning}: {phrase}"
             else:
-                texts[at] = f"{meaning} ({phrase})" if own else f"{phrase} as {meaning}"
+                texts[at] = f"{meaning} ({phrase})" if relations else f"{phrase} as {meaning}"
     return texts[0]

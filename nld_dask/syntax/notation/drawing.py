@@ -77,7 +77,9 @@ def _as_branches(nodes: Sequence[Node]) -> Geometry:
         lines.append(([(above_x, above_y + 5), (x, y - FONT_SIZE)], node.kind == "more"))
         if node.kind == "frontier":
             lines.append((_triangle(x, y + 5), False))
-    lowest = max(y + 12 * (it.kind == "frontier") for it, (_, y) in zip(nodes, places, strict=True))
+    lowest = max(
+        y + 12 * (node.kind == "frontier") for node, (_, y) in zip(nodes, places, strict=True)
+    )
     return Geometry(places, lines, width[0], lowest + 2 * _MARGIN)
 
 
@@ -100,12 +102,15 @@ def _as_arcs(nodes: Sequence[Node]) -> Geometry:
     # An arc passes over those of its head's nearer dependents, and over all that is below them.
     level = [0] * len(nodes)
     for at in reversed(range(len(nodes))):
-        own = [child for child in children[at] if is_relation(nodes[child])]
-        for side in ([c for c in own if c < heads[at]][::-1], [c for c in own if c >= heads[at]]):
+        relations = [child for child in children[at] if is_relation(nodes[child])]
+        for side in (
+            [c for c in relations if c < heads[at]][::-1],
+            [c for c in relations if c >= heads[at]],
+        ):
             for nearer, child in pairwise(side):
                 level[child] = max(level[child], level[nearer] + 1)
         if is_relation(nodes[at]) or at == 0:
-            level[at] = 1 + max((level[child] for child in own), default=0)
+            level[at] = 1 + max((level[child] for child in relations), default=0)
     floor = float(_MARGIN + FONT_SIZE + level[0] * _LEVEL)
     places, lines = [], []
     for at, node in enumerate(nodes):
@@ -136,8 +141,8 @@ def tree_svg(nodes: Sequence[Node], name: str) -> str:
         f'text-anchor="middle" fill="{INK}">'
     ]
     for dashed in sorted({dashed for _, dashed in lines}):
-        own = (points for points, is_dashed in lines if is_dashed == dashed)
-        path = "".join("M" + " ".join(f"{x:.1f},{y:.0f}" for x, y in points) for points in own)
+        of_kind = (points for points, is_dashed in lines if is_dashed == dashed)
+        path = "".join("M" + " ".join(f"{x:.1f},{y:.0f}" for x, y in points) for points in of_kind)
         dashes = ' stroke-dasharray="2 3"' * dashed
         parts.append(f'<path d="{path}" fill="none" stroke="{GREY}"{dashes}/>')
     of_dependencies = is_of_dependencies(nodes)

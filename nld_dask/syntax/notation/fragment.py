@@ -197,7 +197,7 @@ def _read(text: str) -> Forest:
 def _nodes(forest: Forest) -> list[Node]:
     nodes: list[Node] = []
     places: list[int] = []
-    columns = (it.tolist() for it in (forest.label, forest.word, forest.parents()))
+    columns = (column.tolist() for column in (forest.label, forest.word, forest.parents()))
     for label, word, parent, is_frontier in zip(*columns, forest.is_frontier(), strict=True):
         name, above = forest.labels[label], places[parent] if nodes else -1
         places.append(len(nodes))
