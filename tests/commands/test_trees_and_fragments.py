@@ -167,14 +167,15 @@ def test_an_archive_of_trees_is_read_from_front_to_back(nld, corpus, tmp_path, m
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("out", ["-", "out.parquet"])
 def test_an_interrupted_search_writes_nothing(nld, corpus, tmp_path, monkeypatch, out):
-    def search(step, trees, previous):
-        if step.share:
-            raise KeyboardInterrupt
-        return working(step, trees, previous)
+    def interrupted(*_):
+        raise KeyboardInterrupt
 
-    working = fragments._Search.run
-    monkeypatch.setattr(fragments, "_TREES_A_SHARE", 200)
-    monkeypatch.setattr(fragments._Search, "run", search)
+    def plan(family, trees, seed):
+        return [*working(family, trees, seed), [fragments.Step()]]
+
+    working = fragments.DoubleDopGrammar.plan
+    monkeypatch.setattr(fragments.DoubleDopGrammar, "plan", plan)
+    monkeypatch.setattr(fragments.Step, "run", interrupted)
     assert not nld("fragments", corpus, "--method", "2dop", "--out", out, status=130).out
     gc.collect()
     assert [path.name for path in tmp_path.iterdir()] == ["corpus"]
