@@ -11,7 +11,7 @@ from nld_dask.base.arrays import Ints, as_strings, offsets_of, run_of_each
 from nld_dask.base.errors import NldError, redacted
 from nld_dask.base.settings import Input, unknown
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.finding.matches import (
+from nld_dask.features.matches import (
     Mark,
     Matches,
     NodeMatches,

@@ -9,7 +9,7 @@ import numpy as np
 from nld_dask.base.arrays import Ints, as_column, as_strings, indices_in, interned, run_of_each
 from nld_dask.features import phrasing, readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.finding.matches import (
+from nld_dask.features.matches import (
     Matches,
     Span,
 )

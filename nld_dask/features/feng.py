@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from nld_dask.base.arrays import Ints, as_strings, indices_in, interned, membership, run_of_each
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.finding.matches import (
+from nld_dask.features.matches import (
     CountedMatches,
     FragmentMatches,
     Matches,
@@ -132,7 +132,7 @@ class Outlines(Family):
         return Counts(names, each.counts(documents.starts))
 
     def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        return _OutlineMatches(documents, self, names)
+        return _OutlineMatches(documents, self.transform, names)
 
     def describe(self, name: str) -> str:
         return readings.of_outline(name)

@@ -15,7 +15,7 @@ from nld_dask.base.errors import NldError
 from nld_dask.base.planning import task_size
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.finding.matches import (
+from nld_dask.features.matches import (
     FragmentMatches,
     Matches,
 )

@@ -14,7 +14,7 @@ from nld_dask.base.errors import NldError
 from nld_dask.base.scripts import MARKS, with_word_breaks
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.finding.matches import (
+from nld_dask.features.matches import (
     Matches,
     TextMatches,
     TokenMatches,
@@ -94,7 +94,7 @@ class CharacterNgrams(Ngrams):
         return _characters([VISIBLE_SPACE.join(text.split()) for text in _texts(documents)])
 
     def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        return TextMatches(documents, self, names, self.pattern)
+        return TextMatches(documents, self.transform, names, self.pattern)
 
     def pattern(self, name: str) -> str:
         return re.escape(name).replace(VISIBLE_SPACE, f"[ {VISIBLE_SPACE}]")
@@ -129,7 +129,7 @@ class WordNgrams(Ngrams):
         return Sequences(symbols, names.to_pylist(), bounds, characters.starts)
 
     def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        return TextMatches(documents, self, names, self.pattern)
+        return TextMatches(documents, self.transform, names, self.pattern)
 
     def pattern(self, name: str) -> str:
         if with_word_breaks(name) != name:
@@ -152,7 +152,8 @@ class SentenceNgrams(Ngrams):
         return self.tokens(documents).between(OPENING, CLOSING)
 
     def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        return TokenMatches(documents, self, names, self.tokens(documents), self.places)
+        symbols = self.tokens(documents).spelt
+        return TokenMatches(documents, self.transform, names, symbols, self.places)
 
     def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
         symbols, wanted = [OPENING, *tokens, CLOSING], name.split(self.separator)
@@ -214,7 +215,8 @@ class FunctionPairs(Family):
         return super().feature_named(typed).replace(" ... ", GAP, 1)
 
     def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        return TokenMatches(documents, self, names, self.tokens(documents), self.places)
+        symbols = self.tokens(documents).spelt
+        return TokenMatches(documents, self.transform, names, symbols, self.places)
 
     def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
         return [

@@ -12,7 +12,7 @@ from nld_dask.base.arrays import as_strings, interned, offsets_of
 from nld_dask.base.scripts import MARKS
 from nld_dask.features import phrasing
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.features.finding.matches import (
+from nld_dask.features.matches import (
     Matches,
     TextMatches,
 )
@@ -60,7 +60,7 @@ class PunctuationNgrams(Ngrams):
         return Sequences(symbols, list(map(_shape, tokens.to_pylist())), bounds, documents.starts)
 
     def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        return TextMatches(documents, self, names, self.pattern)
+        return TextMatches(documents, self.transform, names, self.pattern)
 
     def pattern(self, name: str) -> str:
         return "".join(

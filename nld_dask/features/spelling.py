@@ -12,7 +12,7 @@ from nld_dask.base.arrays import offsets_of, positions_in
 from nld_dask.base.dictionary import english_words, is_rare_word
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.finding.matches import (
+from nld_dask.features.matches import (
     Matches,
     TokenMatches,
 )
@@ -55,7 +55,8 @@ class SpellingSlips(Family):
         return count_ngrams(Sequences(symbols, names, bounds, words.starts), 1, 1, "")
 
     def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        return TokenMatches(documents, self, names, self.tokens(documents), self.places)
+        symbols = self.tokens(documents).spelt
+        return TokenMatches(documents, self.transform, names, symbols, self.places)
 
     def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
         return [[at] for at, word in enumerate(tokens) if name in self._slips_in(word)]

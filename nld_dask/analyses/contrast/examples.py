@@ -20,7 +20,7 @@ from nld_dask.corpus.subcorpus import load_subcorpus
 from nld_dask.features.bands import BandSource, bounds_of, by_document
 from nld_dask.features.family import Family
 from nld_dask.features.finding.examples import Examples
-from nld_dask.features.finding.matches import Excerpt
+from nld_dask.features.matches import Excerpt
 
 _COLUMNS = pa.schema(
     {"example": pa.string(), "example_id": pa.string(), "example_sentence": pa.int64()}

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from nld_dask.base.arrays import Flags, Ints
 from nld_dask.features.finding.examples import EXAMPLE_CHARACTERS, Example
-from nld_dask.features.finding.matches import Excerpt
+from nld_dask.features.matches import Excerpt
 from nld_dask.features.readings import of_measure
 from nld_dask.syntax.measures.sentences import TYPES_II
 from nld_dask.syntax.measures.topology import TOPOLOGY, topology

@@ -19,7 +19,7 @@ from nld_dask.features.family import Family
 from nld_dask.features.feng import Outlines
 from nld_dask.features.finding.concordance import Subcorpus
 from nld_dask.features.finding.examples import EXAMPLE_CHARACTERS, Example, Examples
-from nld_dask.features.finding.matches import Excerpt
+from nld_dask.features.matches import Excerpt
 from nld_dask.pages import MOST_LISTED
 from nld_dask.pages.cards import fragment_of, showable
 from nld_dask.pages.figures import Plot, Section

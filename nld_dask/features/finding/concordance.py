@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from nld_dask.base.arrays import Ints, rows_of_runs, run_of_each, table_of
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.features.finding.matches import Excerpt
 from nld_dask.features.finding.patterns import TregexQuery
 from nld_dask.features.finding.queries import Query
+from nld_dask.features.matches import Excerpt
 from nld_dask.stats.shuffles import seeded_ranks
 
 

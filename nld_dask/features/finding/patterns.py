@@ -10,7 +10,7 @@ import numpy as np
 
 from nld_dask.base.arrays import Ints
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.features.finding.matches import Matches, NodeMatches
+from nld_dask.features.matches import Matches, NodeMatches
 from nld_dask.parser import tokenise
 from nld_dask.syntax.notation.fragment import Fragment
 from nld_dask.syntax.trees import NO_WORD, Forest, unescape_token

@@ -8,7 +8,7 @@ from nld_dask.base.errors import NldError
 from nld_dask.base.wording import APOSTROPHE
 from nld_dask.features.family import Family, ParsedDocuments
 from nld_dask.features.feng import Outlines
-from nld_dask.features.finding.matches import FragmentMatches, Matches
+from nld_dask.features.matches import FragmentMatches, Matches
 from nld_dask.syntax.notation.fragment import Fragment, looks_like_fragment
 from nld_dask.syntax.trees import MASK
 from nld_dask.syntax.trees.tags import MEANINGS

@@ -10,7 +10,7 @@ from nld_dask.analyses.classify.explanation.contributions import Explanation
 from nld_dask.analyses.classify.explanation.reasons import FeatureNames
 from nld_dask.base.arrays import Floats
 from nld_dask.base.names import clip
-from nld_dask.features.finding.matches import Matches
+from nld_dask.features.matches import Matches
 from nld_dask.pages.page import signed
 
 _LONG_TEXT, _PASSAGE, _PASSAGES_FOR, _PASSAGES_AGAINST = 50, 5, 3, 2

@@ -3,24 +3,25 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from nld_dask.base.arrays import Ints, as_strings, positions_in, run_of_each
+from nld_dask.base.arrays import Ints, Strings, as_strings, positions_in, run_of_each
+from nld_dask.features.documents import ParsedDocuments
 from nld_dask.syntax.grammar.matcher import Matcher
 from nld_dask.syntax.notation.fragment import MORE, Fragment
 from nld_dask.syntax.trees import BINARISED, MASK, NO_WORD, Forest, binarise, mask, unescape_token
 from nld_dask.syntax.trees.alignment import places_of
 from nld_dask.syntax.trees.transforms import masked_word
 
-if TYPE_CHECKING:
-    from nld_dask.features.family import Family, ParsedDocuments
-    from nld_dask.features.sequences import Sequences
-
 Mark = Literal["", "word", "slot"]
 """How a stretch of text is marked: not at all, as a word that the feature names, or as words that
 fill one of its open places."""
+
+Transform = Callable[[ParsedDocuments, Strings], tuple[Strings, csr_array]]
+"""A family's way to count some of its features."""
 
 _NEVER_CUT = 24
 
@@ -75,7 +76,7 @@ class Matches:
     sentence: Ints
     feature: Ints
 
-    def __init__(self, documents: "ParsedDocuments") -> None:
+    def __init__(self, documents: ParsedDocuments) -> None:
         self._documents = documents
 
     def spans(self, match: int) -> list[Span]:
@@ -123,7 +124,7 @@ class FragmentMatches(Matches):
 
     def __init__(
         self,
-        documents: "ParsedDocuments",
+        documents: ParsedDocuments,
         fragments: Sequence[Fragment],
         kept: frozenset[str] | None,
     ) -> None:
@@ -145,7 +146,7 @@ class FragmentMatches(Matches):
 
     @classmethod
     def of(
-        cls, documents: "ParsedDocuments", names: Sequence[str], is_masked: bool
+        cls, documents: ParsedDocuments, names: Sequence[str], is_masked: bool
     ) -> "FragmentMatches":
         """The matches of a family's features."""
         kept = documents.function_words if is_masked else None
@@ -164,7 +165,7 @@ class FragmentMatches(Matches):
 class NodeMatches(Matches):
     """The words under some nodes, which are in order. `~node` is a node and its next sister."""
 
-    def __init__(self, documents: "ParsedDocuments", nodes: Ints, feature: Ints) -> None:
+    def __init__(self, documents: ParsedDocuments, nodes: Ints, feature: Ints) -> None:
         super().__init__(documents)
         self._nodes, self.feature = nodes, feature
         firsts = np.where(nodes < 0, ~nodes, nodes)
@@ -183,11 +184,11 @@ class CountedMatches(Matches):
     """Matches found by counting each sentence. Subclasses also locate them within the sentence."""
 
     def __init__(
-        self, documents: "ParsedDocuments", family: "Family", names: Sequence[str]
+        self, documents: ParsedDocuments, transform: Transform, names: Sequence[str]
     ) -> None:
         super().__init__(documents)
-        self._family, self._names = family, names
-        counts = family.transform(documents.by_sentence(), as_strings(names)).matrix
+        self._transform, self._names = transform, names
+        _, counts = transform(documents.by_sentence(), as_strings(names))
         times = counts.data.round().astype(np.int64)
         self.sentence = np.repeat(run_of_each(counts.indptr), times)
         self.feature = np.repeat(counts.indices, times)
@@ -197,24 +198,24 @@ class CountedMatches(Matches):
 class TokenMatches(CountedMatches):
     """Features that lie in some tokens of one sentence.
 
-    `tokens` has the symbol that the family sees for each token. Given a sentence's symbols and a
+    `symbols` gives what the family sees for each token of a sentence. Given those and a
     feature, `places` gives the tokens of each occurrence.
     """
 
     def __init__(
         self,
-        documents: "ParsedDocuments",
-        family: "Family",
+        documents: ParsedDocuments,
+        transform: Transform,
         names: Sequence[str],
-        tokens: "Sequences",
+        symbols: Callable[[int], list[str]],
         places: Callable[[Sequence[str], str], list[list[int]]],
     ) -> None:
-        super().__init__(documents, family, names)
-        self._tokens, self._places = tokens, places
+        super().__init__(documents, transform, names)
+        self._symbols, self._places = symbols, places
 
     def spans(self, match: int) -> list[Span]:
         sentence, name = int(self.sentence[match]), self._names[self.feature[match]]
-        tokens, words = self._tokens.spelt(sentence), self._words(sentence)
+        tokens, words = self._symbols(sentence), self._words(sentence)
         # A tag stands for its word, as an open place of a fragment does.
         return [
             Span(
@@ -232,17 +233,17 @@ class TextMatches(CountedMatches):
 
     def __init__(
         self,
-        documents: "ParsedDocuments",
-        family: "Family",
+        documents: ParsedDocuments,
+        transform: Transform,
         names: Sequence[str],
         pattern: Callable[[str], str],
     ) -> None:
-        super().__init__(documents, family, names)
+        super().__init__(documents, transform, names)
         self._pattern = pattern
 
     def by_document(self) -> Ints:
         # An n-gram that straddles two sentences counts, though neither of them holds it.
-        counts = self._family.transform(self._documents, as_strings(self._names)).matrix
+        _, counts = self._transform(self._documents, as_strings(self._names))
         return np.asarray(counts.sum(axis=1).round(), np.int64)
 
     def excerpt(self, match: int) -> Excerpt:
