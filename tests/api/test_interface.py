@@ -10,6 +10,7 @@ import nld_dask
 from nld_dask import NldError
 from nld_dask.analyses import COMMANDS, FUNCTIONS, load_command
 from tests.commands.conftest import nld  # noqa: F401
+from tests.commands.test_verify import case  # noqa: F401
 from tests.corpora import load_job, write_folders
 
 pytestmark = pytest.mark.usefixtures("plain_figures")
@@ -125,3 +126,12 @@ def test_the_names_of_the_released_manual_can_be_imported():
     assert nld_dask.style.complexity.PATTERNS is PATTERNS
     assert len(Pattern("NP < DT").matches(from_nltk(nld_dask.parse("The cat sat.")))) == 1
     assert nld_dask.search_corpus is nld_dask.search
+
+
+def test_a_verification_gives_its_trials_and_opens_again(case, tmp_path):  # noqa: F811
+    sides = case / "known", case / "questioned"
+    verdicts = nld_dask.verify(*sides, reference=case / "reference", workers=1)
+    assert set(verdicts.trials["validation"]) == set(verdicts.tables["validation"]["validation"])
+    assert set(verdicts.evidence["id"]) <= set(verdicts["id"])
+    verdicts.write(tmp_path / "case")
+    pd.testing.assert_frame_equal(nld_dask.open_results(tmp_path / "case"), verdicts)

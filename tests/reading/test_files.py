@@ -186,13 +186,15 @@ def test_reading_stays_light(write):
     script = f"""if True:
         import sys, tracemalloc
         from nld_dask import reading as corpus
+        from nld_dask.corpus.profiles import profile
+        from nld_dask.corpus.reviewing import review
         assert not {{"bs4", "lxml", "openpyxl"}} & set(sys.modules)
         tracemalloc.start()
         reading = corpus.read_corpus({str(folder)!r})
         assert tracemalloc.get_traced_memory()[1] < 32 << 20
         assert "limit of 64 MB" in reading.rejections[0].reason
         corpus.documents_to_table(reading.documents)
-        corpus.review(corpus.profile(reading.documents), reading.rejections).render()
+        review(profile(reading.documents), reading.rejections).render()
         assert not {{"numba", "scipy"}} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
