@@ -141,8 +141,6 @@ def parse_corpus(
 
 
 def _further_columns(texts: pa.Table) -> dict[str, Strings]:
-    if "further" not in texts.column_names:  # An earlier release wrote these profiles.
-        return {}
     cells = list(map(dict, texts["further"].to_pylist()))
     names = dict.fromkeys(name for own in cells for name in own)
     return {name: pa.array([own.get(name) for own in cells], pa.large_string()) for name in names}

@@ -9,9 +9,9 @@ from pydantic import (
     NonNegativeInt,
     PlainSerializer,
     PlainValidator,
-    field_validator,
 )
 
+from nld_dask.base.migrations import COMMON_WORD_SPELLING
 from nld_dask.base.settings import Settings, unknown
 from nld_dask.features.complexity import ComplexityIndices
 from nld_dask.features.constructions import Constructions
@@ -21,7 +21,7 @@ from nld_dask.features.feng import FENG_FAMILIES
 from nld_dask.features.fragments import BayesianGrammar, CfgRules, DoubleDopGrammar
 from nld_dask.features.ngrams import NGRAM_FAMILIES
 from nld_dask.features.punctuation import PunctuationNgrams
-from nld_dask.features.spelling import SpellingSlips
+from nld_dask.features.spelling import CommonWordSlips, SpellingSlips
 
 FAMILIES: dict[str, Family] = {
     "cfg": CfgRules(),
@@ -35,17 +35,20 @@ FAMILIES: dict[str, Family] = {
     "spelling": SpellingSlips(),
     "constructions": Constructions(),
 }
+_IN_RECIPES = FAMILIES | {COMMON_WORD_SPELLING: CommonWordSlips()}
 
 UNKNOWN_PARSER = "unknown"
 
 
-def make_family(name: str, settings: Mapping[str, Any]) -> Family:
+def make_family(
+    name: str, settings: Mapping[str, Any], known: Mapping[str, Family] = FAMILIES
+) -> Family:
     """The family of that name, or the one that `like` names, with some settings changed."""
     changes = dict(settings)
     like = changes.pop("like", name)
-    if not isinstance(like, str) or like not in FAMILIES:
+    if not isinstance(like, str) or like not in known:
         raise ValueError(unknown("feature family", str(like), FAMILIES))
-    return type(FAMILIES[like]).model_validate(FAMILIES[like].model_dump() | changes)
+    return type(known[like]).model_validate(known[like].model_dump() | changes)
 
 
 def _like_their_names(tables: Any) -> Any:
@@ -57,10 +60,10 @@ def _like_their_names(tables: Any) -> Any:
     }
 
 
-def _from_table(table: Any) -> Family:
+def _from_table(table: Any, known: Mapping[str, Family] = FAMILIES) -> Family:
     if not isinstance(table, dict | Family):
         raise ValueError(f"it must be a table of settings, not {table!r}")
-    return table if isinstance(table, Family) else make_family("", table)
+    return table if isinstance(table, Family) else make_family("", table, known)
 
 
 def _to_table(family: Family) -> dict[str, Any]:
@@ -70,11 +73,16 @@ def _to_table(family: Family) -> dict[str, Any]:
 
 def _most_alike(family: Family) -> str:
     """The named family of the same class that shares the most settings with this one."""
-    kin = [name for name, known in FAMILIES.items() if type(known) is type(family)]
-    return max(kin, key=lambda name: len(set(FAMILIES[name]) & set(family)))
+    kin = [name for name, known in _IN_RECIPES.items() if type(known) is type(family)]
+    return max(kin, key=lambda name: len(set(_IN_RECIPES[name]) & set(family)))
 
 
 _AsTable = Annotated[Family, PlainValidator(_from_table), PlainSerializer(_to_table)]
+_AsStored = Annotated[
+    Family,
+    PlainValidator(lambda table: _from_table(table, _IN_RECIPES)),
+    PlainSerializer(_to_table),
+]
 Families = Annotated[dict[str, _AsTable], BeforeValidator(_like_their_names)]
 """Families by name. In a file, each is a table of its settings."""
 
@@ -115,20 +123,11 @@ class Recipe(Settings):
     """True if the training trees were dependency trees."""
     function_words: tuple[str, ...] = ()
     pieces: Pieces = Field(default_factory=Pieces)
-    features: Families
+    features: dict[str, _AsStored]
     parser: str | None = None
     """The parser's folder, `spacy:MODEL`, or `text:LANGUAGE` for none. Null is the bundled one."""
     trees_by: tuple[str, ...] = ()
     """The identity of each parser that made training trees."""
-
-    @field_validator("features", mode="before")
-    @classmethod
-    def _as_it_was_trained(cls, tables: Any) -> Any:
-        """A recipe stored without `knows_rare_words` took such words for slips, and still must."""
-        older = {"like": "spelling", "knows_rare_words": False}
-        if not isinstance(tables, dict):
-            return tables
-        return {name: older if it == {"like": "spelling"} else it for name, it in tables.items()}
 
     @property
     def needs_trees(self) -> bool:

@@ -6,7 +6,6 @@ from string import ascii_lowercase
 from typing import ClassVar
 
 import numpy as np
-from pydantic import Field
 
 from nld_dask.base.arrays import offsets_of, positions_in
 from nld_dask.base.dictionary import english_words, is_rare_word
@@ -33,10 +32,6 @@ class SpellingSlips(Family):
     """
 
     needs: ClassVar[Needs] = ENGLISH_TEXT
-
-    knows_rare_words: bool = Field(
-        default=True, description="Take rare words and American spellings as correct."
-    )
 
     @property
     def needs_function_words(self) -> bool:
@@ -75,7 +70,17 @@ class SpellingSlips(Family):
         plain = word.isascii() and word.isalpha() and (word.islower() or word.isupper())
         if not plain or not _SHORTEST <= len(word) <= _LONGEST or word.lower() in english_words():
             return ()
-        return () if self.knows_rare_words and is_rare_word(word) else _slips(word.lower())
+        return () if self._is_rare_word(word) else _slips(word.lower())
+
+    def _is_rare_word(self, word: str) -> bool:
+        return is_rare_word(word)
+
+
+class CommonWordSlips(SpellingSlips):
+    """What a stored model reads if it learnt rare words and American spellings as slips."""
+
+    def _is_rare_word(self, word: str) -> bool:
+        return False
 
 
 def intended_word(word: str) -> str | None:

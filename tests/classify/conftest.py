@@ -42,7 +42,9 @@ class Corpus(NamedTuple):
         return fit_model(now, system, RECIPE, bands, self.documents, calibrate=calibrate)
 
 
-def make_corpus(units=(20, 20, 20), pieces=1, signal=0.3, quirk=0.2, features=200, seed=0):
+def make_corpus(
+    units=(20, 20, 20), pieces=1, signal=0.3, quirk=0.2, features=200, seed=0, words=150
+):
     """Zipfian counts in which each label, and each unit, has habits of its own."""
     random = np.random.default_rng(seed)
     rows, documents = [], []
@@ -54,7 +56,7 @@ def make_corpus(units=(20, 20, 20), pieces=1, signal=0.3, quirk=0.2, features=20
                 rows.append(random.multinomial(150, rates / rates.sum()))
                 name = f"L{label}-{unit}"
                 documents.append(
-                    {"id": f"{name}-{piece}", "label": f"L{label}", "unit": name, "words": 150}
+                    {"id": f"{name}-{piece}", "label": f"L{label}", "unit": name, "words": words}
                 )
     names = as_strings([f"w{feature:04}" for feature in range(features)])
     return Corpus(Counts(names, csr_array(np.float32(rows))), pa.Table.from_pylist(documents))

@@ -25,7 +25,6 @@ def banded(cuts):
 def iterating(monkeypatch):
     """Solve every ridge regression over bands, however small."""
     monkeypatch.setattr(training, "is_exact", lambda *_: False)
-    monkeypatch.setattr(training, "_WORDS_A_PRODUCT", 3000)
 
 
 @pytest.mark.parametrize("cuts", [[], [1], [10, 10, 29]])
@@ -70,7 +69,8 @@ def test_a_fit_over_several_bands_equals_a_fit_over_one(corpus_of, settings):
 
 
 def test_an_iterated_fit_over_several_bands_equals_one_over_one(corpus_of, iterating):
-    assert_bands_change_nothing(corpus_of((30, 10, 20), 2, 0.15, features=600))
+    # Thin bands would be joined.
+    assert_bands_change_nothing(corpus_of((30, 10, 20), 2, 0.15, features=600, words=75_000))
 
 
 def test_a_sample_of_the_held_out_rows_gives_much_the_same_model(corpus_of, iterating, monkeypatch):

@@ -3,13 +3,13 @@ import pytest
 from scipy.linalg import sqrtm
 from scipy.sparse import csr_array
 
-from nld_dask.analyses.classify.learning import System, fit_model, training
+from nld_dask.analyses.classify.learning import System
+from nld_dask.analyses.classify.learning.conjugate import ridge_over_bands
 from nld_dask.analyses.classify.learning.linear import Problem
 from nld_dask.analyses.classify.learning.ridge import exact_ridge
 from nld_dask.base.planning import now
-from nld_dask.features.bands import Band, half_of
-from nld_dask.features.family import Counts, ParsedDocuments
-from nld_dask.features.recipe import FAMILIES, Recipe
+from nld_dask.features.bands import mapped_by_columns
+from nld_dask.features.family import ParsedDocuments
 from nld_dask.syntax.trees import from_brackets
 from tests.corpora import load_job
 
@@ -44,32 +44,20 @@ def test_the_ridge_with_differences_equals_scikit_learns_on_shrunk_features():
         )
 
 
-def test_a_fit_over_bands_finds_the_exact_scores(corpus_of, monkeypatch):
-    corpus = corpus_of((20, 20, 20), features=60)
-    features, whole = corpus.counts
-    random = np.random.default_rng(0)
-    first = random.binomial(whole.toarray().astype(int), random.beta(1, 1, whole.shape))
-    parts = np.float32(first), whole.toarray() - np.float32(first)
-    halves = {half_of("f", at): Counts(features, csr_array(it)) for at, it in enumerate(parts)}
-    band = Band({"f": corpus.counts, **halves}, np.arange(61))
-    monkeypatch.setattr(training, "_WORDS_A_PRODUCT", 3000)
-    # The discriminant is left out, since the two solvers hold out different parts for it.
-    monkeypatch.setattr(
-        "nld_dask.analyses.classify.learning.ridge._with_discriminant", lambda ridge, _: ridge
-    )
+def test_a_fit_over_bands_finds_the_exact_weights():
+    rows, differences = np.float32(np.random.default_rng(0).normal(size=(2, 60, 30)) / 5)
+    problem = Problem(np.arange(60) % 3, np.arange(60), np.full(3, 20), 1.0, True, 0)
+    bounds = np.array([0, 7, 30, 41, 60])
 
-    def scores(is_exact, shrink):
-        monkeypatch.setattr(training, "is_exact", lambda *_: is_exact)
-        system = System(name="s", features=("f",), shrink_halves=shrink)
-        bands = [band.take(rows) for rows in np.split(np.arange(60), [7, 30, 41])]
-        model = fit_model(
-            now, system, Recipe(features={"f": FAMILIES["cfg"]}), bands, corpus.documents
-        )
-        return model.evidence(corpus.band, corpus.words).scores
+    def banded(matrix):
+        return [mapped_by_columns([csr_array(band)]) for band in np.split(matrix, bounds[1:-1])]
 
-    exact = scores(True, 0.5)
-    assert np.allclose(scores(False, 0.5), exact, atol=1e-3)
-    assert not np.allclose(scores(True, 0), exact, atol=1e-2)
+    matrix = csr_array(np.vstack([rows, differences]))
+    exact = matrix.T @ exact_ridge(matrix, problem).weights
+    found = ridge_over_bands(now, banded(rows), bounds, problem, banded(differences))
+    assert np.allclose(found.weights, exact, atol=0.01)
+    plain = ridge_over_bands(now, banded(rows), bounds, problem)
+    assert not np.allclose(plain.weights, exact, atol=0.05)
 
 
 @pytest.mark.parametrize("settings", [{"classifier": "svm"}, {"vote": "all"}])

@@ -95,9 +95,8 @@ def test_a_saved_model_gives_the_same_verdicts(corpus, settings, tmp_path):
         assert verdicts(model, corpus, precision=fitted.precision) == verdicts(fitted, corpus)
 
 
-def test_weights_that_are_stored_in_parts_come_back_whole(fitted, tmp_path, monkeypatch):
-    monkeypatch.setattr("nld_dask.analyses.classify.learning.model._WEIGHTS_A_ROW_GROUP", 100)
-    save(fitted, str(tmp_path))
+def test_weights_that_are_stored_in_parts_come_back_whole(fitted, tmp_path):
+    save_model(model_files(fitted, weights_a_row_group=100), str(tmp_path))
     assert pq.read_metadata(next(tmp_path.glob("*.parquet"))).num_row_groups == 7
     assert load_model(str(tmp_path)).weight_table().equals(fitted.weight_table())
 

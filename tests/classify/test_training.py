@@ -83,7 +83,7 @@ def test_contributions_sum_to_the_log_odds(corpus_of):
     fitted, text, words = corpus.fit(), corpus.at([3, 4]), np.array([300, 100])
     table, constant = fitted.contributions(text.band, "L0", "L2", words)
     scores = np.average(fitted.evidence(text.band, words).scores, axis=0, weights=words)
-    odds = softmax(fitted.calibration.sharpness * scores[None], axis=1)[0]
+    odds = softmax(fitted.calibration.inverse_temperature * scores[None], axis=1)[0]
     parts = table["contribution"].to_pylist()
     assert sum(parts) + constant == pytest.approx(np.log(odds[0] / odds[2]), rel=1e-4)
     assert parts == sorted(parts, reverse=True)

@@ -74,7 +74,9 @@ def test_a_splice_is_found_and_a_whole_text_is_left_whole(folder, tmp_path, mode
 def test_a_piece_s_sentences_add_up_to_its_scores(folder):
     model, trees = learn.load_model(str(folder / "three")), trees_by(("Plain", 24))
     text = ParsedDocuments(from_brackets(trees), np.arange(0, 25, 12), trees, function_words())
-    scores = model.evidence(model.count(text), np.ones(2)).scores * model.calibration.sharpness
+    scores = (
+        model.evidence(model.count(text), np.ones(2)).scores * model.calibration.inverse_temperature
+    )
     shared = sentence_evidence(model, text, Question()).scores
     assert np.allclose(shared.reshape(2, 12, 3).sum(axis=1), scores, atol=1e-3)
 

@@ -10,7 +10,6 @@ from nld_dask import NldError
 from nld_dask.analyses.classify.doubts import highest_ratio
 from nld_dask.analyses.classify.explanation import page as explanation_page
 from nld_dask.analyses.classify.explanation import reasons as explanation_reasons
-from nld_dask.analyses.classify.explanation import shading as explanation_shading
 from nld_dask.analyses.classify.explanation.texts import explanation
 from nld_dask.analyses.classify.learning.verdicts import Question
 from nld_dask.analyses.classify.passages import (
@@ -72,10 +71,10 @@ def explained(model, texts, pieces=False):
 def test_contributions_add_up_to_the_verdict_s_odds(corpus, tmp_path, system, all_placed, pieces):
     model, found = explained(model_of(corpus, tmp_path / "model", system), corpus, pieces)
     assert len(found) == 3
-    doubt = model.calibration.doubt / len(model.labels)
+    floor = model.calibration.smoothing / len(model.labels)
     for it in found:
         best, second = (it.verdict[f"p_{it.verdict[name]}"] for name in ("label", "runner_up"))
-        odds = math.log((best - doubt) / (second - doubt))
+        odds = math.log((best - floor) / (second - floor))
         assert it.features["contribution"].to_numpy().sum() + it.constant == pytest.approx(
             odds, 1e-3
         )
@@ -161,17 +160,16 @@ def test_a_stored_run_gives_its_accuracy_and_its_bare_model_says_that_it_has_non
     assert "accuracy not known" in soup(page).select_one(".facts").text
 
 
-def test_a_long_text_shows_its_strongest_passage_however_late(nld, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(explanation_shading, "_LONGEST_OPENING", 10)
+def test_a_long_text_shows_its_strongest_passage_however_late(nld, corpus, tmp_path):
     model = model_of(corpus, tmp_path / "model", {"features": ["cfg"]})
     wordy = "(NP (NP (DT the) (NN a)) (PP (IN of) (NP (DT the) (NN b))))"
     verb = f"(VP (MD would) (VB c) (RB not) {wordy})"
-    trees = [f"(ROOT (S {wordy} {it}))" for it in [verb] * 70 + [verb * 4] * 5 + [verb] * 20]
+    trees = [f"(ROOT (S {wordy} {it}))" for it in [verb] * 570 + [verb * 4] * 5 + [verb] * 20]
     (tmp_path / "text.mrg").write_text("\n".join(trees))
     nld("predict", model, tmp_path / "text.mrg", "--explain", tmp_path / "why.html")
     page = soup(tmp_path / "why.html")
     links = page.select(".passages a")
-    assert links[0].text == "Sentences 71–75"
+    assert links[0].text == "Sentences 571–575"
     assert all(page.select_one(link["href"]) for link in links)
 
 

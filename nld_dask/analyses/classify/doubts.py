@@ -50,6 +50,8 @@ def what_is_lacking(verdict: Mapping[str, Any], model: Model, precision: float) 
 
 
 def highest_ratio(model: Model) -> float | None:
-    """The likelihood ratio of a text that leaves the runner-up only its share of the doubt."""
-    floor = model.calibration.doubt / len(model.labels)
-    return (1 - model.calibration.doubt + floor) / floor if floor and model.knows_prior else None
+    """The likelihood ratio of a text that leaves the runner-up only its share of the smoothing."""
+    floor = model.calibration.smoothing / len(model.labels)
+    return (
+        (1 - model.calibration.smoothing + floor) / floor if floor and model.knows_prior else None
+    )

@@ -69,7 +69,7 @@ def plan_passages(
         corpus.partitions, rows_by_partition(graph, corpus, review), strict=True
     ):
         # Two files may clean to the same text, so a text's digest cannot stand for its file.
-        given = Located(files.digest([(it.table.name, it.row) for it in places]), places)
+        given = Located(files.digest([(place.table.name, place.row) for place in places]), places)
         arguments = model, partition.trees, partition.documents, given, question, cut
         seconds = overlap * corpus.words_in(partition) / _WORDS_A_SECOND
         tables.append(
@@ -136,11 +136,11 @@ def _verdicts(
     """Each document of `texts` is a whole text."""
     documents, sentences = texts.documents, texts.documents.texts
     offsets = [
-        sentence_offsets(sentences[first:stop], own)
-        for (first, stop), own in zip(pairwise(documents.starts.tolist()), given, strict=True)
+        sentence_offsets(sentences[first:stop], text)
+        for (first, stop), text in zip(pairwise(documents.starts.tolist()), given, strict=True)
     ]
-    starts = np.concatenate([own[:-1] for own in offsets])
-    ends, doubts = np.concatenate([own[1:] for own in offsets]), {}
+    starts = np.concatenate([of_text[:-1] for of_text in offsets])
+    ends, doubts = np.concatenate([of_text[1:] for of_text in offsets]), {}
     if cut.segments:
         table, (firsts, stops), intervals = segments.stretches(model, documents, question)
         doubts = {"start_low": starts[intervals[:, 0]], "start_high": starts[intervals[:, 1]]}
@@ -157,6 +157,6 @@ def _verdicts(
         **doubts,
         "first_sentence": texts.numbers[firsts],
         "last_sentence": texts.numbers[stops - 1],
-        "opening": as_strings([it[:_OPENING_CHARACTERS] for it in openings]),
+        "opening": as_strings([opening[:_OPENING_CHARACTERS] for opening in openings]),
     }
     return pa.table(name | (span | verdict if cut.segments else verdict | span) | rest)

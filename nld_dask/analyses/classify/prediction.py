@@ -65,7 +65,7 @@ def parse_for(
     recipe = open_model(model).recipe
     parser = parser or recipe.parser
     language = plain.ENGLISH if recipe.english else plain.UNDETERMINED
-    if parser is None and _takes_any_trees(recipe):  # An earlier release parsed for any model.
+    if parser is None and _takes_any_trees(recipe):  # It needs no parser.
         parser = plain.PREFIX + language
     # Whether a text suits the model's language and parser is judged text by text.
     opened = open_corpus(runner, [listing], LanguageTools(plain.ENGLISH, parser))
@@ -119,14 +119,16 @@ def gather_verdicts(
 ) -> pa.Table:
     """The planned verdicts, with those that only the review can give, in the order of the input."""
     verdicts = pa.concat_tables(parts)
-    # This column follows those of earlier releases, which a script may take by position.
+    # This column comes last, since a script may take the others by position.
     verdicts = verdicts.select(
         sorted(verdicts.column_names, key=lambda name: name == TRAINING_WORDS)
     )
     if model.recipe.english:
         verdicts = _undecided(verdicts, corpus.not_english, NOT_ENGLISH)
     unread = [
-        it for it in review.rejections if _has_row(it) and (it.unlabelled or not only_unlabelled)
+        rejection
+        for rejection in review.rejections
+        if _has_row(rejection) and (rejection.unlabelled or not only_unlabelled)
     ]
     return _as_given(verdicts, review.table, unread)
 
@@ -150,10 +152,12 @@ def notes_on_training_texts(verdicts: pa.Table) -> list[Note]:
 
 def _as_given(verdicts: pa.Table, texts: pa.Table, unread: Sequence[Rejection]) -> pa.Table:
     """Add a row for each unread text. Files go in order of id, and a table's rows as given."""
-    rows = [{"id": it.id, "decided": False, "reason": it.reason} for it in unread]
-    own = texts.take(pc.index_in(as_strings(verdicts["id"]), as_strings(texts["id"])))
-    sources = own["source"].to_pylist() + [it.source for it in unread]
-    lines = own["line"].to_pylist() + [it.line or 0 for it in unread]
+    rows = [
+        {"id": rejection.id, "decided": False, "reason": rejection.reason} for rejection in unread
+    ]
+    judged = texts.take(pc.index_in(as_strings(verdicts["id"]), as_strings(texts["id"])))
+    sources = judged["source"].to_pylist() + [rejection.source for rejection in unread]
+    lines = judged["line"].to_pylist() + [rejection.line or 0 for rejection in unread]
     verdicts = pa.concat_tables([verdicts, pa.Table.from_pylist(rows, verdicts.schema)])
     by_id = in_counting_order(pa.table({"id": verdicts["id"], "source": as_strings(sources)}))
     rank = {source: at for at, source in enumerate(dict.fromkeys(by_id["source"].to_pylist()))}

@@ -52,7 +52,9 @@ def accepted_reference(
     for why, ids in unwanted.items():
         is_unwanted = pc.is_in(texts["id"], as_strings(ids))
         if lost := texts.filter(is_unwanted).select(["id", "label"]).to_pylist():
-            names = dict.fromkeys(it["label"] or it["id"].removeprefix(TEST_PREFIX) for it in lost)
+            names = dict.fromkeys(
+                row["label"] or row["id"].removeprefix(TEST_PREFIX) for row in lost
+            )
             sentence = f"the reference loses {counted(len(lost), 'text')}, each since {why}"
             notes.append(Note("warning", "reference", sentence, examples=some(names)))
         texts = texts.filter(pc.invert(is_unwanted))

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from nld_dask.base import files
 from nld_dask.base.arrays import as_strings
 from nld_dask.base.errors import Damaged, NldError
+from nld_dask.base.migrations import current_profiles
 from nld_dask.corpus.partitions import Partition, parse_corpus
 from nld_dask.corpus.reading import PROFILES, TEXTS, read_profiles
 from nld_dask.engine.runner import Runner
@@ -42,8 +43,8 @@ def _texts(runner: Runner, documents: pa.Table, record: Mapping[str, Any]) -> pa
     """The rows that the run's review had: each text's profile, and what the review added to it."""
     names = [name for name in record["tables"] if name.startswith(f"{PROFILES}/")]
     if not names:
-        raise Unrecoverable("an earlier release made the run")
-    profiles = read_profiles([Table(runner.graph.store, name) for name in names])
+        raise Unrecoverable("the run does not name its texts")
+    profiles = current_profiles(read_profiles([Table(runner.graph.store, name) for name in names]))
     firsts = documents.filter(pc.equal(documents["piece"], 1))
     rows = pc.index_in(as_strings(firsts["text_id"]), as_strings(profiles["id"]))
     if rows.null_count:

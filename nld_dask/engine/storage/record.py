@@ -9,6 +9,7 @@ from typing import Any
 from nld_dask import __version__
 from nld_dask.base import files
 from nld_dask.base.errors import NldError, redacted
+from nld_dask.base.migrations import current_run
 
 RECORD = "run.json"
 FORMAT, FORMAT_VERSION = "nld-run", 2
@@ -43,7 +44,7 @@ def read_record(run: str) -> dict[str, Any] | None:
         raise NldError(
             f"the run in {run} has format {found[1]}, which is too new; upgrade nld_dask"
         )
-    return record
+    return current_run(record)
 
 
 def store_of(run: str, record: Mapping[str, Any]) -> str:

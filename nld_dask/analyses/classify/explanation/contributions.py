@@ -51,12 +51,14 @@ def explain(model: Model, text: Subcorpus, verdict: Mapping[str, Any]) -> Explan
     table, constant = model.contributions(band, verdict["label"], verdict["runner_up"], words)
     sentences, counts, places = text.documents.by_sentence(), [], []
     for name, family in model.recipe.features.items():
-        own = np.flatnonzero(pc.equal(table["family"], name).to_numpy())
-        matrix = csr_array((len(sentences), len(own)))
-        if len(own) and not family.measures:
-            matrix = family.transform(sentences, as_strings(table["feature"].take(own))).matrix
+        of_family = np.flatnonzero(pc.equal(table["family"], name).to_numpy())
+        matrix = csr_array((len(sentences), len(of_family)))
+        if len(of_family) and not family.measures:
+            matrix = family.transform(
+                sentences, as_strings(table["feature"].take(of_family))
+            ).matrix
         counts.append(matrix)
-        places.append(own)
+        places.append(of_family)
     matrix = hstack(counts, "csc", float)[:, np.argsort(np.concatenate(places))].tocsr()
     totals = matrix.sum(axis=0)
     matrix.data *= (table["contribution"].to_numpy() / np.maximum(totals, 1))[matrix.indices]

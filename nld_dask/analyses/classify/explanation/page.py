@@ -55,20 +55,29 @@ def explanation_page(
     """
     labels = LabelNames(model.labels, quotes=quotes)
     model = replace(model, labels=tuple(map(labels.of, model.labels)))
-    explanations = [it._replace(verdict=labels.in_row(it.verdict)) for it in explanations]
-    plots, verdicts = [_relabelled(it, labels) for it in plots], labels.in_table(verdicts)
-    sections = [_section(it, model, len(explanations), quotes) for it in explanations]
+    explanations = [
+        explanation._replace(verdict=labels.in_row(explanation.verdict))
+        for explanation in explanations
+    ]
+    plots, verdicts = [_relabelled(plot, labels) for plot in plots], labels.in_table(verdicts)
+    sections = [
+        _section(explanation, model, len(explanations), quotes) for explanation in explanations
+    ]
     ids = dict.fromkeys(verdicts["id"].to_pylist())
     names = {name: name if quotes else anonymous(at) for at, name in enumerate(ids, 1)}
-    for own in sections:
-        own["name"] = _name(own["verdict"], names)
-        own["lacking"] = what_is_lacking(own["verdict"], model, precision)
+    for section in sections:
+        section["name"] = _name(section["verdict"], names)
+        section["lacking"] = what_is_lacking(section["verdict"], model, precision)
     listed = [
         row | {"name": _name(row, names), "has_probabilities": has_probabilities(row)}
         for row in verdicts[:MOST_LISTED].to_pylist()
     ]
-    drawn = [rolling_plot(it._replace(name=names[it.name]), len(plots), quotes) for it in plots]
-    trees = (it.fragment for own in sections for side in own["trees"].values() for it in side)
+    drawn = [
+        rolling_plot(plot._replace(name=names[plot.name]), len(plots), quotes) for plot in plots
+    ]
+    trees = (
+        tree.fragment for section in sections for side in section["trees"].values() for tree in side
+    )
     return render(
         "explanation.html",
         sections=sections,
@@ -82,7 +91,7 @@ def explanation_page(
         accuracy=accuracy,
         of_family=of_family,
         is_trimmed=is_trimmed,
-        unplotted=[names[it] for it in long_texts[len(plots) :]],
+        unplotted=[names[name] for name in long_texts[len(plots) :]],
         model=model,
         topic_blind=all(family.topic_blind for family in model.recipe.features.values()),
         quotes=quotes,

@@ -88,8 +88,8 @@ class FeatureNames:
                 self.rows[column]["feature"]
             )
         return {
-            name: Examples(text, self.families[name], own)
-            for name, own in features.items()
+            name: Examples(text, self.families[name], names)
+            for name, names in features.items()
             if not self.families[name].measures
         }
 
@@ -99,10 +99,12 @@ def reasons_by_side(
 ) -> dict[str, list[Reason]]:
     """The strongest features for and against the verdict: fragments if `drawn`, else the rest."""
     rows, families = names.rows, names.families
-    own = [at for at, row in enumerate(rows) if families[row["family"]].names_fragments == drawn]
+    wanted = [at for at, row in enumerate(rows) if families[row["family"]].names_fragments == drawn]
     sides = {
-        "over": [at for at in own[:_MOST_CANDIDATES] if rows[at]["contribution"] > 0],
-        "under": [at for at in own[: -_MOST_CANDIDATES - 1 : -1] if rows[at]["contribution"] < 0],
+        "over": [at for at in wanted[:_MOST_CANDIDATES] if rows[at]["contribution"] > 0],
+        "under": [
+            at for at in wanted[: -_MOST_CANDIDATES - 1 : -1] if rows[at]["contribution"] < 0
+        ],
     }
     by_feature = explanation.shares.tocsc()
     chosen = {
@@ -133,10 +135,12 @@ def strongest_reasons(explanation: Explanation, names: FeatureNames) -> list[Rea
     for column in columns:
         finder, name = finders.get(rows[column]["family"]), rows[column]["feature"]
         examples = finder.of(name, None, _OCCURRENCES_COMPARED) if finder else []
-        fresh = [it for it in examples if _marked_words(it.excerpt) not in seen]
+        fresh = [example for example in examples if _marked_words(example.excerpt) not in seen]
         if 2 * len(fresh) >= len(examples):
             reasons.append(names.reason(column, fresh[:1]))
-            seen.update(_marked_words(it.excerpt) for it in examples if it.excerpt.match)
+            seen.update(
+                _marked_words(example.excerpt) for example in examples if example.excerpt.match
+            )
         if len(reasons) == _STRONGEST:
             break
     return reasons

@@ -144,7 +144,9 @@ def _passages(text: RollingText, room: int, quotes: bool) -> list[dict[str, Any]
                 "offsets": (text.offsets[first], text.offsets[stop]),
                 "leader": text.evidence.labels[leads[at].argmax()],
                 "where": [
-                    it for it in text.marks if it.kind == "scene" and it.first <= first < it.stop
+                    mark
+                    for mark in text.marks
+                    if mark.kind == "scene" and mark.first <= first < mark.stop
                 ],
                 "parts": parts,
                 "is_cut": used > most,
@@ -158,18 +160,20 @@ def _lanes(marks: Sequence[Mark], count: int, quotes: bool) -> list[dict[str, An
     """A row for the acts, one for the scenes, and one for each of the main speakers."""
     lanes = []
     for kind in ("act", "scene"):
-        own = [it for it in marks if it.kind == kind]
+        of_kind = [mark for mark in marks if mark.kind == kind]
         spans = [
-            {"name": it.name if quotes else at, **_span(it.first, it.stop, count)}
-            for at, it in enumerate(own, 1)
+            {"name": mark.name if quotes else at, **_span(mark.first, mark.stop, count)}
+            for at, mark in enumerate(of_kind, 1)
         ]
-        lanes += [{"title": f"{kind.title()}s", "kind": "parts", "spans": spans}] * bool(own)
-    speeches, sizes = [it for it in marks if it.kind == "speaker"], Counter[str]()
+        lanes += [{"title": f"{kind.title()}s", "kind": "parts", "spans": spans}] * bool(of_kind)
+    speeches, sizes = [mark for mark in marks if mark.kind == "speaker"], Counter[str]()
     for speech in speeches:
         sizes[speech.name] += speech.stop - speech.first
     for at, (name, _) in enumerate(sizes.most_common(_MOST_SPEAKERS), 1):
         spans = [
-            {"name": "", **_span(it.first, it.stop, count)} for it in speeches if it.name == name
+            {"name": "", **_span(speech.first, speech.stop, count)}
+            for speech in speeches
+            if speech.name == name
         ]
         lanes.append(
             {"title": name if quotes else f"Speaker {at}", "kind": "speeches", "spans": spans}

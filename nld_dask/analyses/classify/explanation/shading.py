@@ -47,7 +47,7 @@ def shaded_text(
     sizes = np.cumsum([min(len(texts[row]), _LONGEST_SENTENCE) for row in wanted])
     rows = sorted(wanted[: min(most_sentences, int(np.searchsorted(sizes, most_characters)) + 1)])
     reasons = [list(_reasons_in(explanation, names, row)) for row in rows]
-    columns = sorted({column for own in reasons for column, _ in own})
+    columns = sorted({column for of_sentence in reasons for column, _ in of_sentence})
     index = {column: at for at, column in enumerate(columns)}
     marks = _Marks(explanation, names, rows, columns if names.quotes else [])
     deepest, sentences = np.quantile(abs(values), 0.95) or 1, []
@@ -100,8 +100,8 @@ def _reasons_in(
     explanation: Explanation, names: FeatureNames, row: int
 ) -> Iterator[tuple[int, float]]:
     """The columns and shares of a sentence's strongest features, those on its own side first."""
-    own = slice(*explanation.shares.indptr[row : row + 2])
-    shares, columns = explanation.shares.data[own], explanation.shares.indices[own]
+    entries = slice(*explanation.shares.indptr[row : row + 2])
+    shares, columns = explanation.shares.data[entries], explanation.shares.indices[entries]
     leaning = shares if shares.sum() >= 0 else -shares
     order = np.argsort(-leaning, kind="stable")
     with_it, against = order[leaning[order] > 0], order[leaning[order] < 0][::-1]
@@ -128,9 +128,9 @@ class _Marks:
         sentences = explanation.text.documents.by_sentence().take(rows)
         self._found: dict[int, tuple[Matches, int]] = {}
         for name, family in names.families.items():
-            if own := [column for column in columns if names.rows[column]["family"] == name]:
-                matches = family.find(sentences, [names.rows[it]["feature"] for it in own])
-                self._found |= {column: (matches, at) for at, column in enumerate(own)}
+            if wanted := [column for column in columns if names.rows[column]["family"] == name]:
+                matches = family.find(sentences, [names.rows[at]["feature"] for at in wanted])
+                self._found |= {column: (matches, at) for at, column in enumerate(wanted)}
 
     def of(self, sentence: int, column: int) -> list[tuple[int, int]]:
         """Spans of characters, in the sentence with its white space made single spaces."""

@@ -50,7 +50,7 @@ def write_page(
     with_unread, verdicts = verdicts, verdicts.filter(verdicts["label"].is_valid())
     first, ids = verdicts[:MOST_TEXTS].to_pylist(), np.array(verdicts["id"].to_pylist(), object)
     wanted = dict.fromkeys([*(row["id"] for row in first), *list(dict.fromkeys(ids))[:MOST_PLOTS]])
-    texts = {it.id: it for it in _texts(model, corpus, places, wanted)}
+    texts = {text.id: text for text in _texts(model, corpus, places, wanted)}
     found = [explanation(model, texts[verdict["id"]].parsed, verdict) for verdict in first]
     window = model.recipe.pieces.sentences or USUAL_PIECE
     long = [name for name in wanted if len(texts[name].parsed.numbers) >= 2 * window]
@@ -82,7 +82,7 @@ def accuracy_of(model: Model, source: str) -> Accuracy | None:
     scores = files.join(source, "scores.csv")
     if files.exists(files.join(source, RECORD)) and files.exists(scores):
         rows = csv.DictReader(io.StringIO(files.read_bytes(scores).decode("utf-8-sig", "replace")))
-        own = {
+        by_passage = {
             row.get("split"): row.get("balanced_accuracy") or ""
             for row in rows
             if row.get("system") == model.system.name
@@ -90,7 +90,7 @@ def accuracy_of(model: Model, source: str) -> Accuracy | None:
         for split, method in SPLITS.items():
             # A spreadsheet may have saved the table again, with numbers in another form.
             with suppress(KeyError, ValueError):
-                return Accuracy(float(own[split]), method)
+                return Accuracy(float(by_passage[split]), method)
     if model.calibration.accuracy is None:
         return None
     return Accuracy(model.calibration.accuracy, "holding out each group or text while it trained")
@@ -102,10 +102,10 @@ def _texts(
     places: Sequence[Sequence[TextRow]],
     wanted: Mapping[str, None],
 ) -> Iterator[GivenText]:
-    for partition, own in zip(corpus.partitions, places, strict=True):
+    for partition, text_places in zip(corpus.partitions, places, strict=True):
         about = corpus.documents_in(partition)
         if not wanted.keys().isdisjoint(about["text_id"].to_pylist()):
-            texts = given_texts(partition, about, own, model.recipe.function_words)
+            texts = given_texts(partition, about, text_places, model.recipe.function_words)
             yield from (text for text in texts if text.id in wanted)
 
 

@@ -21,10 +21,10 @@ _LOG_FACTORS = -8.0, 8.0
 class Calibration(NamedTuple):
     """How scores become probabilities, and the limits for deciding. Stored in `model.json`."""
 
-    sharpness: float
+    inverse_temperature: float
     """What scores are multiplied by to give log probabilities."""
-    doubt: float
-    """The probability that a new unit is like none of those seen; it is spread over all labels."""
+    smoothing: float
+    """The probability that is spread over all labels, for a new unit that is like none seen."""
     calibrated: list[bool]
     """For each label, whether it was tested on units that the model had not seen."""
     least_score: list[float]
@@ -32,14 +32,14 @@ class Calibration(NamedTuple):
     beats_chance: bool = True
     """Whether held-out units were told apart better than labels dealt at random would be."""
     log_prior: list[float] | None = None
-    """Each label's log share of the corpus, where the scores include it. Format 1 lacks it."""
+    """Each label's log share of the corpus, where the scores include it."""
     accuracy: float | None = None
-    """The balanced accuracy on held-out units, of the labels that have them. Format 1 lacks it."""
+    """The balanced accuracy on held-out units, of the labels that have them."""
 
     def probabilities(self, scores: Floats) -> Floats:
         count: int = scores.shape[1]
-        sure: Floats = scipy.special.softmax(self.sharpness * scores, axis=1)
-        return (1 - self.doubt) * sure + self.doubt / count
+        sure: Floats = scipy.special.softmax(self.inverse_temperature * scores, axis=1)
+        return (1 - self.smoothing) * sure + self.smoothing / count
 
 
 def uncalibrated(count: int) -> Calibration:
@@ -61,30 +61,39 @@ def calibrate(
     scores = scores - scores.mean(axis=1, keepdims=True)
     sizes = np.maximum(np.bincount(labels, minlength=count), 1)
     even = 1 / sizes[labels]
-    own = scores[np.arange(len(labels)), labels]
+    true_scores = scores[np.arange(len(labels)), labels]
     # A label with few texts takes its mean score mostly from the others.
-    means = (np.bincount(labels, own, count) + own.mean()) / (np.bincount(labels, None, count) + 1)
-    least = means + np.quantile(own - means[labels], _UNLIKE_SHARE)
-    sharpness = _sharpness(scores, own, even if balanced else np.ones(len(own)))
+    means = (np.bincount(labels, true_scores, count) + true_scores.mean()) / (
+        np.bincount(labels, None, count) + 1
+    )
+    least = means + np.quantile(true_scores - means[labels], _UNLIKE_SHARE)
+    inverse_temperature = _inverse_temperature(
+        scores, true_scores, even if balanced else np.ones(len(true_scores))
+    )
     beats_chance = False
     if tested.any():
         typical = 1 / np.mean(1 / support[tested])
         # The held-out fits had one unit fewer of the right label than the final model has. The
         # square root is the rate at which a mean's noise falls, and fits the measured gain.
-        sharpness *= float(np.sqrt(typical / (typical - 1)))
-        beats_chance = _beats_chance(scores, own, even, typical * np.count_nonzero(tested))
+        inverse_temperature *= float(np.sqrt(typical / (typical - 1)))
+        beats_chance = _beats_chance(scores, true_scores, even, typical * np.count_nonzero(tested))
     # Half an unseen failure is the Jeffreys estimate after `units` trials.
-    doubt = 0.5 / (units + 1)
+    smoothing = 0.5 / (units + 1)
     is_right = scores.argmax(axis=1) == labels
     accuracy = float(np.average(is_right, weights=even)) if tested.any() else None
     return Calibration(
-        sharpness, doubt, tested.tolist(), least.tolist(), beats_chance, accuracy=accuracy
+        inverse_temperature,
+        smoothing,
+        tested.tolist(),
+        least.tolist(),
+        beats_chance,
+        accuracy=accuracy,
     )
 
 
-def _beats_chance(scores: Floats, own: Floats, weights: Floats, units: float) -> bool:
+def _beats_chance(scores: Floats, true_scores: Floats, weights: Floats, units: float) -> bool:
     """Whether rows score clearly higher for their own label, with units as the observations."""
-    lead = np.average(own, weights=weights)
+    lead = np.average(true_scores, weights=weights)
     # The lead, and the fall that it implies in the other labels' centred scores, are not noise.
     noise = np.average(np.square(scores).mean(axis=1), weights=weights)
     noise -= lead**2 / (scores.shape[1] - 1)
@@ -101,13 +110,13 @@ def label_offsets(scores: Floats, labels: Ints) -> Floats:
     return np.asarray(-(means.diagonal() + rivals) / 2)
 
 
-def _sharpness(scores: Floats, own: Floats, weights: Floats) -> float:
+def _inverse_temperature(scores: Floats, true_scores: Floats, weights: Floats) -> float:
     """The factor with the least log loss, at which a row's expected score is its own label's."""
     from scipy.optimize import brentq
 
     spread = float(scores.std()) or 1.0
     # As in Platt scaling, soft targets keep the factor finite when every row is right.
-    target = np.average(own, weights=weights) * len(own) / (len(own) + 2)
+    target = np.average(true_scores, weights=weights) * len(true_scores) / (len(true_scores) + 2)
 
     def excess(log_factor: float) -> float:
         chances = scipy.special.softmax(np.exp(log_factor) / spread * scores, axis=1)

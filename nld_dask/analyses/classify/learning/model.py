@@ -36,6 +36,7 @@ from nld_dask.base.arrays import (
     run_of_each,
 )
 from nld_dask.base.errors import NldError
+from nld_dask.base.migrations import current_model
 from nld_dask.features.bands import Band, BandSource
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.recipe import Recipe
@@ -43,8 +44,6 @@ from nld_dask.parser.folder import runtime_version
 
 MANIFEST = "model.json"
 FORMAT, FORMAT_VERSION = "nld-model", 3
-_WEIGHTS_A_ROW_GROUP = 2**24
-"""With many labels the weights are large, so they are written and read a part at a time."""
 _TABLE_NAME = re.compile(r"(weights|fingerprints)-[0-9a-f]{24}\.parquet")
 
 
@@ -79,7 +78,7 @@ class Model:
     closed_set: bool = False
     """True if its job says that every text has one of the labels."""
     fingerprints: Fingerprints | None = None
-    """None where it cannot recognise its training texts, as before format 3."""
+    """None where it cannot recognise its training texts."""
 
     @property
     def feature_count(self) -> int:
@@ -114,7 +113,7 @@ class Model:
 
     @property
     def knows_prior(self) -> bool:
-        """False for a model of format 1 with `balanced = false`, which did not store its prior."""
+        """False where the scores include a prior that was not stored."""
         return self.system.balanced or self.calibration.log_prior is not None
 
     def without_prior(self, scores: Floats) -> Floats:
@@ -127,7 +126,7 @@ class Model:
             return scores
         if self.calibration.log_prior is not None:
             logarithms = np.array(self.calibration.log_prior)
-            prior: Floats = (logarithms - logarithms.mean()) / self.calibration.sharpness
+            prior: Floats = (logarithms - logarithms.mean()) / self.calibration.inverse_temperature
         else:
             prior = self._scores(self.mean[None], np.array([0, 1]))
         unbiased: Floats = scores - prior
@@ -140,7 +139,9 @@ class Model:
     def weight_table(self, rows: slice = slice(None)) -> pa.Table:
         """Each feature's `family`, `feature` and `mean`, and a `weight:` column for each label."""
         names, by_label = self._names(np.arange(len(self.mean))[rows]), self.weights[rows].T.copy()
-        weights = {f"weight:{it}": own for it, own in zip(self.labels, by_label, strict=True)}
+        weights = {
+            f"weight:{label}": column for label, column in zip(self.labels, by_label, strict=True)
+        }
         return pa.table({**names, "mean": self.mean[rows], **weights})
 
     def contributions(
@@ -156,12 +157,12 @@ class Model:
         shares = np.ones(band.starts[-1]) if self.system.votes else np.maximum(words, 1)
         values = weigh(self.weightings, band).T @ (shares / shares.sum())
         first, second = self.labels.index(label), self.labels.index(against)
-        present, sharpness = np.flatnonzero(values), self.calibration.sharpness
+        present, factor = np.flatnonzero(values), self.calibration.inverse_temperature
         pulls = np.float64(self.weights[present, first]) - self.weights[present, second]
-        parts = sharpness * pulls * values[present]
+        parts = factor * pulls * values[present]
         order = np.argsort(-parts, kind="stable")
         columns = {"value": values[present[order]], "contribution": parts[order]}
-        constant = sharpness * float(self.intercept[first] - self.intercept[second])
+        constant = factor * float(self.intercept[first] - self.intercept[second])
         return pa.table({**self._names(present[order]), **columns}), constant
 
     def _names(self, columns: Ints) -> dict[str, Strings]:
@@ -200,9 +201,12 @@ def _voted(scores: Floats, starts: Ints, vote: str) -> Floats:
     return logarithms
 
 
-def model_files(model: Model) -> dict[str, bytes]:
-    """The name and content of each file, in the order in which they must be written."""
-    tables = {"weights": _weights_file(model)}
+def model_files(model: Model, weights_a_row_group: int = 2**24) -> dict[str, bytes]:
+    """The name and content of each file, in the order in which they must be written.
+
+    With many labels the weights are large, so they are written and read a row group at a time.
+    """
+    tables = {"weights": _weights_file(model, weights_a_row_group)}
     if model.fingerprints is not None:
         tables["fingerprints"] = model.fingerprints.file
     names = {kind: _name_of(kind, content) for kind, content in tables.items()}
@@ -256,7 +260,9 @@ def load_model(url: str) -> Model:
             f"reads up to {FORMAT_VERSION}; upgrade nld_dask or train the model again"
         )
     try:
-        return _model(manifest, lambda name: files.read_bytes(files.join(folder, name)))
+        return _model(
+            current_model(manifest), lambda name: files.read_bytes(files.join(folder, name))
+        )
     except (FileNotFoundError, KeyError, TypeError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise NldError(f"the model in {url} is damaged ({cause}); train it again") from error
@@ -282,16 +288,16 @@ def _name_of(kind: str, table: bytes) -> str:
     return f"{kind}-{hashlib.sha256(table).hexdigest()[:24]}.parquet"
 
 
-def _weights_file(model: Model) -> bytes:
-    centre = np.concatenate([np.zeros(0, np.float32), *(it.centre for it in model.weightings)])
-    scale = np.concatenate([np.zeros(0, np.float32), *(it.scale for it in model.weightings)])
+def _weights_file(model: Model, weights_a_row_group: int) -> bytes:
+    centre = np.concatenate([np.zeros(0, np.float32), *(part.centre for part in model.weightings)])
+    scale = np.concatenate([np.zeros(0, np.float32), *(part.scale for part in model.weightings)])
 
     def part(rows: slice) -> pa.Table:
         table = model.weight_table(rows).append_column("centre", pa.array(centre[rows]))
         return table.append_column("scale", pa.array(scale[rows]))
 
     sink, schema = io.BytesIO(), part(slice(0)).schema
-    step = _WEIGHTS_A_ROW_GROUP // len(model.labels)
+    step = weights_a_row_group // len(model.labels)
     with pq.ParquetWriter(sink, schema, compression="zstd", use_dictionary=["family"]) as writer:
         for first in range(0, model.feature_count, step):
             writer.write_table(part(slice(first, first + step)))
@@ -328,7 +334,7 @@ def _model(manifest: dict[str, Any], read: Callable[[str], bytes]) -> Model:
         learnt = features[part], centre[part], scale[part]
         weightings.append(Weighting(family, entry["method"], entry["weight"], *learnt))
         start = part.stop
-    fingerprints = manifest.get("fingerprints")
+    fingerprints = manifest["fingerprints"]
     return Model(
         system,
         Recipe.model_validate(manifest["recipe"]),
@@ -341,7 +347,7 @@ def _model(manifest: dict[str, Any], read: Callable[[str], bytes]) -> Model:
         manifest["least_words"],
         manifest["least_familiarity"],
         manifest["precision"],
-        Outsiders(**manifest["outsiders"]) if manifest.get("outsiders") else None,
-        manifest.get("closed_set", False),
+        Outsiders(**manifest["outsiders"]) if manifest["outsiders"] else None,
+        manifest["closed_set"],
         Fingerprints(_checked_table("fingerprints", fingerprints, read)) if fingerprints else None,
     )

@@ -27,6 +27,7 @@ _UNLIKE_REFERENCE = 0.5
 """A reference is unlike the corpus if this share of the left-out labels' texts pass its bar."""
 _LABEL_FOLDS, _ENOUGH_LEFT_OUT = 5, 25
 _WEIGHT_OF_REFERENCE = 1 / 3
+_LEAST_SLOPE = 1e-3
 
 
 class Outsiders(NamedTuple):
@@ -98,28 +99,28 @@ def against_reference(scores: Floats) -> Floats:
     Every label loses the same, so nothing changes among them. The reference's score alone would be
     a noisy baseline, and would follow whatever sets its editions apart from the corpus's.
     """
-    own, reference = scores[..., :-1], scores[..., -1:]
+    labelled, reference = scores[..., :-1], scores[..., -1:]
     # A left-out label's texts are scored as if that label had the mean of the others' scores.
-    mean = np.nanmean(own, axis=-1, keepdims=True)
-    folded: Floats = own - _WEIGHT_OF_REFERENCE * reference - (1 - _WEIGHT_OF_REFERENCE) * mean
+    mean = np.nanmean(labelled, axis=-1, keepdims=True)
+    folded: Floats = labelled - _WEIGHT_OF_REFERENCE * reference - (1 - _WEIGHT_OF_REFERENCE) * mean
     return folded
 
 
-def find_bar(own: Trial, left_out: Trial | None, reference: Trial | None) -> Outsiders | None:
+def find_bar(insiders: Trial, left_out: Trial | None, reference: Trial | None) -> Outsiders | None:
     """Set the bar on held-out texts of the labels, of left-out labels and of a reference."""
     if reference is not None and left_out is not None:
         bar = _bar(_best(reference.scores), reference.weights())
-        slope, offset = _log_ratio(own, reference)
+        slope, offset = _log_ratio(insiders, reference)
         # Texts of another genre are so easy to tell from the corpus that they stop nobody.
         passes = _best(left_out.scores) > max(bar, -offset / slope)
         if left_out.weights() @ passes <= _UNLIKE_REFERENCE:
-            kept = own.weights() @ (_best(own.scores) > bar)
+            kept = insiders.weights() @ (_best(insiders.scores) > bar)
             writers = len(np.unique(reference.owners))
             return Outsiders("reference", writers, bar, float(kept), slope, offset)
-    if left_out is None or own.scores.shape[1] < 3:
+    if left_out is None or insiders.scores.shape[1] < 3:
         return None
     bar = _bar(lead(left_out.scores), left_out.weights())
-    kept = own.weights() @ (lead(own.scores) > bar)
+    kept = insiders.weights() @ (lead(insiders.scores) > bar)
     return Outsiders("labels", len(np.unique(left_out.owners)), bar, float(kept))
 
 
@@ -139,22 +140,21 @@ def _bar(fits: Floats, weights: Floats) -> float:
     return float(fits[order[np.searchsorted(weights[order].cumsum(), share)]])
 
 
-def _log_ratio(own: Trial, reference: Trial) -> tuple[float, float]:
+def _log_ratio(insiders: Trial, reference: Trial) -> tuple[float, float]:
     """The slope and offset of a logistic regression on the fit, with equal weight on each side."""
-    from scipy.optimize import minimize
+    from sklearn.linear_model import LogisticRegression
 
-    fits = np.concatenate([_best(own.scores), _best(reference.scores)])
-    weights = np.concatenate([own.weights(), reference.weights()])
-    # As in Platt scaling, soft targets keep the slope finite where the two sides do not overlap.
-    sizes = len(own.scores), len(reference.scores)
+    fits = np.concatenate([_best(insiders.scores), _best(reference.scores)])
+    weights = np.concatenate([insiders.weights(), reference.weights()])
+    # Platt's soft targets keep the slope finite where the two sides do not overlap. Each row is
+    # given once for each side, with its target as the weight.
+    sizes = len(insiders.scores), len(reference.scores)
     targets = np.repeat([(sizes[0] + 1) / (sizes[0] + 2), 1 / (sizes[1] + 2)], sizes)
     centre, spread = fits.mean(), fits.std() or 1.0
-    design = np.column_stack([(fits - centre) / spread, np.ones(len(fits))])
-
-    def loss(line: Floats) -> tuple[float, Floats]:
-        odds = design @ line
-        gradient = (weights * (scipy.special.expit(odds) - targets)) @ design
-        return float(weights @ (np.logaddexp(0, odds) - targets * odds)), gradient
-
-    slope, offset = minimize(loss, [1, 0], jac=True, bounds=[(1e-3, None), (None, None)]).x
-    return float(slope / spread), float(offset - slope * centre / spread)
+    line = LogisticRegression(C=np.inf, tol=1e-8).fit(
+        np.tile((fits - centre) / spread, 2)[:, None],
+        np.repeat([1, 0], len(fits)),
+        np.concatenate([weights * targets, weights * (1 - targets)]),
+    )
+    slope = max(line.coef_.item(), _LEAST_SLOPE) / spread
+    return float(slope), float(line.intercept_.item() - slope * centre)

@@ -67,10 +67,10 @@ def _with_discriminant(ridge: Linear, problem: Problem) -> Linear:
     fold_of = deal(labels, units, _CHECK_FOLDS)
     for fold in np.unique(fold_of):
         out = fold_of == fold
-        own_mixing, own_offset = _discriminant(scores[~out], labels[~out], problem.support)
+        fold_mixing, fold_offset = _discriminant(scores[~out], labels[~out], problem.support)
         # Calibration fits one scale for the final discriminant, so every fold must be on it.
-        scale = np.linalg.norm(mixing) / np.linalg.norm(own_mixing)
-        checked[out] = scale * (scores[out] @ own_mixing + own_offset)
+        scale = np.linalg.norm(mixing) / np.linalg.norm(fold_mixing)
+        checked[out] = scale * (scores[out] @ fold_mixing + fold_offset)
     if left_out is not None:
         left_out = left_out._replace(scores=_centred(left_out, problem.labels) @ mixing + offset)
     return Linear(
@@ -117,11 +117,11 @@ def _discriminant(scores: Floats, labels: Ints, support: Ints) -> tuple[Floats, 
     covariance = share * covariance + (1 - share) * np.diag(variances)
 
     directions = np.eye(count) - 1 / count
-    own = means.diagonal() / directions.diagonal()
-    lifts = trust * own + (1 - trust) * np.average(own, weights=spare + 1e-6)
+    raw_lifts = means.diagonal() / directions.diagonal()
+    lifts = trust * raw_lifts + (1 - trust) * np.average(raw_lifts, weights=spare + 1e-6)
     # By chance, a label's own rows can score below the others', which would reverse its ranking.
     lifts = np.maximum(lifts, np.sqrt(variances))
-    means = lifts[:, None] * directions + trust[:, None] * (means - own[:, None] * directions)
+    means = lifts[:, None] * directions + trust[:, None] * (means - raw_lifts[:, None] * directions)
 
     mixing = np.linalg.solve(covariance, (means - means.mean(axis=0)).T)
     return mixing, -0.5 * ((means + means.mean(axis=0)) * mixing.T).sum(axis=1)

@@ -103,7 +103,7 @@ def sentence_evidence(model: Model, texts: ParsedDocuments, question: Question) 
         np.diff(pieces.starts)[piece]
         / np.diff(texts.starts).clip(max=size)[run_of_each(texts.starts)]
     )
-    scores *= model.calibration.sharpness * lengths[:, None]
+    scores *= model.calibration.inverse_temperature * lengths[:, None]
     return SentenceEvidence(scores, shares * lengths, labels)
 
 
@@ -113,7 +113,7 @@ def _counts(model: Model, sentences: ParsedDocuments) -> csr_array:
         csr_array((len(sentences), len(features)), dtype=np.float32)
         if (family := model.recipe.features[name]).measures
         else family.transform(sentences, features).matrix
-        for name, features in ((it.family, it.features) for it in model.weightings)
+        for name, features in ((part.family, part.features) for part in model.weightings)
     ]
     counts: csr_array = hstack(parts, "csr")
     counts.eliminate_zeros()
@@ -124,11 +124,11 @@ def best_path(scores: Floats, cost: float) -> Ints:
     """The label of each row that gives the highest sum of scores, less a cost for each change."""
     totals, stays = np.zeros(scores.shape[1]), np.empty(scores.shape, bool)
     leaders = np.empty(len(scores), np.int64)
-    for row, own in enumerate(scores):
+    for row, of_sentence in enumerate(scores):
         leaders[row] = totals.argmax()
         changed = totals[leaders[row]] - cost
         stays[row] = totals >= changed
-        totals = np.maximum(totals, changed) + own
+        totals = np.maximum(totals, changed) + of_sentence
     path, label = np.empty(len(scores), np.int64), totals.argmax()
     for row in reversed(range(len(scores))):
         path[row] = label
@@ -147,8 +147,8 @@ def boundaries(evidence: SentenceEvidence, changes: Ints | None = None) -> Ints:
     found = np.zeros((len(changes), 3), np.int64)
     for at in range(1, len(bounds) - 1):
         first, change, stop = bounds[at - 1 : at + 2]
-        own = evidence.scores[first:stop], evidence.shares[first:stop]
-        found[at - 1] = first + _change_point(*own, change - first)
+        around = evidence.scores[first:stop], evidence.shares[first:stop]
+        found[at - 1] = first + _change_point(*around, change - first)
         bounds[at] = found[at - 1, 0]
     return found
 
@@ -186,11 +186,11 @@ def stretches(
     while True:
         found = []
         for first, stop in pairwise(texts.starts.tolist()):
-            own = SentenceEvidence(scores[first:stop], shares[first:stop], names)
+            stretch = SentenceEvidence(scores[first:stop], shares[first:stop], names)
             within = (
                 None if guesses is None else guesses[(first < guesses) & (guesses < stop)] - first
             )
-            found.append(first + np.vstack([[0, 0, 0], boundaries(own, within)]))
+            found.append(first + np.vstack([[0, 0, 0], boundaries(stretch, within)]))
         changes = np.concatenate(found)
         bounds = np.append(changes[:, 0], texts.starts[-1])
         table = _judged(model, texts, is_known, bounds, question)

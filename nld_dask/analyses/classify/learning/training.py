@@ -67,7 +67,9 @@ class _Documents(NamedTuple):
 
     def where(self, chosen: Flags) -> "_Documents":
         of_band = zip(self.bands, np.split(chosen, bounds_of(self.bands)[1:-1]), strict=True)
-        bands = [band.take(np.flatnonzero(own)) for band, own in of_band if own.any()]
+        bands = [
+            band.take(np.flatnonzero(is_chosen)) for band, is_chosen in of_band if is_chosen.any()
+        ]
         units = np.unique(self.units[chosen], return_inverse=True)[1]
         return _Documents(bands, self.labels[chosen], units, self.words[chosen])
 
@@ -91,11 +93,11 @@ def fit_model(
     asks for the test on outsiders, and a reference implies it.
     """
     is_labelled = np.array(documents["label"].is_valid().to_pylist(), bool)
-    names, own = numbered(documents["label"].drop_null())
+    names, numbers = numbered(documents["label"].drop_null())
     if len(names) < 2:
         raise NldError(f"training needs at least two labels, and there is only {names}")
     labels, has_reference = np.full(len(documents), len(names)), not is_labelled.all()
-    labels[is_labelled], calibrate = own, calibrate or has_reference
+    labels[is_labelled], calibrate = numbers, calibrate or has_reference
     folds = outsiders.label_folds(seeded_ranks(names, f"labels {seed}"), has_reference)
     names += [NONE_OF_THESE] * has_reference
     unit_names, units = numbered(documents["unit"])
@@ -136,28 +138,28 @@ def _calibrated(
     # Removing the labels' prior takes held-out scores, and cannot be done inside votes.
     is_prior_free = held_out is not None and (system.balanced or not system.votes)
     if held_out is not None:
-        every, is_own = fold(held_out.scores), labels[held_out.rows] < count
-        scores, own = every[is_own], labels[held_out.rows[is_own]]
+        every, is_insider = fold(held_out.scores), labels[held_out.rows] < count
+        scores, true_labels = every[is_insider], labels[held_out.rows[is_insider]]
         offsets: Floats = np.zeros(count)
         # Class weights do little where rows are separable, so a much larger label still wins most
         # texts. Without class weights, any difference in size biases the scores.
         is_uneven = sizes.max() >= (_UNEVEN * sizes.min() if system.balanced else sizes.min() + 1)
         if is_uneven and system.classifier != "ridge-lda" and not system.votes:
-            offsets = calibration.label_offsets(scores, own)
+            offsets = calibration.label_offsets(scores, true_labels)
             intercept, scores = intercept + offsets, scores + offsets
-        fit = calibration.calibrate(scores, own, support, labelled_units, is_prior_free)
+        fit = calibration.calibrate(scores, true_labels, support, labelled_units, is_prior_free)
         if left_out is not None and goal.label_folds is not None:
             strangers = fold(outsiders.without_own_fold(left_out, goal.label_folds)) + offsets
-            reference = Trial(every[~is_own] + offsets, units[held_out.rows[~is_own]])
+            reference = Trial(every[~is_insider] + offsets, units[held_out.rows[~is_insider]])
             bar = outsiders.find_bar(
-                Trial(scores, own),
+                Trial(scores, true_labels),
                 Trial(strangers, labels[left_out.rows]),
-                None if is_own.all() else reference,
+                None if is_insider.all() else reference,
             )
     if not system.balanced:
-        # The prior is added after calibration, so that the sharpness does not scale it.
+        # The prior is added after calibration, so that the temperature does not scale it.
         prior = np.log(sizes / sizes.sum())
-        shift = is_prior_free * (prior - prior.mean()) / fit.sharpness
+        shift = is_prior_free * (prior - prior.mean()) / fit.inverse_temperature
         fit = fit._replace(log_prior=prior.tolist(), least_score=(fit.least_score + shift).tolist())
         intercept = intercept + shift
     model = replace(model, labels=goal.labels[:count], weights=fold(model.weights))
@@ -181,25 +183,27 @@ def _fit(
     if system.classifier == "ridge-lda" and not is_exact(rows, len(goal.labels)):
         words = (membership(run_of_each(bounds)) @ documents.words).tolist()
         joined = list(batches(bands, words, _WORDS_A_PRODUCT))
-        matrices = [call(_mapped_rows, weightings, it) for it in joined]
-        differences = [call(_mapped_differences, weightings, it, shrink) for it in joined if shrink]
+        matrices = [call(_mapped_rows, weightings, group) for group in joined]
+        differences = [
+            call(_mapped_differences, weightings, group, shrink) for group in joined if shrink
+        ]
         bounds = bounds[offsets_of(list(map(len, joined)))]
         linear = ridge_lda_over_bands(call, matrices, starts[bounds], problem, differences)
     else:
         matrices = [call(weigh, weightings, band) for band in bands]
         differences = [
-            call(differences_of_halves, weightings, it, shrink) for it in bands if shrink
+            call(differences_of_halves, weightings, band, shrink) for band in bands if shrink
         ]
         linear = call(_classify, system.classifier, matrices + differences, problem)
 
-    mean = reduced(call, summed, [call(_share_of_mean, it, len(labels)) for it in matrices])
+    mean = reduced(call, summed, [call(_share_of_mean, matrix, len(labels)) for matrix in matrices])
     step = len(documents.labels) // _MOST_FAMILIARITIES + 1
     cosines = [
         call(_familiarities, matrix, mean, starts[first : stop + 1] - starts[first], step)
         for matrix, (first, stop) in zip(matrices, pairwise(bounds), strict=True)
     ]
-    own_words = documents.words[documents.labels < len(goal.labels) - goal.has_reference]
-    limits = calibration.least_words(own_words), reduced(call, concatenated, cosines)
+    labelled_words = documents.words[documents.labels < len(goal.labels) - goal.has_reference]
+    limits = calibration.least_words(labelled_words), reduced(call, concatenated, cosines)
     return call(_model, goal, weightings, linear, mean, *limits), linear
 
 
@@ -211,7 +215,7 @@ def _mapped_rows(weightings: Sequence[Weighting], bands: list[BandSource]) -> cs
 def _mapped_differences(
     weightings: Sequence[Weighting], bands: list[BandSource], shrink: float
 ) -> csc_array:
-    return mapped_by_columns([differences_of_halves(weightings, it, shrink) for it in bands])
+    return mapped_by_columns([differences_of_halves(weightings, band, shrink) for band in bands])
 
 
 def _classify(classifier: str, bands: list[csr_array], problem: Problem) -> Linear:

@@ -79,8 +79,8 @@ def verdicts(model: Model, evidence: Evidence, ids: pa.Array, question: Question
         is_doubtful = model.outsiders.fit(scores) <= model.outsiders.least_fit
         if gives_none:
             # Like a label, "none of these" is never certain and never impossible.
-            doubt = model.calibration.doubt
-            none = (1 - doubt) * model.outsiders.probability(scores) + doubt * PRIOR
+            smoothing = model.calibration.smoothing
+            none = (1 - smoothing) * model.outsiders.probability(scores) + smoothing * PRIOR
     probabilities = model.calibration.probabilities(evidence.scores) * (1 - none)[:, None]
     likelihoods = model.calibration.probabilities(scores)
     best, second = np.argsort(-evidence.scores, axis=1, kind="stable")[:, :2].T

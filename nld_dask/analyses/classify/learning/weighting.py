@@ -136,7 +136,7 @@ def _moments(weightings: Sequence[Weighting], source: BandSource) -> dict[str, _
 def _pooled(bands: list[dict[str, _Moments]]) -> dict[str, _Moments]:
     pooled = {}
     for family in bands[0]:
-        rows, means, squares = map(np.array, zip(*(it[family] for it in bands), strict=True))
+        rows, means, squares = map(np.array, zip(*(band[family] for band in bands), strict=True))
         mean = rows @ means / rows.sum()
         between = rows @ np.square(means - mean)
         pooled[family] = _Moments(int(rows.sum()), mean, squares.sum(axis=0) + between)
@@ -152,7 +152,7 @@ def _standardised(
         scale = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 1e-9)
         return weighting._replace(centre=mean.astype(np.float32), scale=scale.astype(np.float32))
 
-    return tuple(standardised(it) if it.family in moments else it for it in weightings)
+    return tuple(standardised(part) if part.family in moments else part for part in weightings)
 
 
 def weigh(weightings: Sequence[Weighting], source: BandSource) -> csr_array:
@@ -186,7 +186,7 @@ def differences_of_halves(
     """Each document's first half less its second, each weighted as a document, times a factor."""
     band = source.load()
     first, second = (
-        weigh([it._replace(family=half_of(it.family, half)) for it in weightings], band)
+        weigh([part._replace(family=half_of(part.family, half)) for part in weightings], band)
         for half in (0, 1)
     )
     return (first - second) * np.float32(factor)

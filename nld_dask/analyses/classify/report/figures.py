@@ -45,18 +45,19 @@ def scores(rows: Sequence[Mapping[str, Any]], final: str, figure: Figure) -> Non
     height = len(systems) * (ROW if len(systems) > 6 else 0.27)
     panels = named_panels(figure, systems, len(splits), (1, 2.7), height)
     for axes, split in zip(panels, splits, strict=True):
-        own = [row for row in rows if row["split"] == split]
-        places = [systems.index(row["system"]) for row in own]
+        of_split = [row for row in rows if row["split"] == split]
+        places = [systems.index(row["system"]) for row in of_split]
         middle, low, high = (
-            [100 * row[f"balanced_accuracy{end}"] for row in own] for end in ("", "_low", "_high")
+            [100 * row[f"balanced_accuracy{end}"] for row in of_split]
+            for end in ("", "_low", "_high")
         )
         colours = [
             BLUE if name == final else GREY if name.startswith(BASELINE_PREFIX) else INK
-            for name in (row["system"] for row in own)
+            for name in (row["system"] for row in of_split)
         ]
         axes.hlines(places, low, high, colours, lw=1.4)
         axes.scatter(middle, places, 22, colours, linewidths=0, zorder=3, clip_on=False)
-        axes.axvline(100 / own[0]["labels"], **REFERENCE_LINE)
+        axes.axvline(100 / of_split[0]["labels"], **REFERENCE_LINE)
         axes.set(xlim=(0, 100), title=split if len(splits) > 1 else "")
         axes.set_xticks(range(0, 101, 20 if len(splits) == 1 else 25))
         axes.set_xlabel("Balanced accuracy (%)" if len(splits) < 4 else "Balanced acc. (%)")
@@ -118,7 +119,9 @@ def _alike_together(shares: Floats) -> list[int]:
 
 def calibration(bins: pa.Table, figure: Figure) -> None:
     axes = panel(figure, 0, 2.4, 2.2)
-    stated, right, share = (bins[it].to_numpy() for it in ("probability", "accuracy", "share"))
+    stated, right, share = (
+        bins[column].to_numpy() for column in ("probability", "accuracy", "share")
+    )
     axes.plot([0, 1], [0, 1], label="perfect", **REFERENCE_LINE)
     axes.plot(stated, right, color=BLUE, lw=0.8, clip_on=False, label="this model")
     axes.scatter(stated, right, 10 + 170 * share, BLUE, edgecolors="white", clip_on=False, zorder=3)
@@ -160,11 +163,11 @@ def _finish_shares(axes: Axes) -> None:
 
 def chains(traces: Mapping[str, Sequence[Floats]], figure: Figure) -> None:
     """For each family, the whole run beside its second half, where any drift shows."""
-    for row, (family, own) in enumerate(traces.items()):
-        for column, first in enumerate((0, len(own[0]) // 2)):
+    for row, (family, chains) in enumerate(traces.items()):
+        for column, first in enumerate((0, len(chains[0]) // 2)):
             across, down = (0, 2 * row + column) if is_narrow(figure) else (column, row)
             axes = panel(figure, 3.25 * across, 2.5, 1.4, top=2.1 * down)
-            for chain, trace in enumerate(own):
+            for chain, trace in enumerate(chains):
                 sweeps = evenly_spaced(first, len(trace), _MOST_POINTS)
                 dot = "o" if len(sweeps) == 1 else ""
                 colour = PALETTE[chain % len(PALETTE)]

@@ -70,10 +70,10 @@ def run_report(results: RunResults, *, quotes: bool) -> dict[str, bytes]:
     """The page and its figures, by their paths in the run's folder."""
     results = results if quotes else _with_labels_numbered(results)
     record, distinctive, scores = results.record, results.distinctive, results.scores.to_pylist()
-    own = {row["split"]: row for row in scores if row["system"] == record["system"]}
-    headline = own[next(split for split in SPLITS if split in own)]
+    by_split = {row["split"]: row for row in scores if row["system"] == record["system"]}
+    headline = by_split[next(split for split in SPLITS if split in by_split)]
     held_out = learn.rows_of(results.held_out, headline["system"], headline["split"])
-    cards = [cards_of(it, results.subcorpus, quotes) for it in distinctive]
+    cards = [cards_of(table, results.subcorpus, quotes) for table in distinctive]
     verdicts = _verdicts(results.verdicts, quotes)
     texts = {row["id"]: row["name"] for row in verdicts}
     corpus = record["job"]["corpus"]["path"] or ""
@@ -109,8 +109,10 @@ def _with_labels_numbered(results: RunResults) -> RunResults:
         held_out=names.in_table(results.held_out),
         verdicts=names.in_table(results.verdicts),
         distinctive=[
-            it._replace(transfer=names.in_table(it.transfer), labels=list(map(names.of, it.labels)))
-            for it in results.distinctive
+            table._replace(
+                transfer=names.in_table(table.transfer), labels=list(map(names.of, table.labels))
+            )
+            for table in results.distinctive
         ],
         subcorpus=subcorpus._replace(about=names.in_table(subcorpus.about)),
     )
@@ -222,12 +224,15 @@ def _distinctive(
     trees = _leading_trees(cards[-1]) if cards else []
     plots = {"fragments": partial(style_figures.fragments, trees)} if trees else {}
     key = {
-        it: meaning for row in trees for cell in row for it, meaning in cell.fragment.key.items()
+        symbol: meaning
+        for row in trees
+        for cell in row
+        for symbol, meaning in cell.fragment.key.items()
     }
     shown = [
-        (it, own)
-        for it, own in zip(families, cards, strict=True)
-        if own or (it.noun == "construction" and len(it.transfer))
+        (family, family_cards)
+        for family, family_cards in zip(families, cards, strict=True)
+        if family_cards or (family.noun == "construction" and len(family.transfer))
     ]
     return Section({"marks": shown, "figure_key": dict(sorted(key.items()))}, plots)
 
@@ -238,10 +243,10 @@ def _leading_trees(cards: Mapping[str, Mapping[str, list[Card]]]) -> list[list[C
     rows = [
         [
             Cell("" if rank else names[label], card.fragment, _ratio(card.row))
-            for rank, card in enumerate(own.get("over", [])[:_TREES_A_ROW])
+            for rank, card in enumerate(label_cards.get("over", [])[:_TREES_A_ROW])
             if card.fragment
         ]
-        for label, own in cards.items()
+        for label, label_cards in cards.items()
     ]
     rows = [row for row in rows if row]
     if len(rows) <= _MOST_ROWS_OF_TREES:
@@ -260,7 +265,7 @@ def _ratio(row: Mapping[str, Any]) -> str:
 def _grammars(results: RunResults) -> Section:
     traces = _traces(results.chains)
     values = {
-        "drifts": {family: _drift(own) for family, own in traces.items()},
+        "drifts": {family: _drift(chains) for family, chains in traces.items()},
         "redundancy": results.redundancy.to_pylist() if results.redundancy else [],
     }
     return Section(values, {"chains": partial(run_figures.chains, traces)} if traces else {})
@@ -273,7 +278,9 @@ def _traces(chains: pa.Table | None) -> dict[str, list[Floats]]:
     grouped = chains.group_by(["family", "chain"], use_threads=False)
     for row in grouped.aggregate([("log_likelihood", "list")]).sort_by("chain").to_pylist():
         traces.setdefault(row["family"], []).append(np.array(row["log_likelihood_list"]))
-    return {it: traces[it][:_MOST_CHAINS] for it in list(traces)[:_MOST_SAMPLED_FAMILIES]}
+    return {
+        family: traces[family][:_MOST_CHAINS] for family in list(traces)[:_MOST_SAMPLED_FAMILIES]
+    }
 
 
 def _drift(traces: Sequence[Floats]) -> float | None:
