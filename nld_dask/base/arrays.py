@@ -99,7 +99,7 @@ def numbered(values: Any) -> tuple[list[Any], Ints]:
 def table_of(rows: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.Table:
     """A table from rows whose cells are in the order of the schema."""
     columns = list(zip(*rows, strict=True)) or [()] * len(schema)
-    return pa.Table.from_arrays(list(map(pa.array, columns, schema.types)), schema=schema)
+    return pa.Table.from_arrays(list(map(_column_of, columns, schema.types)), schema=schema)
 
 
 def with_column(table: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
@@ -137,6 +137,29 @@ def as_column(numbers: Ints | Floats | Flags) -> pa.Array:
         return as_column(numbers.view(np.uint8)).cast(pa.bool_())
     buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
+
+
+def _column_of(cells: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    """Python's values as a column. A struct's value is a tuple, and a map's is a list of pairs."""
+    is_valid = as_column(np.array([cell is not None for cell in cells], bool)).buffers()[1]
+    buffers, children = [is_valid], None
+    if pa.types.is_primitive(kind):
+        numbers = np.array([cell or 0 for cell in cells], bool if kind == pa.bool_() else str(kind))
+        buffers.append(as_column(numbers).buffers()[1])
+    elif pa.types.is_struct(kind):
+        children = [
+            _column_of([cell[at] for cell in cells], field.type) for at, field in enumerate(kind)
+        ]
+    else:
+        runs = [cell.encode() if isinstance(cell, str) else cell or b"" for cell in cells]
+        offsets = offsets_of(list(map(len, runs)))
+        is_large = str(kind).startswith("large_")
+        buffers.append(pa.py_buffer(offsets if is_large else offsets.astype(np.int32)))
+        if kind.num_fields:
+            children = [_column_of([item for run in runs for item in run], kind.field(0).type)]
+        else:
+            buffers.append(pa.py_buffer(b"".join(runs)))
+    return pa.Array.from_buffers(kind, len(cells), buffers, children=children)
 
 
 def numbers_in(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 MARKS = "".join(
     chr(code) for code in range(0x0590, 0x1CFF) if unicodedata.category(chr(code)).startswith("M")
@@ -40,4 +41,15 @@ def count_words(text: str) -> int:
     """The runs between spaces. Punctuation between two units of an unspaced script is no word."""
     if (spaced := with_word_breaks(text)) is text:
         return len(text.split())
+    return _unspaced_words(spaced)
+
+
+def words_in_each(parts: Sequence[str]) -> list[int]:
+    """What each part adds to `count_words` of a text that has them all, with spaces between."""
+    if _HAS_UNSPACED.search("".join(parts)):
+        return [_unspaced_words(with_word_breaks(part)) for part in parts]
+    return [len(part.split()) for part in parts]
+
+
+def _unspaced_words(spaced: str) -> int:
     return sum(any(map(str.isalnum, word)) for word in spaced.split())

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from nld_dask.base.arrays import Ints
 from nld_dask.base.notes import Note
 from nld_dask.base.wording import counted, some
 from nld_dask.reading.records import (
@@ -279,3 +280,12 @@ def of_test_labels(columns: Columns, notices: Sequence[Notice]) -> Iterator[Note
     if tested and (untested := sorted(trained.keys() - tested.keys())):
         message = f"the model can choose {counted(len(untested), 'label')} with no test document"
         yield Note("warning", "untested-labels", message, True, ", ".join(map(repr, untested)))
+
+
+def of_unused_sentences(unused: Ints, cap: int) -> list[Note]:
+    """Say what a cap on the sentences of a text leaves out, given the number for each text."""
+    message = (
+        f"only the first {cap:,} sentences of a text are used (`pieces.max_sentences`), "
+        f"which leaves out {unused.sum():,} in {(unused > 0).sum():,} of the texts"
+    )
+    return [Note("notice", "pieces", message)] if unused.any() else []

@@ -13,12 +13,20 @@ import numpy as np
 import pyarrow as pa
 
 from nld_dask.base.arrays import Ints, as_strings, from_bytes, interned, offsets_of, rows_of_runs
+from nld_dask.corpus.forests import TreeRun, forests_of
 from nld_dask.corpus.partitions import ParsedCorpus
 from nld_dask.engine.graph import Graph
 from nld_dask.engine.storage.store import Table
 from nld_dask.features.fragments import FragmentFamily, InducedGrammar, Step, View, induced_among
 from nld_dask.features.recipe import Recipe
-from nld_dask.syntax.trees import Forest, Productions, derived, from_brackets, productions_of
+from nld_dask.syntax.trees import (
+    Forest,
+    Productions,
+    concatenate,
+    derived,
+    from_brackets,
+    productions_of,
+)
 from nld_dask.syntax.trees.forest import require_room
 
 _PARTITIONS_A_SELECTION, _TREES_SELECTED_A_SECOND = 8, 50_000
@@ -109,10 +117,34 @@ def _sampled_trees(
         )
         if len(rows_chosen)
     ]
-    return select_trees(graph, chosen, family.view, function_words if family.mask else ())
+    return _select_trees(graph, chosen, family.view, function_words if family.mask else ())
 
 
-def select_trees(
+def all_trees(
+    graph: Graph, shares: Sequence[Sequence[TreeRun]], view: View, kept: Sequence[str]
+) -> TrainingTrees:
+    """Every tree of a corpus, to induce a grammar from."""
+    sizes = [sum(run.trees for run in share) for share in shares]
+    tables = [
+        graph.table(
+            "select",
+            _of_share,
+            share,
+            view,
+            kept,
+            folder="training",
+            seconds=size / _TREES_SELECTED_A_SECOND,
+        )
+        for share, size in zip(shares, sizes, strict=True)
+    ]
+    return TrainingTrees(tuple(tables), sum(sizes))
+
+
+def _of_share(share: Sequence[TreeRun], view: View, kept: Sequence[str]) -> pa.Table:
+    return _as_productions([concatenate(list(forests_of(share)))], view, kept)
+
+
+def _select_trees(
     graph: Graph, chosen: Sequence[tuple[Table, Ints]], view: View, kept: Sequence[str]
 ) -> TrainingTrees:
     """Some rows of each of some partitions' tables of trees, a few partitions to a task."""
@@ -128,10 +160,10 @@ def select_trees(
 
 def _select(chosen: Sequence[tuple[Table, Ints]], view: View, kept: Sequence[str]) -> pa.Table:
     forests = (from_brackets(table.read(["tree"])["tree"].take(rows)) for table, rows in chosen)
-    return as_productions(forests, view, kept)
+    return _as_productions(forests, view, kept)
 
 
-def as_productions(forests: Iterable[Forest], view: View, kept: Sequence[str]) -> pa.Table:
+def _as_productions(forests: Iterable[Forest], view: View, kept: Sequence[str]) -> pa.Table:
     batches = [productions_of(view.of(forest, frozenset(kept))) for forest in forests]
     columns = {
         "productions": as_strings(["\n".join(batch.names.to_pylist()) for batch in batches]),

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from nld_dask.base.errors import NldError, redacted
 from nld_dask.base.notes import Note
+from nld_dask.corpus.forests import TreeRun, tree_shares
 from nld_dask.corpus.language import LanguageTools
 from nld_dask.corpus.partitions import ParsedCorpus, parse_corpus
 from nld_dask.corpus.reading import Listing, read
@@ -64,6 +65,10 @@ class Corpus:
     def parse_whole(self, max_sentences: int) -> ParsedCorpus:
         """The texts' trees, with each text as one document."""
         return self.parse(Pieces(sentences=0, max_sentences=max_sentences))
+
+    def tree_shares(self, max_sentences: int) -> list[Sequence[TreeRun]]:
+        """The texts' trees alone, dealt out for tasks."""
+        return tree_shares(self.runner, self.texts, self.tools.parser, max_sentences)
 
     @property
     def can_mask(self) -> bool:

@@ -1,7 +1,8 @@
 """The parsing stage. Trees are kept by the digest of their text, so no text is parsed twice."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
+from itertools import chain, islice
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -24,6 +25,8 @@ from nld_dask.parser import (
 )
 from nld_dask.parser.folder import MANIFEST
 from nld_dask.reading import Document, documents_to_table
+from nld_dask.reading.records import ParsedSentence
+from nld_dask.reading.treebanks import FOREST_COLUMNS, sentences_in, text_of
 
 _WORDS_A_SECOND, _WORDS_A_SENTENCE = 8000, 25
 _WORDS_SPLIT_A_SECOND = 200_000
@@ -55,12 +58,47 @@ def text_rows(graph: Graph, texts: pa.Table) -> list[TextRow]:
     return [TextRow(Table(graph.store, name), row) for name, row in places]
 
 
+def stored_rows(graph: Graph, texts: pa.Table) -> list[list[TextRow]]:
+    """Where reading left each text and its trees: a row, or one for each part of a file."""
+    return [
+        [TextRow(Table(graph.store, part["table"]), part["row"]) for part in parts] or [place]
+        for parts, place in zip(
+            texts["stored_parts"].to_pylist(), text_rows(graph, texts), strict=True
+        )
+    ]
+
+
+def texts_at(places: Sequence[Sequence[TextRow]]) -> Iterator[str]:
+    """The cleaned texts that lie at some `stored_rows`."""
+    rows = iter(rows_at([*chain(*places)], ["text", *FOREST_COLUMNS]))
+    for first, *others in (list(islice(rows, len(parts))) for parts in places):
+        if "text" in first.column_names:
+            yield first["text"][0].as_py()
+        else:
+            sentences = sentences_in([first, *others]).to_pylist()
+            yield text_of([ParsedSentence(**sentence) for sentence in sentences])
+
+
+def sentences_at(places: Sequence[Sequence[TextRow]]) -> Iterator[tuple[pa.StructArray, int]]:
+    """Each text's parsed sentences, and how many it has in all."""
+    rows = iter(rows_at([*chain(*places)], ["trees", "sentences", *FOREST_COLUMNS]))
+    for first, *others in (list(islice(rows, len(parts))) for parts in places):
+        is_whole = "trees" in first.column_names
+        parsed = first["trees"][0].values if is_whole else sentences_in([first, *others])
+        total = (
+            first["sentences"][0].as_py()
+            if "sentences" in first.column_names
+            else len(parsed or ())
+        )
+        yield parsed, total
+
+
 def likely_words(words: int, cap: int) -> int:
     """About how many words of a text are used under a cap on its sentences."""
     return min(words, cap * _WORDS_A_SENTENCE or words)
 
 
-def parse(runner: Runner, texts: pa.Table, parser: str | None, cap: int) -> list[TextRow]:
+def parse(runner: Runner, texts: pa.Table, parser: str | None, cap: int) -> list[list[TextRow]]:
     """Add tasks for the raw texts that the store lacks, and say where each text's trees lie."""
     graph, rows = runner.graph, texts.select(["digest", "trees", "words"]).to_pylist()
     for row, place in zip(rows, text_rows(graph, texts), strict=True):
@@ -84,7 +122,8 @@ def parse(runner: Runner, texts: pa.Table, parser: str | None, cap: int) -> list
                 "parse", _parse, places, digests, chosen, cap, folder=folder, seconds=seconds
             )
             known |= {digest: TextRow(table, index) for index, digest in enumerate(digests)}
-    return [known[row["digest"]] if row["trees"] is None else row["place"] for row in rows]
+    given = zip(rows, stored_rows(graph, texts), strict=True)
+    return [[known[row["digest"]]] if row["trees"] is None else places for row, places in given]
 
 
 def parse_texts(
@@ -99,8 +138,8 @@ def parse_texts(
     stored = runner.graph.table("read", _as_table, content, folder="texts")
     profiles = profiles.append_column("table", pa.repeat(stored.name, len(texts)))
     places = parse(runner, profiles.append_column("row", pa.array(range(len(texts)))), parser, 0)
-    runner.run(place.table for place in places)
-    trees = (row["trees"][0].as_py() for row in rows_at(places, ["trees"]))
+    runner.run(place.table for place in chain(*places))
+    trees = (parsed.to_pylist() for parsed, _ in sentences_at(places))
     return [[(sentence["text"], sentence["tree"]) for sentence in text] for text in trees]
 
 

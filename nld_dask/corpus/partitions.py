@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,8 @@ from nld_dask.base.jit import can_cache, when_compiling
 from nld_dask.base.notes import Note
 from nld_dask.base.planning import batches
 from nld_dask.base.scripts import count_words
-from nld_dask.corpus.findings import not_english
-from nld_dask.corpus.parsing import TextRow, likely_words, parse, rows_at
+from nld_dask.corpus.findings import not_english, of_unused_sentences
+from nld_dask.corpus.parsing import TextRow, likely_words, parse, sentences_at
 from nld_dask.engine.graph import Located
 from nld_dask.engine.progress import log, log_notes
 from nld_dask.engine.runner import Runner
@@ -123,7 +124,9 @@ def parse_corpus(
             )
         )
     # The parses are wanted for their own sake: they spare the next run the parser.
-    runner.run([*dict.fromkeys(place.table for place in places), *(trees for trees, _ in made)])
+    runner.run(
+        [*dict.fromkeys(place.table for place in chain(*places)), *(trees for trees, _ in made)]
+    )
 
     parts = [documents.read() for _, documents in made]
     bounds = offsets_of([len(part) for part in parts]).tolist()
@@ -176,28 +179,20 @@ def as_documents(table: pa.Table, starts: Ints, function_words: Iterable[str]) -
 
 
 def _notes(documents: pa.Table, pieces: Pieces, mention_cuts: bool) -> list[Note]:
-    notes = []
-    if mention_cuts:
-        notes.append(
-            f"long texts were cut into pieces of {pieces.sentences} sentences, "
-            f"giving {len(documents):,} documents"
-        )
-    if (unused := documents["sentences_unused"].to_numpy()).any():
-        notes.append(
-            f"only the first {pieces.max_sentences:,} sentences of a text are used "
-            f"(`pieces.max_sentences`), which leaves out {unused.sum():,} "
-            f"in {np.count_nonzero(unused):,} of the texts"
-        )
-    return log_notes([Note("notice", "pieces", note) for note in notes])
+    cuts = (
+        f"long texts were cut into pieces of {pieces.sentences} sentences, "
+        f"giving {len(documents):,} documents"
+    )
+    notes = [Note("notice", "pieces", cuts)] * mention_cuts
+    unused = documents["sentences_unused"].to_numpy()
+    return log_notes([*notes, *of_unused_sentences(unused, pieces.max_sentences)])
 
 
 def _cut(
-    ids: Sequence[str], places: Located[list[TextRow]], pieces: Pieces
+    ids: Sequence[str], places: Located[list[list[TextRow]]], pieces: Pieces
 ) -> tuple[pa.Table, pa.Table]:
     documents, sentences = [], []
-    for text_id, row in zip(ids, rows_at(places.place, ["trees", "sentences"]), strict=True):
-        parsed = row["trees"][0].values
-        total = row["sentences"][0].as_py() if "sentences" in row.column_names else len(parsed)
+    for text_id, (parsed, total) in zip(ids, sentences_at(places.place), strict=True):
         sentences.append(parsed[: pieces.max_sentences or None])
         texts = sentences[-1].field("text").to_pylist()
         firsts, stops = windows(np.array([0, len(texts)]), pieces.sentences)

@@ -2,15 +2,18 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from nld_dask.base.arrays import table_of
-from nld_dask.base.scripts import MARKS, count_words, with_word_breaks
-from nld_dask.corpus.units import signature
-from nld_dask.reading.records import FIELDS, FURTHER, REMOVED, Document, ParsedSentence
-from nld_dask.syntax.needs import TreeKind
+from nld_dask.base.arrays import interned, offsets_of, positions_in, table_of
+from nld_dask.base.scripts import MARKS, count_words, with_word_breaks, words_in_each
+from nld_dask.corpus.units import signature, word_codes
+from nld_dask.reading.records import FIELDS, FURTHER, REMOVED, Document
+from nld_dask.reading.treebanks import kind_of_trees
 
 PROFILE_SCHEMA = pa.schema(
     [
@@ -31,6 +34,10 @@ PROFILE_SCHEMA = pa.schema(
         ("clues", pa.large_list(pa.large_string())),
         ("further", FURTHER),
         ("removed", REMOVED),
+        (
+            "stored_parts",
+            pa.list_(pa.struct({"table": pa.string(), "row": pa.int64(), "trees": pa.int64()})),
+        ),
     ]
 )
 
@@ -42,6 +49,12 @@ _ENGLISH = frozenset(
     are were which would there their what when who we my your our been has can could should very
     about because if or all some more than then them him these people like think is i""".split()
 )
+_SLOTS = np.uint32(0xFFFF)
+_ENGLISH_BY_SLOT = np.arange(_SLOTS + 1, dtype=np.uint32) + 1
+"""A hash table of their codes. An empty slot holds a code that belongs elsewhere."""
+_ENGLISH_BY_SLOT[word_codes([*_ENGLISH]) & _SLOTS] = word_codes([*_ENGLISH])
+_BETWEEN_TOKENS = "9f3c07d1be52"
+"""A word that no text has."""
 # Each sign opens with a character beyond ASCII, which makes the search quick.
 _GARBLED = re.compile(
     "[^\x00-\x7f](?:"
@@ -59,33 +72,71 @@ def profile(documents: Iterable[Document]) -> pa.Table:
 
 
 def _row(document: Document) -> tuple[object, ...]:
-    words = words_in(document.text)
+    codes, words, spellings = _wording_of(document)
     content = [document.text, *(f"{n}\0{text}\0{tree}" for n, text, tree in document.trees or ())]
+    content += [part.digest for part in document.stored_parts]
+    trees, kind = _trees_of(document)
     return (
         document.id,
         *(getattr(document, name) for name in FIELDS),
         document.source,
         document.line,
-        count_words(document.text),
-        None if document.trees is None else len(document.trees),
-        None if document.trees is None else _kind_of(document.trees),
+        words,
+        trees,
+        kind,
         document.parser,
         _digest("\0".join(content).encode()),
-        _digest(b" ".join(words)),
-        signature(words),
-        sum(map(_ENGLISH.__contains__, words)) / max(len(words), 1),
-        not document.text.isascii() and _GARBLED.search(document.text) is not None,
+        _digest(codes.tobytes()),
+        signature(codes),
+        np.count_nonzero(_ENGLISH_BY_SLOT.take(codes & _SLOTS) == codes) / max(len(codes), 1),
+        not spellings.isascii() and _GARBLED.search(spellings) is not None,
         document.named,
         document.clues,
         document.further,
         document.removed,
+        [part[:3] for part in document.stored_parts],
     )
 
 
-def _kind_of(sentences: Sequence[ParsedSentence]) -> TreeKind:
-    if sentences and "(root (" in sentences[0].tree:
-        return "dependencies"
-    return "penn" if any("(S " in it.tree and "(VP " in it.tree for it in sentences) else "phrases"
+class _Wording(NamedTuple):
+    codes: NDArray[np.uint32]
+    """The `word_codes` of its words, in order."""
+    words: int
+    """As `count_words` counts them."""
+    spellings: str
+    """A text that has each of its words."""
+
+
+def _wording_of(document: Document) -> _Wording:
+    if not (parts := document.stored_parts):
+        text = document.text
+        return _Wording(word_codes(words_in(text)), count_words(text), text)
+    from nld_dask.syntax.trees import unescape_token
+
+    # A treebank is long, so each distinct token is looked at once.
+    places, distinct = interned(pa.concat_arrays([part.vocabulary for part in parts]))
+    of_parts = np.split(places, offsets_of([len(part.vocabulary) for part in parts])[1:-1])
+    spelt = list(map(unescape_token, distinct.to_pylist()))
+    marked = word_codes(words_in(f" {_BETWEEN_TOKENS} ".join(["", *spelt, ""])))
+    marks = np.flatnonzero(marked == word_codes([_BETWEEN_TOKENS.encode()]))
+    starts, lengths, counts = marks[:-1] + 1, np.diff(marks) - 1, np.array(words_in_each(spelt))
+    codes, words = [], 0
+    for place, part in zip(of_parts, parts, strict=True):
+        tokens = place.take(part.tokens)
+        codes.append(marked.take(positions_in(starts.take(tokens), lengths.take(tokens))))
+        words += int(counts.take(tokens).sum())
+    return _Wording(np.concatenate(codes), words, " ".join(spelt))
+
+
+def _trees_of(document: Document) -> tuple[int | None, str | None]:
+    """How many trees a document has, and of what kind."""
+    if document.trees is None:
+        return None, None
+    if parts := [part for part in document.stored_parts if part.trees]:
+        # One English clause makes a file Penn's, unless it opens with dependencies.
+        is_penn = parts[0].kind == "phrases" and any(part.kind == "penn" for part in parts)
+        return sum(part.trees for part in parts), "penn" if is_penn else parts[0].kind
+    return len(document.trees), kind_of_trees(sentence.tree for sentence in document.trees)
 
 
 def words_in(text: str) -> list[bytes]:

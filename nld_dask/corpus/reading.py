@@ -32,7 +32,7 @@ from nld_dask.reading.reading import (
     cut_as_planned,
     cut_table,
     cut_treebanks,
-    join_treebank,
+    join_treebanks,
     read_table_stretch,
 )
 from nld_dask.reading.records import (
@@ -42,7 +42,7 @@ from nld_dask.reading.records import (
     remarks_from_table,
     remarks_to_table,
 )
-from nld_dask.reading.treebanks import read_stretch, sentences_to_table
+from nld_dask.reading.treebanks import PART_COLUMNS, read_stretch
 
 SAMPLE = str(Path(__file__).parents[1] / "sample" / "essays.csv")
 TEST_PREFIX = "test/"
@@ -50,10 +50,12 @@ TEXTS, PROFILES = "texts", "profiles"
 """The store's folders of documents, and of the few facts about each that the client sees."""
 REMARKS = "remarks"
 """The store's folder of rejections and notices."""
+BYTES_A_TASK = 8 << 20
+"""About how much one task reads, unless a listing says otherwise."""
 
-_STRETCHES, _STRETCHES_A_TASK = "stretches", 16
-_BYTES_A_TASK, _BYTES_A_FILE = 8 << 20, 4096
-_BYTES_A_SECOND, _BYTES_CUT_A_SECOND = 4e6, 100e6
+_FORESTS, _STRETCHES, _STRETCHES_A_TASK = "forests", "stretches", 16
+_BYTES_A_FILE = 4096
+_BYTES_A_SECOND, _TREE_BYTES_A_SECOND, _BYTES_CUT_A_SECOND = 4e6, 50e6, 100e6
 _FILES_CHECKED = 8
 
 
@@ -65,6 +67,7 @@ class Listing(NamedTuple):
     is_test: bool = False
     keeps_given: bool = False
     """Whether the store is to hold each text as it was given too, for the sake of offsets."""
+    bytes_a_task: int = BYTES_A_TASK
 
     @property
     def stamp(self) -> str:
@@ -84,7 +87,8 @@ def list_corpus(
     plain = CorpusOptions.model_validate(
         options.model_dump(include=set(CorpusOptions.model_fields))
     )
-    return Listing(find_sources(files.full_path(url), plain, outputs), plain, is_test)
+    sources = find_sources(files.full_path(url), plain, outputs)
+    return Listing(sources, plain, is_test, bytes_a_task=BYTES_A_TASK)
 
 
 def read(
@@ -100,7 +104,8 @@ def read(
     is_sample = all(listing.sources[0].file.root == files.absolute(SAMPLE) for listing in listings)
     for listing in () if is_sample else listings:
         require_corpus(runner, listing)
-    runner.run([*profiles, *remarks], here=is_sample)
+    forests = [table for table in made if table.name.startswith(f"{_FORESTS}/")]
+    runner.run([*profiles, *remarks, *forests], here=is_sample)
     found = remarks_from_table(read_all(remarks))
     return review(
         read_profiles(profiles),
@@ -113,29 +118,26 @@ def read(
 
 def _plan(graph: Graph, listing: Listing) -> Iterator[Table]:
     """Add the tasks that read a corpus. Small files share a task, and a large one gets many."""
-    small = []
+    small, treebanks, task_size = [], [], listing.bytes_a_task
     for source in listing.sources:
-        kind, count = source.file.format.kind, math.ceil(source.text_size / _BYTES_A_TASK)
-        alone = listing.part([source])
+        kind, count = source.file.format.kind, math.ceil(source.text_size / task_size)
         if count > 1 and kind in TABLES:
+            alone = listing.part([source])
             remarks, *stretches = _add_table_cuts(graph, alone, count)
             yield remarks
             for stretch in stretches:
-                yield from _add_reading(graph, _read_rows, alone, stretch, size=_BYTES_A_TASK)
-        elif count > 1 and kind == "trees":
-            remarks, *stretches = add_treebank_cut(graph, alone, count)
-            folders, seconds = ("sentences", REMARKS), _BYTES_A_TASK / _BYTES_A_SECOND
-            parts = [
-                graph.tables("read", _read_sentences, it, folders=folders, seconds=seconds)
-                for it in stretches
-            ]
-            yield from (remarks, *(lost for _, lost in parts))
-            yield from _add_reading(graph, _join, alone, [it for it, _ in parts], size=0)
+                yield from _add_reading(graph, _read_rows, alone, stretch, size=task_size)
         else:
-            small.append(source)
-    for sources in batches(small, [it.text_size + _BYTES_A_FILE for it in small], _BYTES_A_TASK):
-        size = sum(source.text_size + _BYTES_A_FILE for source in sources)
-        yield from _add_reading(graph, _read, listing.part(sources), size=size)
+            (treebanks if kind == "trees" else small).append(source)
+    for sources in batches(small, list(map(_cost, small)), task_size):
+        yield from _add_reading(graph, _read, listing.part(sources), size=sum(map(_cost, sources)))
+    for sources in batches(treebanks, list(map(_cost, treebanks)), task_size):
+        yield from _add_treebanks(graph, listing.part(sources))
+
+
+def _cost(source: Source) -> int:
+    """The work of reading a file, in bytes."""
+    return source.text_size + _BYTES_A_FILE
 
 
 def _add_table_cuts(graph: Graph, part: Located[Listing], count: int) -> list[Table]:
@@ -155,11 +157,22 @@ def _add_table_cuts(graph: Graph, part: Located[Listing], count: int) -> list[Ta
     return [remarks, *stretches]
 
 
-def add_treebank_cut(graph: Graph, part: Located[Listing], count: int) -> Sequence[Table]:
-    """Add a task that gives the remarks on files of trees, and then `count` stretches of them."""
-    seconds = sum(source.text_size for source in part.place.sources) / _BYTES_CUT_A_SECOND
-    folders = [REMARKS, *[_STRETCHES] * count]
-    return graph.tables("read", _cut_treebanks, part, count, folders=folders, seconds=seconds)
+def _add_treebanks(graph: Graph, part: Located[Listing]) -> Iterator[Table]:
+    """Add the tasks that cut files of trees into stretches, read those, and join each file."""
+    size = sum(source.text_size for source in part.place.sources)
+    count = max(1, size // part.place.bytes_a_task)
+    folders, seconds = [REMARKS, *[_STRETCHES] * count], size / _BYTES_CUT_A_SECOND
+    remarks, *stretches = graph.tables(
+        "read", _cut_treebanks, part, count, folders=folders, seconds=seconds
+    )
+    yield remarks
+    folders, seconds = [_FORESTS, REMARKS], size / count / _TREE_BYTES_A_SECOND
+    made = [
+        graph.tables("read", _read_forests, stretch, folders=folders, seconds=seconds)
+        for stretch in stretches
+    ]
+    yield from chain(*made)
+    yield from _add_reading(graph, _join, part, [forests for forests, _ in made], size=0)
 
 
 def _add_reading(
@@ -229,16 +242,14 @@ def _cut_treebanks(part: Located[Listing], count: int) -> Iterator[pa.Table]:
     )
 
 
-def _read_sentences(stretch: Table) -> Sequence[pa.Table]:
-    treebanks, rejections = read_stretch(stretch.read())
-    return sentences_to_table(treebanks), remarks_to_table(Reading(rejections=rejections))
+def _read_forests(stretch: Table) -> Sequence[pa.Table]:
+    forests, rejections = read_stretch(stretch.read())
+    return forests, remarks_to_table(Reading(rejections=rejections))
 
 
-def _join(part: Located[Listing], sentences: Sequence[Table]) -> Sequence[pa.Table]:
-    listing = part.place
-    return _as_tables(
-        join_treebank(listing.sources[0], read_all(sentences), listing.options), listing
-    )
+def _join(part: Located[Listing], forests: Sequence[Table]) -> Sequence[pa.Table]:
+    listing, stretches = part.place, ((table.name, table.read(PART_COLUMNS)) for table in forests)
+    return _as_tables(join_treebanks(listing.sources, stretches, listing.options), listing)
 
 
 def _as_tables(reading: Reading, listing: Listing) -> Sequence[pa.Table]:

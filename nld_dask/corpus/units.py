@@ -71,30 +71,39 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _HASH = np.dtype("<u8")
 
 
+def word_codes(words: Sequence[bytes]) -> NDArray[np.uint32]:
+    return np.fromiter(map(crc32, words), "<u4", len(words))
+
+
 def runs_in_order(words: Sequence[bytes], length: int) -> NDArray[np.uint64]:
     """The hash of each run of so many words, from the text's start to its end."""
-    if len(words) < length:
-        return np.zeros(0, _HASH)
-    codes = np.fromiter(map(crc32, words), _HASH, len(words))
-    count = len(words) - length + 1
-    runs = codes[:count] * _MIXER
+    return _runs_of(word_codes(words), length)
+
+
+def hashed_runs(words: Sequence[bytes], length: int) -> NDArray[np.uint64]:
+    """The distinct hashes of a text's runs of so many words, in rising order."""
+    return _distinct(runs_in_order(words, length))
+
+
+def signature(codes: NDArray[np.uint32]) -> bytes:
+    """A text's signature, from its `word_codes`."""
+    runs = _runs_of(codes, RUN)
+    kept = _distinct(runs[runs < np.uint64(_ALWAYS_KEPT_BELOW)])
+    return (kept if len(kept) >= _FEWEST_RUNS else _distinct(runs)[:_FEWEST_RUNS]).tobytes()
+
+
+def _runs_of(codes: NDArray[np.uint32], length: int) -> NDArray[np.uint64]:
+    count = max(len(codes) - length + 1, 0)
+    runs = codes[:count].astype(_HASH) * _MIXER
     for offset in range(1, length):
         runs += codes[offset : offset + count]
         runs *= _MIXER
     return runs
 
 
-def hashed_runs(words: Sequence[bytes], length: int) -> NDArray[np.uint64]:
-    """The distinct hashes of a text's runs of so many words, in rising order."""
-    runs = np.sort(runs_in_order(words, length))
+def _distinct(runs: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    runs = np.sort(runs)
     return np.concatenate([runs[:1], runs[1:][runs[1:] != runs[:-1]]])
-
-
-def signature(words: Sequence[bytes]) -> bytes:
-    runs = hashed_runs(words, RUN)
-    return runs[
-        : max(_FEWEST_RUNS, int(runs.searchsorted(np.uint64(_ALWAYS_KEPT_BELOW))))
-    ].tobytes()
 
 
 def near_duplicates(signatures: Sequence[bytes], words: Sequence[int]) -> list[tuple[int, int]]:

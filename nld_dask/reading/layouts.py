@@ -13,6 +13,7 @@ import regex
 
 from nld_dask.base.errors import NldError
 from nld_dask.base.regexes import compile_bounded, search_each
+from nld_dask.reading import pan
 from nld_dask.reading.formats import format_of
 from nld_dask.reading.opening import File
 from nld_dask.reading.writer_paths import names_an_occasion
@@ -205,20 +206,20 @@ def _is_mail(contents: Contents) -> bool:
 SENDERS = Layout("mail, labelled by its senders", _messages, _is_mail)
 
 
-_PAN_NAME = re.compile(r"/(?:un)?known\d*\.txt(?:\.\w+)?\Z")
-
-
 def _pan_entries(found: Sequence[File]) -> list[Entry]:
     """PAN's problems. A known text has its folder for a label, and a questioned one has none."""
-    entries = unlabelled([file for file in found if _PAN_NAME.search(file.name)])
+    roles = {file.name: role for file in found if (role := pan.role_of(file.name))}
+    entries = unlabelled([file for file in found if file.name in roles])
     paths = _inner_paths([entry.file for entry in entries])
-    for (_, _, fields), (*folders, stem) in zip(entries, paths, strict=True):
-        fields["label"] = "" if stem.startswith("unknown") else "/".join(folders)
+    for (file, _, fields), (*folders, _) in zip(entries, paths, strict=True):
+        fields["label"] = "/".join(folders) if roles[file.name].is_known else ""
     return entries
 
 
 def _is_pan(contents: Contents) -> bool:
-    return share_named_like(contents.documents, _PAN_NAME) > 0.6
+    """A few files with such names may lie in any corpus, so they must be most of it."""
+    found = [file for file in contents.documents if "/" in file.name and pan.role_of(file.name)]
+    return len(found) > 0.6 * len(contents.documents)
 
 
 PAN = Layout("PAN's problems", _pan_entries, _is_pan, is_release=True, metadata="never")

@@ -5,8 +5,8 @@
 """
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import pyarrow as pa
@@ -34,7 +34,7 @@ from nld_dask.reading.records import (
 )
 from nld_dask.reading.rows import deal_rows, plan_rows, read_all_rows, read_rows
 from nld_dask.reading.sources import Source, find_sources
-from nld_dask.reading.treebanks import cut_trees, joined_sentences, text_of
+from nld_dask.reading.treebanks import cut_trees, parts_in
 from nld_dask.reading.typography import tidy, value_key
 from nld_dask.reading.values import AmbiguousValue, passes
 
@@ -164,13 +164,23 @@ def cut_treebanks(
     return reading, cut_trees([(_head(source), data) for source, data in parts if data], count)
 
 
-def join_treebank(source: Source, parts: pa.Table, options: CorpusOptions) -> Reading:
-    """A file of trees as one document, from the sentences of all its stretches."""
-    if not len(parts):  # The file was rejected when it was cut.
-        return Reading()
-    sentences = joined_sentences(parts)
-    reading = _as_document(source, Content(text_of(sentences), trees=sentences))
-    return _Selection(options).apply(reading, source.name)
+def join_treebanks(
+    sources: Sequence[Source], stretches: Iterable[tuple[str, pa.Table]], options: CorpusOptions
+) -> Reading:
+    """Each file of trees as one document.
+
+    `stretches` has the name and the content of each table that `read_stretch` made.
+    """
+    parts = defaultdict(list)
+    for name, forests in stretches:
+        for file, part in parts_in(name, forests):
+            parts[file].append(part)
+    reading, selection = Reading(), _Selection(options)
+    for source in sources:
+        if source.name in parts:  # Any other was rejected when it was cut.
+            document = _head(source)._replace(trees=[], stored_parts=parts[source.name])
+            reading.extend(selection.apply(Reading([document]), source.name))
+    return reading
 
 
 def _read_or_reject(
@@ -259,7 +269,7 @@ class _Selection:
         wanted = self.of(found.documents, source)
         reading = Reading([], list(found.rejections), found.notices + wanted.notices)
         for it in wanted.documents:
-            if it.trees or _LETTER.search(it.text):
+            if it.trees or any(part.trees for part in it.stored_parts) or _LETTER.search(it.text):
                 reading.documents.append(it)
             else:
                 reason = EMPTY if it.trees is None else "it has no readable tree"

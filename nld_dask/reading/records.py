@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from nld_dask.base.arrays import Strings, as_strings, table_of
+from nld_dask.base.arrays import Ints, Strings, as_strings, table_of
 
 EMPTY = "empty: it has no words"
 """The reason for rejecting a blank document."""
@@ -26,6 +26,19 @@ class ParsedSentence(NamedTuple):
     """As the input gave it, or else the tree's words and a trailing space."""
     tree: str
     """Normalised, in brackets, on one line."""
+
+
+class TreebankPart(NamedTuple):
+    """Some trees of a file, which stay in the store while the file is reviewed."""
+
+    table: str
+    row: int
+    trees: int
+    kind: str
+    digest: str
+    tokens: Ints
+    """Its words in order, as indices into `vocabulary`."""
+    vocabulary: Strings
 
 
 class Document(NamedTuple):
@@ -53,6 +66,8 @@ class Document(NamedTuple):
     """The words that each kind of clean-up took out."""
     given: bytes | None = None
     """Its file or cell before clean-up, where that has characters that offsets can count."""
+    stored_parts: Sequence[TreebankPart] = ()
+    """Where its trees lie, if tasks read them apart. `text` and `trees` are then empty."""
 
 
 class Content(NamedTuple):
@@ -160,7 +175,7 @@ REJECTION_SCHEMA = pa.schema(
 
 
 def documents_to_table(documents: Iterable[Document]) -> pa.Table:
-    return table_of(documents, DOCUMENT_SCHEMA)
+    return table_of((document[: len(DOCUMENT_SCHEMA)] for document in documents), DOCUMENT_SCHEMA)
 
 
 def in_order(rejections: Iterable[Rejection]) -> list[Rejection]:

@@ -1,25 +1,44 @@
-"""Bracketed trees, in a file or in a table's cells, and the stretches of a large file of them."""
+"""Bracketed trees, in a file or in a table's cells, and the stretches of files of them."""
 
-import json
+import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from nld_dask.base.arrays import as_column, as_strings, from_bytes, offsets_of, to_bytes
-from nld_dask.reading.records import Document, ParsedSentence, Rejection
+from nld_dask.base.arrays import (
+    Ints,
+    as_column,
+    as_strings,
+    from_bytes,
+    offsets_of,
+    table_of,
+    to_bytes,
+)
+from nld_dask.reading.records import Document, ParsedSentence, Rejection, TreebankPart
+from nld_dask.syntax.needs import TreeKind
 
 if TYPE_CHECKING:
-    from nld_dask.syntax.trees import Forest, Treebank
+    from nld_dask.syntax.trees import Forest
 
 _OPENS_LIKE_A_TREE = re.compile(r"\s*\(\s*(?:[A-Z][^\s()]*\s*)?\(")
 _PRETERMINAL = re.compile(r"\([^\s()]+ [^\s()]+\)")
-_BATCH = 20_000
+_BATCH, _TREES_THAT_SHOW_A_KIND = 20_000, 20
 _BYTES_A_PART = 3 << 19
 """A part of a file is read in one go, and this keeps its arrays in the processor's cache."""
+_STRETCH = pa.schema(
+    {
+        "source": pa.large_string(),
+        "id": pa.large_string(),
+        "lines_before": pa.int64(),
+        "brackets": pa.large_binary(),
+    }
+)
 
 
 class Trees(NamedTuple):
@@ -101,64 +120,128 @@ def text_of(sentences: Sequence[ParsedSentence]) -> str:
 def cut_trees(treebanks: Sequence[tuple[Document, bytes]], count: int) -> Iterator[pa.Table]:
     """Deal files of trees in UTF-8, each with its document, into stretches of about equal size.
 
-    A stretch has a row for each part of a file: its `source` and `id`, how many `lines_before` it
-    the file has, and its `brackets`.
+    A stretch has a row for each part of a file.
     """
     from nld_dask.syntax.trees import in_stretches
 
     size = sum(len(data) for _, data in treebanks) // count + 1
-    stretches: list[list[tuple[Document, int, memoryview]]] = [[] for _ in range(count)]
+    stretches: list[list[tuple[str, str, int, memoryview]]] = [[] for _ in range(count)]
     bytes_before = 0
     for document, data in treebanks:
         start = lines = 0
         for part in in_stretches(data, min(size, _BYTES_A_PART)):
-            stretches[(bytes_before + start) // size].append((document, lines, part))
-            lines += data.count(b"\n", start, start + len(part))
+            stretches[(bytes_before + start) // size].append(
+                (document.source, document.id, lines, part)
+            )
+            lines += int(np.count_nonzero(np.frombuffer(part, np.uint8) == ord("\n")))
             start += len(part)
         bytes_before += len(data)
     for parts in stretches:
-        columns = {
-            "source": as_strings([document.source for document, _, _ in parts]),
-            "id": as_strings([document.id for document, _, _ in parts]),
-            "lines_before": as_column(np.array([lines for _, lines, _ in parts], np.int64)),
-            "brackets": from_bytes(
-                np.frombuffer(b"".join(part for _, _, part in parts), np.uint8),
-                offsets_of([len(part) for _, _, part in parts]),
-            ),
-        }
-        yield pa.table(columns)
+        yield table_of(parts, _STRETCH)
 
 
-def read_stretch(stretch: pa.Table) -> tuple[list["Treebank"], list[Rejection]]:
-    """The trees of each part of a stretch, and those that could not be read."""
+FOREST_COLUMNS = ("node_labels", "node_words", "node_sizes", "roots", "numbers", "labels", "words")
+"""A forest's arrays, as bytes: it loads from these far faster than from brackets."""
+PART_COLUMNS = ("source", "tree_count", "kind", "digest", "words", "node_words")
+"""Those that a review needs."""
+_FORESTS = pa.schema(
+    [
+        *((name, pa.large_binary()) for name in FOREST_COLUMNS),
+        ("source", pa.large_string()),
+        ("tree_count", pa.int64()),
+        ("kind", pa.large_string()),
+        ("digest", pa.large_string()),
+    ]
+)
+
+
+def read_stretch(stretch: pa.Table) -> tuple[pa.Table, list[Rejection]]:
+    """A row for the trees of each part of a stretch, and the trees that could not be read."""
     from nld_dask.syntax.trees import read_treebank
 
-    treebanks, rejections = [], []
-    for part, text in zip(
-        stretch.drop_columns("brackets").to_pylist(), stretch["brackets"], strict=True
-    ):
-        treebanks.append(read_treebank(text.as_buffer().to_pybytes()))
+    rows, rejections = [], []
+    parts = stretch.drop_columns("brackets").to_pylist()
+    for part, brackets in zip(parts, stretch["brackets"], strict=True):
+        forest, numbers, _, problems = read_treebank(brackets.as_py())
+        numbered = len(forest) + sum(problem.number > 0 for problem in problems)
+        cells = _packed(forest, np.append(numbers, numbered))
+        digest = hashlib.sha256(b"\0".join(cells)).hexdigest()
+        kind = kind_of_trees(_each_in_brackets(forest))
+        rows.append((*cells, part["source"], len(forest), kind, digest))
         rejections += [
             Rejection(part["source"], part["lines_before"] + line, part["id"], reason, "sentence")
-            for _, line, reason in treebanks[-1].problems
+            for _, line, reason in problems
         ]
-    return treebanks, rejections
+    return table_of(rows, _FORESTS), rejections
 
 
-def sentences_to_table(treebanks: Sequence["Treebank"]) -> pa.Table:
-    """A row for each part of a file: its sentences, and how many numbers its trees use up."""
-    cells = []
-    for forest, numbers, _, problems in treebanks:
-        used = len(forest) + sum(problem.number > 0 for problem in problems)
-        cells.append(json.dumps([_sentences(forest, numbers.tolist()), used]))
-    return pa.table({"json": as_strings(cells)})
+def parts_in(name: str, forests: pa.Table) -> Iterator[tuple[str, TreebankPart]]:
+    """Each part's file and description, from the `PART_COLUMNS` of the table with that name."""
+    about = forests.drop_columns(["node_words", "words"]).to_pylist()
+    vocabularies = pc.split_pattern(as_strings(forests["words"]), "\n")
+    for at, (part, vocabulary) in enumerate(zip(about, vocabularies, strict=True)):
+        words = _unpacked(forests.slice(at, 1), "node_words")
+        known = name, at, part["tree_count"], part["kind"], part["digest"]
+        yield part["source"], TreebankPart(*known, words.compress(words > 0) - 1, vocabulary.values)
 
 
-def joined_sentences(parts: pa.Table) -> list[ParsedSentence]:
+def _packed(forest: "Forest", numbers: Ints) -> list[bytes]:
+    """`numbers` has each tree's, and then how many the part uses up."""
+    sizes = forest.end - np.arange(len(forest.end), dtype=np.int32)
+    arrays = forest.label, forest.word + 1, sizes, forest.starts, numbers
+    narrow = [array.astype(np.min_scalar_type(array.max(initial=0))) for array in arrays]
+    names = ["\n".join(forest.labels).encode(), "\n".join(forest.words).encode()]
+    return [array.dtype.str.encode() + array.tobytes() for array in narrow] + names
+
+
+def _unpacked(row: pa.Table, column: str) -> Ints:
+    data = row[column][0].as_buffer()
+    return np.frombuffer(data, data[:3].to_pybytes().decode(), offset=3)
+
+
+def forest_in(row: pa.Table) -> "Forest":
+    """The trees of one part of a file, from its row of `FOREST_COLUMNS`."""
+    from nld_dask.syntax.trees import Forest
+
+    label, word, end = (_unpacked(row, name).astype(np.int32) for name in FOREST_COLUMNS[:3])
+    labels, words = (row[name][0].as_py().decode().split("\n") for name in ("labels", "words"))
+    word -= 1
+    end += np.arange(len(end), dtype=np.int32)
+    return Forest(label, word, end, _unpacked(row, "roots").astype(np.int64), labels, words)
+
+
+def sentences_in(rows: Iterable[pa.Table]) -> pa.StructArray:
     """The sentences of all the parts of one file, numbered through."""
-    sentences, before = [], 0
-    for cell in parts["json"]:
-        found, used = json.loads(cell.as_py())
-        sentences += [ParsedSentence(before + number, text, tree) for number, text, tree in found]
-        before += used
-    return sentences
+    from nld_dask.syntax.trees import to_brackets
+
+    parts, before = [], 0
+    for row in rows:
+        forest, numbers = forest_in(row), _unpacked(row, "numbers").astype(np.int64)
+        columns = (
+            as_column(before + numbers[:-1]),
+            as_strings(_wordings(forest)),
+            to_brackets(forest),
+        )
+        parts.append(pa.StructArray.from_arrays(columns, ParsedSentence._fields))
+        before += int(numbers[-1])
+    return pa.concat_arrays(parts)
+
+
+def kind_of_trees(trees: Iterable[str]) -> TreeKind:
+    """Tell the kind of some trees from their brackets."""
+    for place, tree in enumerate(trees):
+        if place == 0 and "(root (" in tree:
+            return "dependencies"
+        if "(S " in tree and "(VP " in tree:
+            return "penn"
+    return "phrases"
+
+
+def _each_in_brackets(forest: "Forest") -> Iterator[str]:
+    """The trees without their words. A few mostly show the kind, so the rest wait until needed."""
+    from nld_dask.syntax.trees import NO_WORD, to_brackets
+
+    for trees in np.split(np.arange(len(forest)), [_TREES_THAT_SHOW_A_KIND]):
+        some = forest.take(trees)
+        wordless = replace(some, word=np.full_like(some.word, NO_WORD), words=[""])
+        yield from to_brackets(wordless).to_pylist()

@@ -8,7 +8,7 @@ import pytest
 from nld_dask.cli import main
 
 SIZES = {
-    "corpus.reading._BYTES_A_TASK": 30_000,
+    "corpus.reading.BYTES_A_TASK": 30_000,
     "corpus.partitions._WORDS_A_PARTITION": 600,
 }
 

@@ -58,7 +58,7 @@ def test_no_test_document_reaches_a_grammar(nld, corpus, quick, tmp_path):
 def test_partitioning_changes_no_result(nld, corpus, quick, tmp_path, monkeypatch):
     nld("run", corpus, *quick, "--out", "whole")
     monkeypatch.setattr("nld_dask.corpus.partitions._WORDS_A_PARTITION", 700)
-    monkeypatch.setattr("nld_dask.corpus.reading._BYTES_A_TASK", 30_000)
+    monkeypatch.setattr("nld_dask.corpus.reading.BYTES_A_TASK", 30_000)
     monkeypatch.setenv("NLD_TASK_SIZE", "0.001")
     nld("run", corpus, *quick, "--out", "parts")
     assert len(json.loads((tmp_path / "parts/run.json").read_text())["partitions"]) > 3

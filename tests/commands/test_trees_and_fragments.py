@@ -142,7 +142,7 @@ def test_a_treebank_read_in_stretches_gives_the_same_grammar_and_lines(nld, tmp_
 
     whole = result()
     assert whole[1] == ["a.mrg:15", "a.mrg:42", "a.mrg:66", "b.mrg:1", "c.mrg:7", "e.mrg"]
-    monkeypatch.setattr("nld_dask.corpus.treebanks._BYTES_A_TASK", 100)
+    monkeypatch.setattr("nld_dask.corpus.reading.BYTES_A_TASK", 100)
     assert result() == whole
 
 

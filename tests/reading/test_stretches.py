@@ -13,11 +13,11 @@ import pytest
 
 from nld_dask.base.errors import NldError
 from nld_dask.corpus import reading
+from nld_dask.corpus.parsing import sentences_at, stored_rows, texts_at
 from nld_dask.corpus.profiles import profile
 from nld_dask.corpus.reviewing import review
 from nld_dask.engine.runner import open_runner
 from nld_dask.engine.settings import ClusterSettings
-from nld_dask.engine.storage.store import Table
 from nld_dask.reading import CorpusOptions, documents_to_table, read_corpus
 
 OPTIONS = [
@@ -69,20 +69,18 @@ def save(rows, path, rng):
 
 
 @pytest.fixture
-def in_tasks(tmp_path, monkeypatch):
+def in_tasks(tmp_path):
     """The review and the documents from several tasks, and how many tables each folder got."""
 
     def in_tasks(path, options, tasks):
         listing = reading.list_corpus(str(path), options)
         size = max(source.text_size for source in listing.sources) // tasks + 1
-        monkeypatch.setattr(reading, "_BYTES_A_TASK", size)
-        monkeypatch.setattr(reading, "_STRETCHES_A_TASK", 2)
+        listing = listing._replace(bytes_a_task=size)
         with open_runner(ClusterSettings(workers=1), str(tmp_path / "store"), None) as runner:
             found = reading.read(runner, [listing])
-        places = found.table.select(["table", "row"]).to_pylist()
-        names = {place["table"] for place in places}
-        tables = {name: Table(runner.graph.store, name).read().to_pylist() for name in names}
-        documents = [tables[place["table"]][place["row"]] for place in places]
+            places = stored_rows(runner.graph, found.table)
+            trees = (parsed and parsed.to_pylist() for parsed, _ in sentences_at(places))
+            documents = list(zip(texts_at(places), trees, strict=True))
         return found, documents, Counter(name.partition("/")[0] for name in runner.graph.used)
 
     return in_tasks
@@ -96,10 +94,10 @@ def assert_as_whole(found, documents, path, options):
         notices=whole.notices,
         options=options,
     )
-    # The store keeps the texts as given only where offsets are wanted.
-    stored = sorted(it._replace(given=None) for it in whole.documents)
-    assert documents == documents_to_table(stored).to_pylist()
-    assert found.table.select(expected.table.column_names).equals(expected.table)
+    stored = documents_to_table(sorted(whole.documents)).select(["text", "trees"])
+    assert documents == [(row["text"], row["trees"]) for row in stored.to_pylist()]
+    alike = expected.table.drop_columns(["digest", "stored_parts"])
+    assert found.table.select(alike.column_names).equals(alike)
     assert (found.findings, found.rejections) == (expected.findings, expected.rejections)
 
 
@@ -109,7 +107,9 @@ def assert_as_whole(found, documents, path, options):
 def test_a_table_in_stretches_reads_as_it_does_whole(tmp_path, in_tasks, name, content, seed):
     rng, options = random.Random(f"{name}{content}{seed}"), CorpusOptions(**OPTIONS[seed])
     save(random_rows(rng, content), tmp_path / name, rng)
-    found, documents, tables = in_tasks(tmp_path / name, options, tasks := rng.randrange(2, 7))
+    found, documents, tables = in_tasks(
+        tmp_path / name, options, tasks := rng.choice([2, 3, 6, 18])
+    )
     assert documents
     assert tables["texts"] == tasks
     assert_as_whole(found, documents, tmp_path / name, options)
@@ -123,7 +123,7 @@ def test_a_treebank_in_stretches_is_the_same_document(write, in_tasks, encoding)
     folder = write({"Thai/a.mrg": trees, "Greek/b.mrg": "(S (NN a))", **large})
     found, documents, tables = in_tasks(folder, CorpusOptions(), 5)
     assert len(documents) == 2
-    assert tables["sentences"] >= 5
+    assert tables["forests"] >= 4
     assert_as_whole(found, documents, folder, CorpusOptions())
 
 

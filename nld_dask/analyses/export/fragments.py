@@ -5,7 +5,6 @@ from functools import partial
 from itertools import chain
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field, PositiveInt, ValidationError
 
 from nld_dask.analyses.command import Argument, Outcome, command
@@ -17,7 +16,7 @@ from nld_dask.analyses.job import (
 from nld_dask.base import files
 from nld_dask.base.errors import Misuse, NldError
 from nld_dask.base.settings import Option, Output, Settings, first_problem
-from nld_dask.corpus.induction import induce, select_trees
+from nld_dask.corpus.induction import all_trees, induce
 from nld_dask.corpus.intake import Corpus
 from nld_dask.engine.storage.exports import check_output, export_table
 from nld_dask.features.fragments import FragmentFamily, trace_table
@@ -66,13 +65,7 @@ def fragments(job: FragmentsJob) -> Outcome:
 
     def work(corpus: Corpus) -> tuple[int, Delivered]:
         runner, kept = corpus.runner, sorted(corpus.kept_words()) if family.mask else []
-        parsed = corpus.parse_whole(job.pieces.cap)
-        offsets = parsed.sentence_offsets
-        every = [
-            (partition.trees, np.arange(offsets[partition.stop] - offsets[partition.first]))
-            for partition in parsed.partitions
-        ]
-        trees = select_trees(runner.graph, every, family.view, kept)
+        trees = all_trees(runner.graph, corpus.tree_shares(job.pieces.cap), family.view, kept)
         grammar = induce(runner.graph, family, trees, job.seed)
         parts = [grammar.table] if family.parts_overlap else grammar.parts
         # A file is begun with the first part, and takes each while the workers find the next.

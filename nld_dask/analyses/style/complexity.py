@@ -1,5 +1,6 @@
 """`nld complexity`: L2SCA's table alone, without the other work of `nld style`."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated
 
@@ -12,23 +13,22 @@ from nld_dask.analyses.job import (
     ParsingJob,
     out_option,
 )
-from nld_dask.analyses.style.measure import run_starts
-from nld_dask.base.arrays import as_column, as_strings, indices_in, numbers_in
+from nld_dask.base.arrays import as_column, numbers_in, offsets_of
 from nld_dask.base.errors import NldError
 from nld_dask.base.notes import Note
 from nld_dask.base.settings import Output
+from nld_dask.corpus.forests import TreeRun, forests_of
 from nld_dask.corpus.intake import Corpus
 from nld_dask.engine.progress import log_notes
 from nld_dask.engine.storage.exports import check_output, export_table, in_counting_order
-from nld_dask.engine.storage.store import Table, read_all
+from nld_dask.engine.storage.store import read_all
 from nld_dask.pages.terminal import say_written
 from nld_dask.reading.records import FIELDS
 from nld_dask.syntax.measures.complexity import UNITS, complexity_table, unit_counts
 from nld_dask.syntax.needs import ENGLISH_PENN, CorpusTraits
-from nld_dask.syntax.trees import from_brackets
 
 _STAGE = "complexity"
-_WORDS_A_SECOND = 3e6
+_TREES_A_SECOND = 200_000
 _ON_WORDS = Note(
     "notice",
     _STAGE,
@@ -53,22 +53,18 @@ def complexity(job: ComplexityJob) -> Outcome:
 
     def work(corpus: Corpus) -> pa.Table:
         _require(corpus.traits)
-        parsed = corpus.parse_whole(job.pieces.cap)
+        shares, texts = corpus.tree_shares(job.pieces.cap), corpus.texts.select(["id", *FIELDS])
         counted = [
             corpus.runner.graph.table(
-                _STAGE,
-                _count,
-                partition.trees,
-                seconds=parsed.words_in(partition) / _WORDS_A_SECOND,
+                _STAGE, _count, share, seconds=sum(run.trees for run in share) / _TREES_A_SECOND
             )
-            for partition in parsed.partitions
+            for share in shares
         ]
         corpus.runner.run(counted)
         units = read_all(counted)
         counts = {unit: numbers_in(units[unit]) for unit in UNITS}
-        rows = indices_in(as_strings(units["id"]), as_strings(parsed.documents["id"]))
-        texts = parsed.documents.select(["id", *FIELDS]).take(as_column(rows))
-        return complexity_table(texts, counts, np.arange(len(texts) + 1))
+        text_of_run = [run.text for share in shares for run in share]
+        return complexity_table(texts, counts, np.searchsorted(text_of_run, range(len(texts) + 1)))
 
     table = in_counting_order(job.on_corpus(work, job.out))
     log_notes([_ON_WORDS])
@@ -85,13 +81,9 @@ def _require(traits: CorpusTraits) -> None:
         )
 
 
-def _count(trees: Table) -> pa.Table:
-    """The units of each document of a partition."""
-    table = trees.read(["document", "tree"])
-    ids = as_strings(table["document"])
-    starts = run_starts(ids)[:-1]
-    totals = {
-        unit: as_column(np.add.reduceat(counts, starts))
-        for unit, counts in unit_counts(from_brackets(table["tree"])).items()
-    }
-    return pa.table({"id": ids.take(as_column(starts)), **totals})
+def _count(share: Sequence[TreeRun]) -> pa.Table:
+    """The units of each run of trees."""
+    counts = [unit_counts(forest) for forest in forests_of(share)]
+    starts = offsets_of([run.trees for run in share])[:-1]
+    of_trees = {unit: np.concatenate([part[unit] for part in counts]) for unit in UNITS}
+    return pa.table({unit: as_column(np.add.reduceat(of_trees[unit], starts)) for unit in UNITS})

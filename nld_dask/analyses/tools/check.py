@@ -15,7 +15,7 @@ from nld_dask.base.arrays import as_strings
 from nld_dask.base.errors import NldError
 from nld_dask.base.settings import Option, unknown
 from nld_dask.corpus.intake import Corpus, open_corpus
-from nld_dask.corpus.parsing import rows_at, text_rows
+from nld_dask.corpus.parsing import sentences_at, stored_rows, texts_at
 from nld_dask.corpus.reviewing import Review
 from nld_dask.engine.runner import Runner, with_runner
 from nld_dask.engine.storage.exports import in_counting_order
@@ -108,10 +108,12 @@ def _show(checked: Checked) -> None:
 
 
 def _texts_or_trees(corpus: Corpus) -> pa.Array:
-    places = text_rows(corpus.runner.graph, corpus.texts)
-    rows = [row.to_pylist()[0] for row in rows_at(places, ["text", "trees"])]
-    trees = ["\n".join(sentence["tree"] for sentence in row["trees"] or ()) for row in rows]
-    return as_strings([tree or row["text"] for tree, row in zip(trees, rows, strict=True)])
+    places = stored_rows(corpus.runner.graph, corpus.texts)
+    trees = (
+        "\n".join(parsed.field("tree").to_pylist()) if parsed else ""
+        for parsed, _ in sentences_at(places)
+    )
+    return as_strings([tree or text for tree, text in zip(trees, texts_at(places), strict=True)])
 
 
 def _in_sentences(corpus: Corpus, name: str) -> str:
@@ -120,7 +122,7 @@ def _in_sentences(corpus: Corpus, name: str) -> str:
         reason = next((item.reason for item in corpus.review.rejections if item.id == name), None)
         raise NldError(f"{name} was not read: {reason}" if reason else unknown("id", name, ids))
     row = corpus.texts.slice(ids.index(name), 1)
-    text: str = rows_at(text_rows(corpus.runner.graph, row), ["text"])[0]["text"][0].as_py()
+    text = next(texts_at(stored_rows(corpus.runner.graph, row)))
     if not row["trees"].null_count:
         return text
     lines = respaced(text, language).split("\n")

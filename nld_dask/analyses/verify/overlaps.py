@@ -10,7 +10,7 @@ from nld_dask.base import files
 from nld_dask.base.arrays import as_column
 from nld_dask.base.planning import batches
 from nld_dask.corpus.overlap import Overlap, overlapping
-from nld_dask.corpus.parsing import TextRow, rows_at, text_rows
+from nld_dask.corpus.parsing import TextRow, stored_rows, texts_at
 from nld_dask.engine.graph import Graph, Located
 from nld_dask.engine.runner import Runner
 from nld_dask.engine.storage.store import Table
@@ -21,7 +21,7 @@ _WORDS_A_BATCH, _WORDS_A_SECOND = 2_000_000, 2e6
 class _Batch(NamedTuple):
     first: int
     """The row of its first text."""
-    texts: Located[list[TextRow]]
+    texts: Located[list[list[TextRow]]]
     words: int
 
 
@@ -54,15 +54,13 @@ def _planned(
 def _batches(graph: Graph, texts: pa.Table) -> Iterator[_Batch]:
     for rows in batches(range(len(texts)), texts["words"].to_pylist(), _WORDS_A_BATCH):
         own = texts.slice(rows[0], len(rows))
-        located = Located(files.digest(own["digest"].to_pylist()), text_rows(graph, own))
+        located = Located(files.digest(own["digest"].to_pylist()), stored_rows(graph, own))
         yield _Batch(rows[0], located, sum(own["words"].to_pylist()))
 
 
 def _overlap(
-    left: Located[list[TextRow]], right: Located[list[TextRow]], overlap: Overlap
+    left: Located[list[list[TextRow]]], right: Located[list[list[TextRow]]], overlap: Overlap
 ) -> pa.Table:
-    texts = [
-        [row["text"][0].as_py() for row in rows_at(it.place, ["text"])] for it in (left, right)
-    ]
+    texts = [list(texts_at(side.place)) for side in (left, right)]
     found = overlapping(texts[0], texts[1], overlap)
     return pa.table(list(map(as_column, found)), ["left", "right"])

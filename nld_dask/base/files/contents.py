@@ -30,6 +30,7 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _PARTIAL = re.compile(r"\.[0-9a-f]{32}\.partial")
 
+_BULKY_ROW = 10_000
 _MARK = b"nld-crc32"
 _SEAL_BYTES = len(_MARK) + 4
 
@@ -202,7 +203,18 @@ def _parquet_file(url: str) -> Iterator[pq.ParquetFile]:
 
 def parquet_bytes(table: pa.Table) -> bytes:
     sink = io.BytesIO()
-    pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
+    # Long cells of bytes are written once and soon read, so they get the least work.
+    is_bulk = len(table) and sum(
+        column.nbytes for column in table.columns if column.type == pa.large_binary()
+    ) > max(table.nbytes / 2, _BULKY_ROW * len(table))
+    pq.write_table(
+        table,
+        sink,
+        compression="lz4" if is_bulk else "zstd",
+        use_dictionary=not is_bulk,
+        write_statistics=not is_bulk,
+        write_page_checksum=True,
+    )
     return sink.getvalue()
 
 

@@ -180,14 +180,19 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 def read_workbook(data: bytes, options: CorpusOptions) -> CellTable:
     """The sheet that was named, or else the visible one whose header is the most familiar."""
-    import openpyxl  # It is slow to import.
+    from openpyxl.reader.excel import ExcelReader  # It is slow to import.
 
     open_package(data, MAX_TABLE_BYTES)
     try:
         with warnings.catch_warnings(action="ignore"):  # They concern styles and extensions.
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=True)
+            reader.read()
+            book, paths = (
+                reader.wb,
+                {tab.name: link.target for tab, link in reader.parser.find_sheets()},
+            )
             sheets = {
-                sheet.title: _sheet_rows(sheet)
+                sheet.title: _sheet_rows(sheet, reader.archive.read(paths[sheet.title]))
                 for sheet in book.worksheets
                 if sheet.title == options.sheet
                 or (options.sheet is None and sheet.sheet_state == "visible")
@@ -206,14 +211,13 @@ def read_workbook(data: bytes, options: CorpusOptions) -> CellTable:
     return under_header(sheets[best[0]], options)
 
 
-def _sheet_rows(sheet: Any) -> list[Row]:
+def _sheet_rows(sheet: Any, xml: bytes) -> list[Row]:
     from openpyxl.utils import range_boundaries
 
     rows = [(line, row) for line, row in _filled_rows(sheet) if any(map(str.strip, row))]
     lines = [line for line, _ in rows]
     # A label merged down a column holds for each row. Read-only sheets do not list such ranges.
-    with sheet._get_source() as source:
-        ranges = [range_boundaries(area.decode()) for area in _MERGED.findall(source.read())]
+    ranges = [range_boundaries(area.decode()) for area in _MERGED.findall(xml)]
     for column, top, _, bottom in ranges:
         covered = rows[bisect_left(lines, top) : bisect_right(lines, bottom)]
         for _, row in covered if covered and column <= len(covered[0][1]) else ():
@@ -223,21 +227,16 @@ def _sheet_rows(sheet: Any) -> list[Row]:
 
 
 def _filled_rows(sheet: Any) -> Iterator[Row]:
-    """Each row up to its last value. `iter_rows` would pad it up to its last styled cell."""
-    from openpyxl.cell.read_only import ReadOnlyCell
+    """Each row up to its last value."""
     from openpyxl.utils.escape import unescape
-    from openpyxl.worksheet._reader import WorkSheetParser
 
-    book = sheet.parent
-    formats = {"date_formats": book._date_formats, "timedelta_formats": book._timedelta_formats}
-    with sheet._get_source() as source:
-        parser = WorkSheetParser(source, sheet._shared_strings, True, book.epoch, **formats)
-        for line, cells in parser.parse():
-            filled = [ReadOnlyCell(sheet, **it) for it in cells if it["value"] not in (None, "")]
-            row = [""] * max((cell.column for cell in filled), default=0)
-            for cell in filled:
-                row[cell.column - 1] = encodable(unescape(_shown(cell)))
-            yield line, row
+    sheet.reset_dimensions()  # Many programs state them wrongly.
+    for line, cells in enumerate(sheet.iter_rows(), start=1):
+        filled = [cell for cell in cells if cell.value not in (None, "")]
+        row = [""] * max((cell.column for cell in filled), default=0)
+        for cell in filled:
+            row[cell.column - 1] = encodable(unescape(_shown(cell)))
+        yield line, row
 
 
 def _shown(cell: Any) -> str:
