@@ -9,6 +9,8 @@ import tempfile
 import time
 from collections import Counter
 
+from numba.extending import is_jitted
+
 from benchmarks.timing import NLD, command_cost, print_table
 
 seconds, running = Counter(), []
@@ -39,14 +41,13 @@ def main():
     import nld_dask.analyses.classify.run
     from nld_dask import cli
     from nld_dask.analyses.classify.learning.system import CLASSIFIERS
-    from nld_dask.base import jit
     from nld_dask.corpus import parsing
 
     parsing.parse_text = Timed("the parser", parsing.parse_text)
     CLASSIFIERS.update({name: Timed("classifiers", fit) for name, fit in CLASSIFIERS.items()})
     for name, module in list(sys.modules.items()):
         for key, value in vars(module).items() if name.startswith(nld_dask.__name__) else ():
-            if any(value is kernel for kernel in jit._kernels):
+            if is_jitted(value):
                 setattr(module, key, Timed("kernels", value))
     with tempfile.TemporaryDirectory() as scratch:
         command_cost(NLD, "run", "--out", f"{scratch}/compiled", "--quiet")

@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from nld_dask.base import jit
-
 PACKAGE = Path(__file__).parents[1] / "nld_dask"
 
 
@@ -23,7 +21,7 @@ def test_a_kernel_is_compiled_again_when_a_helper_in_another_file_changes(tmp_pa
     (package / "base").mkdir()
     shutil.copy(PACKAGE / "base/jit.py", package / "base")
     (package / "outer.py").write_text(
-        "from nld_dask.base.jit import kernel, _cache_is_empty\n"
+        "from nld_dask.base.jit import kernel\n"
         "from nld_dask.inner import inner\n"
         "outer = kernel(lambda: inner())\n"
     )
@@ -31,10 +29,10 @@ def test_a_kernel_is_compiled_again_when_a_helper_in_another_file_changes(tmp_pa
     def with_helper(number):
         helper = f"from nld_dask.base.jit import helper\ninner = helper(lambda: {number})\n"
         (package / "inner.py").write_text(helper)
-        code = "from nld_dask.outer import outer, _cache_is_empty as e; print(e(), outer())"
+        code = "from nld_dask.outer import outer; print(outer(), len(outer.stats.cache_hits))"
         return python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
 
-    assert [with_helper(number) for number in (1, 1, 2)] == ["True 1", "False 1", "True 2"]
+    assert [with_helper(number) for number in (1, 1, 2)] == ["1 0", "1 1", "2 0"]
 
 
 def test_telemetry_is_off_before_onnxruntime_is_imported():
@@ -56,7 +54,5 @@ def test_a_short_command_imports_only_what_it_needs(tmp_path):
         imported = set(python(code, tmp_path, PYTHONPATH=str(PACKAGE.parent)).split())
     unneeded = {"bs4", "distributed", "lxml", "matplotlib", "onnxruntime", "pandas", "rich"}
     unneeded |= {"scipy.optimize", "scipy.special", "scipy.stats", "sklearn"}
-    if jit._TAKES_SHORTCUTS:
-        unneeded |= {"numba.np.arraymath", "scipy.linalg"}
     assert "numba" in imported
     assert not unneeded & imported

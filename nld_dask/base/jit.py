@@ -12,7 +12,6 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import event
-from numba.core.compiler import Compiler
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -21,11 +20,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 LANES = 32
 """How many numbers `add_scaled_row` adds at once."""
 
+# numba does not document the options that leave out wrappers. They save a third of the first run.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_NEWEST_KNOWN_NUMBA = (0, 68)
-"""The shortcuts below reach into numba, so later releases go without them until they are tested."""
-_TAKES_SHORTCUTS = numba.version_info.short <= _NEWEST_KNOWN_NUMBA and not numba.config.DISABLE_JIT
-_kernels: list[Any] = []
+_uncached: list[str] = []
 
 _BYTES, _INT = ir.IntType(8).as_pointer(), ir.IntType(32)
 
@@ -66,52 +63,12 @@ def kernel(function: Function) -> Function:
         compiled = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
         compiled = numba.njit(**_OPTIONS)(function)
-    if _TAKES_SHORTCUTS:
-        _load_without_the_compiler(compiled)
-        _compile_once_for_all_integers(compiled)
-    _kernels.append(compiled)
+        _uncached.append(function.__qualname__)
     return cast(Function, compiled)
 
 
-def _load_without_the_compiler(compiled: Any) -> None:
-    """Before it reads its cache, numba would import and register all that it can compile.
-
-    That takes longer than a short command's work. Cached kernels need only the memory allocator,
-    and the compiler sets itself up when the cache lacks one.
-    """
-    from numba.core.runtime import rtsys
-
-    def load(signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with stored._guard_against_spurious_io_errors():
-            return stored._load_overload(signature, context)
-
-    stored = compiled._cache
-    if compiled.stats.cache_path is not None:
-        stored.load_overload = load
-
-
-def _compile_once_for_all_integers(compiled: Any) -> None:
-    """Have kernels pass constants and 32-bit signed integers to a function as 64-bit integers.
-
-    numba would compile the function again for each constant, and a counter that starts at 0 is one.
-    """
-    template_for = compiled.get_call_template
-
-    def widened(kind: Any) -> Any:
-        kind = types.unliteral(kind)
-        return types.int64 if kind == types.int32 else kind
-
-    compiled.get_call_template = lambda kinds, named: template_for([*map(widened, kinds)], named)
-
-
-def _cache_folders() -> set[str]:
-    folders = {compiled.stats.cache_path for compiled in _kernels if hasattr(compiled, "stats")}
-    return folders - {None}
-
-
 def can_cache() -> bool:
-    return bool(_cache_folders())
+    return not _uncached
 
 
 class _Compiling(event.Listener):  # type: ignore[misc]
@@ -126,19 +83,8 @@ class _Compiling(event.Listener):  # type: ignore[misc]
 
 
 def when_compiling(tell: Callable[[], None]) -> None:
-    """Have `tell` called whenever this process compiles a kernel that the cache lacks.
-
-    With an empty cache it is called at once, since it may be the workers that compile.
-    """
+    """Have `tell` called whenever this process compiles a kernel that the cache lacks."""
     event.register("numba:compile", _Compiling(tell))
-    if _cache_is_empty():
-        tell()
-
-
-def _cache_is_empty() -> bool:
-    digests = {_source_digest(compiled.__module__) for compiled in _kernels}
-    indexes = (path.name for folder in _cache_folders() for path in Path(folder).glob("*.nbi"))
-    return not any(f"_{digest}-" in name for name in indexes for digest in digests)
 
 
 def helper(function: Function) -> Function:
@@ -147,29 +93,9 @@ def helper(function: Function) -> Function:
     Without reference counts, passing a tuple of arrays to it costs nothing. It must not return an
     array, since the kernel would free that array while it is still in use.
     """
-    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-    if _TAKES_SHORTCUTS:
-        options["pipeline_class"] = _HelperCompiler
-    compiled = numba.njit(**options, **_OPTIONS)(function)
-    if _TAKES_SHORTCUTS:
-        _compile_once_for_all_integers(compiled)
-    return cast(Function, compiled)
-
-
-class _HelperCompiler(Compiler):  # type: ignore[misc]
-    """Leaves a helper to be optimised and turned into machine code only where it is inlined."""
-
-    def define_pipelines(self) -> Any:
-        library = self.state.targetctx.codegen().create_library(self.state.func_id.func_qualname)
-
-        def keep_only_for_inlining() -> None:
-            for function in library.get_defined_functions():
-                if function.linkage.name == "external":
-                    function.linkage = "available_externally"
-
-        library._optimize_final_module = keep_only_for_inlining
-        self.state.library = library
-        return super().define_pipelines()
+    # `_nrt` is private to numba. Without it, the sampler takes over twice as long.
+    options = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
 
 
 @kernel

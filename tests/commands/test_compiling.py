@@ -34,13 +34,12 @@ def said(cache, *arguments):
 
 
 def test_a_kernel_that_the_cache_lacks_is_announced(tmp_path):
-    notice, *rest = said(tmp_path, "writable", "int8")
+    _, notice = said(tmp_path, "writable", "int8")
     assert "later runs start faster" in notice
-    assert rest == ["int8"]
     assert said(tmp_path, "writable", "int8", "int16") == ["int8", "int16", notice]
 
 
 def test_with_nowhere_to_cache_no_faster_start_is_promised(tmp_path):
-    [warning] = said(tmp_path, "read-only")
+    _, warning = said(tmp_path, "read-only", "int8")
     assert "at every start" in warning
     assert "NUMBA_CACHE_DIR" in warning
