@@ -38,7 +38,7 @@ def test_each_document_has_its_own_counts_even_an_empty_one():
     ("query", "counts", "marked"),
     [
         ("Existential  THERE", [0, 2], [[("There", "word")], [("there", "word")]]),
-        ("passive without an agent", [1, 0], [[("was opened", "slot")]]),
+        ("passive without an agent", [1, 0], [[("opened", "word")]]),
         ("genitive with ’s", [0, 0], []),
     ],
 )
