@@ -9,7 +9,6 @@ from inspect import Parameter, Signature, cleandoc
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from nld_dask.analyses import COMMANDS, FUNCTIONS
-from nld_dask.analyses.job import CorpusSettings, Job
 from nld_dask.analyses.job_file import files_named_by, load_settings, merged, nested
 from nld_dask.analyses.results import Results
 from nld_dask.base import files
@@ -90,7 +89,7 @@ class Command(Generic[Model]):
             for name, _, required in self._positional
         ]
         options = [name for name, setting in self.keywords.items() if setting.mark(Option)]
-        names = [*["job"] * issubclass(self.settings, Job), *options]
+        names = [*["job"] * self.settings.is_job, *options]
         rest = [
             Parameter(name, Parameter.KEYWORD_ONLY, default=None)
             for name in names
@@ -123,7 +122,7 @@ class Command(Generic[Model]):
                 part = {name: value}
             elif isinstance(value, OpenCorpus):
                 part = self._of_open_corpus(setting, value, temporary_files)
-            elif issubclass(setting.table or Settings, CorpusSettings):
+            elif setting.table and "path" in setting.table.model_fields:
                 part = nested((*setting.keys, "path"), as_path(name, value, temporary_files))
             elif setting.mark(Input) and not isinstance(value, list | tuple):
                 part = nested(setting.keys, _checked_path(name, value))
@@ -143,8 +142,6 @@ class Command(Generic[Model]):
 
     def inputs(self, settings: Model, job: str) -> list[str]:
         """All that the command may read."""
-        if not isinstance(settings, Job):
-            return [url for _, url in marked_values(settings, Input)]
         return [*settings.inputs, *files_named_by(job)]
 
     def perform(self, settings: Model, job: str) -> Outcome:

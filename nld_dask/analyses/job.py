@@ -61,6 +61,7 @@ def _full_parser(parser: str, folder: str) -> str:
 class Job(Settings):
     """What a command that reads a corpus is told. It never changes once it is made."""
 
+    is_job = True
     given: tuple[str, ...] = Field((), exclude=True)
     """The dotted keys of the settings that were laid over the job's file."""
     language: Annotated[
@@ -96,7 +97,6 @@ class Job(Settings):
 
     @property
     def inputs(self) -> list[str]:
-        """All that the command may read, which none of its outputs may replace."""
         named = list(marked_values(self, Input))
         corpora = [url for setting, url in named if setting.keyword == "path"]
         metadata = [url for setting, url in named if setting.keyword == "metadata"]
@@ -104,7 +104,7 @@ class Job(Settings):
         within = [
             files.join(url, name) for url in corpora for name in metadata if "://" not in name
         ]
-        return [url for _, url in named] + within
+        return super().inputs + within
 
     def given_in(self, table: str) -> list[str]:
         """The keys of a table that were given directly, and not by the job's file."""

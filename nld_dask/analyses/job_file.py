@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from nld_dask.analyses import COMMANDS, load_command
-from nld_dask.analyses.job import Job
 from nld_dask.base import files
 from nld_dask.base.errors import NldError
 from nld_dask.base.settings import (
@@ -39,7 +38,7 @@ def load_settings(model: type[Model], command: str, job: str, *given: Mapping[st
 
     A file serves every command. But a setting that is given directly, and not used, is refused.
     """
-    is_job = issubclass(model, Job)
+    is_job = model.is_job
     settings = _read(model, job, ()) if is_job else {}
     for tables in given:
         for keys in _strangers(model, tables):

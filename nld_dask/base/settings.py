@@ -8,7 +8,7 @@ import difflib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, ClassVar, NamedTuple, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.fields import FieldInfo
@@ -29,6 +29,13 @@ class Settings(BaseModel):
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+    is_job: ClassVar[bool] = False
+    """Whether a job's file can give these settings."""
+
+    @property
+    def inputs(self) -> list[str]:
+        """All that a command may read, which none of its outputs may replace."""
+        return [url for _, url in marked_values(self, Input)]
 
     @model_validator(mode="before")
     @classmethod

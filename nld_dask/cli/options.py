@@ -12,7 +12,6 @@ import click
 from pydantic import TypeAdapter, ValidationError
 
 from nld_dask.analyses.command import Command, outputs_of
-from nld_dask.analyses.job import Job, MaskingJob
 from nld_dask.analyses.job_file import bundled_jobs, nested
 from nld_dask.base import files
 from nld_dask.base.settings import Input, Option, Output, Setting, first_problem
@@ -103,10 +102,10 @@ def _arguments(command: Command[Any]) -> Iterator[click.Argument]:
 
 def _options(command: Command[Any]) -> Iterator[click.Option]:
     positional = [command.keywords[argument.name] for argument in command.arguments]
-    shared = MaskingJob.model_fields
-    for name, setting in sorted(
-        command.keywords.items(), key=lambda pair: pair[1].keys[0] in shared
-    ):
+    inherited = command.settings.__mro__[1].model_fields  # type: ignore[attr-defined]
+    # A command's own options come before those that it inherits.
+    ranked = sorted(command.keywords.items(), key=lambda pair: pair[1].keys[0] in inherited)
+    for name, setting in ranked:
         if (option := setting.mark(Option)) and setting not in positional:
             yield _option(name, setting, option)
 
@@ -136,7 +135,7 @@ def _option(name: str, setting: Setting, option: Option) -> click.Option:
 def _job_and_log(command: Command[Any]) -> Iterator[click.Option]:
     make = partial(_Option, heading=_JOB_AND_LOG)
     once: dict[str, Any] = {"multiple": True, "callback": partial(_converted, _only)}
-    if issubclass(command.settings, Job):
+    if command.settings.is_job:
         yield make(
             ["--job"],
             metavar="JOB",
