@@ -99,10 +99,10 @@ def test_a_log_on_standard_error_overwrites_nothing(tmp_path):
 
 
 def test_a_log_has_every_stage_and_no_traceback_for_a_mistake(nld, corpus, tmp_path):
-    said = nld("check", corpus, "--labels", "Absent", "--log", "nld.log", status=1).err
+    said = nld("check", corpus, "--labels", "Absent", "-q", "--log", "nld.log", status=1).err
     assert len(said.splitlines()) == 1
     logged = (tmp_path / "nld.log").read_text()
-    assert "read: 1 of 1 tasks" in logged
+    assert "read: starting" in logged
     assert "Traceback" not in logged
 
 

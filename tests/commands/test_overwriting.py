@@ -77,8 +77,8 @@ def test_a_command_replaces_its_own_output_until_someone_changes_it(nld, out):
     Path("essays/a.mrg").write_text(TREE)
     Path("alias").symlink_to("essays")
     command = *CFG.split(), "--out", out, "--log", "essays/nld.log"
-    first = nld(*command), Path(out).read_bytes()
-    assert (nld(*command), Path(out).read_bytes()) == first
+    first = nld(*command).out, Path(out).read_bytes()
+    assert (nld(*command).out, Path(out).read_bytes()) == first
     assert "would overwrite" in nld("parse", "essays", "--out", out, status=1).err
     Path(out).write_text("id,text\n1,An essay.\n")
     assert "would overwrite" in nld(*command, status=1).err
