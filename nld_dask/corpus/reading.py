@@ -118,7 +118,9 @@ def read(
 
 def _plan(graph: Graph, listing: Listing) -> Iterator[Table]:
     """Add the tasks that read a corpus. Small files share a task, and a large one gets many."""
-    small, treebanks, task_size = [], [], listing.bytes_a_task
+    small: list[Source] = []
+    treebanks: list[Source] = []
+    task_size = listing.bytes_a_task
     for source in listing.sources:
         kind, count = source.file.format.kind, math.ceil(source.text_size / task_size)
         if count > 1 and kind in TABLES:

@@ -7,13 +7,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import regex
 
 from nld_dask.base.errors import NldError
 from nld_dask.base.regexes import compile_bounded, search_each
-from nld_dask.reading import pan
+from nld_dask.reading import locness, pan
 from nld_dask.reading.formats import format_of
 from nld_dask.reading.opening import File
 from nld_dask.reading.writer_paths import names_an_occasion
@@ -46,8 +46,8 @@ class Layout:
     entries: Callable[[Sequence[File]], list[Entry]]
     """Gives each file its id and fields. A file that it leaves out is passed over."""
     recognises: Callable[[Contents], bool]
-    is_release: bool = False
-    """Whether this is a published corpus, whose other files hold no texts."""
+    extras: str | None = None
+    """For a published corpus, a regular expression for those of its files that hold no texts."""
     metadata: Literal["never", "if recognised", "if present", "required"] = "if recognised"
     """When to look for a metadata table. A user who names a layout wants that layout's labels."""
     indexes: Callable[[Sequence[File]], list[Index]] | None = None
@@ -55,18 +55,9 @@ class Layout:
     whole: str | None = None
     """The name of the one table that holds all of a release."""
 
-
-def named_like(found: Sequence[File], name: re.Pattern[str]) -> list[Entry]:
-    """The files with such a name, which is also their id. Its named groups are their fields."""
-    return [
-        Entry(file, file.format.stem.rpartition("/")[2], match.groupdict())
-        for file in found
-        if (match := name.search(file.name))
-    ]
-
-
-def share_named_like(found: Sequence[File], name: re.Pattern[str]) -> float:
-    return sum(name.search(file.name) is not None for file in found) / max(len(found), 1)
+    @property
+    def is_release(self) -> bool:
+        return self.extras is not None
 
 
 def table_named(tables: Sequence[File], name: str) -> File | None:
@@ -222,91 +213,47 @@ def _is_pan(contents: Contents) -> bool:
     return len(found) > 0.6 * len(contents.documents)
 
 
-PAN = Layout("PAN's problems", _pan_entries, _is_pan, is_release=True, metadata="never")
+def _release(
+    description: str, name: str, extras: str, *, may_be_sorted: bool = False, **rest: Any
+) -> Layout:
+    """A published corpus, known by most of its texts' having such a name.
+
+    The name's groups are their fields, and its stem is their id. If it `may_be_sorted` by its user
+    into folders, it takes its labels from those.
+    """
+    named, is_extra = re.compile(rf"(?:^|/){name}(?:\.\w+)?\Z"), re.compile(extras).search
+
+    def entries(found: Sequence[File]) -> list[Entry]:
+        texts = [file for file in found if not is_extra(file.name)] or found
+        named_well = [
+            Entry(file, file.format.stem.rpartition("/")[2], _fields_in(match))
+            for file in texts
+            if (match := named.search(file.name))
+        ]
+        # A name that gives the writer and the task is one text, in however many folders it lies.
+        is_unique = "writer" in named.groupindex
+        return list({entry.id: entry for entry in named_well}.values()) if is_unique else named_well
+
+    def recognises(contents: Contents) -> bool:
+        texts = [file for file in contents.documents if not is_extra(file.name)]
+        is_sorted = may_be_sorted and len(label_folders(texts)) > 1
+        return not is_sorted and 2 * sum(bool(named.search(file.name)) for file in texts) > len(
+            texts
+        )
+
+    given = {"entries": entries, "recognises": recognises, "metadata": "never", **rest}
+    return Layout(description, extras=extras, **given)
 
 
-_FCE_NAME = re.compile(r"(?:^|/)(?P<group>doc\d+)\.xml(?:\.\w+)?\Z")
-_FCE_EXAM = re.compile(r"(\d{4}_\d{4}_\d+)/[^/]+\Z")
+def _fields_in(match: re.Match[str]) -> dict[str, str]:
+    fields = {role: value for role, value in match.groupdict().items() if value}
+    if writer := fields.pop("writer", None):  # Each label's writers are numbered from 1.
+        fields["group"] = f"{fields['label']}_{writer}"
+    return fields
 
 
-def _fce_entries(found: Sequence[File]) -> list[Entry]:
-    """FCE's scripts, which hold their own label and level. The exam's folder is the topic."""
-    entries = named_like(
-        [file for file in found if "outliers" not in file.name.split("/")], _FCE_NAME
-    )
-    for file, _, fields in entries:
-        if exam := _FCE_EXAM.search(file.name):
-            fields["topic"] = exam[1]
-    return entries
-
-
-def _is_fce(contents: Contents) -> bool:
-    found = contents.documents
-    return share_named_like(found, _FCE_NAME) > 0.5 and share_named_like(found, _FCE_EXAM) > 0
-
-
-FCE = Layout("FCE", _fce_entries, _is_fce, is_release=True, metadata="never")
-
-
-_ICLE_NAME = re.compile(r"(?:^|/)(?P<label>[A-Z]{2})[A-Z]{2}\d{4}\.(?i:txt)(?:\.\w+)?\Z")
-
-
-def _icle_entries(found: Sequence[File]) -> list[Entry]:
-    """ICLE's essays. Without the metadata table, the label is the code of the subcorpus."""
-    return named_like(found, _ICLE_NAME)
-
-
-def _is_icle(contents: Contents) -> bool:
-    """Essays that a user has sorted into folders take their labels from those."""
-    found = contents.documents
-    return share_named_like(found, _ICLE_NAME) > 0.8 and len(label_folders(found)) < 2
-
-
-ICLE = Layout("ICLE", _icle_entries, _is_icle, is_release=True, metadata="if present")
-
-
-_ICNALE_NAME = re.compile(
-    r"(?:^|/)(?:W|WE|WEP|EE|SM)_(?P<label>[A-Z]{3})_(?P<topic>[A-Z]{3})\d?_(?P<writer>\d+)_"
-    r"(?P<level>[A-Z][A-Z\d]_\w)(?:_ORIG|(?P<edited>_EDIT))?\.(?i:txt)(?:\.\w+)?\Z"
-)
-_ICNALE_REPEATS = re.compile(r"(?<!un)(?:merged|tagged)[^/]*/", re.IGNORECASE)
-
-
-def _icnale_entries(found: Sequence[File]) -> list[Entry]:
-    plain = [file for file in found if not _ICNALE_REPEATS.search(file.name)]
-    # Of the Edited Essays, only the originals are the learners' own.
-    entries = {it.id: it for it in named_like(plain, _ICNALE_NAME) if not it.fields.pop("edited")}
-    for _, _, fields in entries.values():
-        fields["group"] = f"{fields['label']}_{fields.pop('writer')}"
-    return list(entries.values())
-
-
-def _is_icnale(contents: Contents) -> bool:
-    return share_named_like(contents.documents, _ICNALE_NAME) > 0.3
-
-
-ICNALE = Layout("ICNALE", _icnale_entries, _is_icnale, is_release=True, metadata="never")
-
-
-_PELIC_TABLE = "PELIC_compiled.csv"
-
-
-def _is_pelic(contents: Contents) -> bool:
-    return table_named(contents.tables, _PELIC_TABLE) is not None
-
-
-PELIC = Layout("PELIC", unlabelled, _is_pelic, whole=_PELIC_TABLE)
-
-
-_TOEFL11_NAME = re.compile(r"(?:^|/)\d+\.txt(?:\.\w+)?\Z")
 _TOEFL11_PART_OF_INDEX = re.compile(r"(?:^|/)index-(?:training|dev|test)\.csv\Z")
 _TOEFL11_HEADER = ("Filename", "Prompt", "Language", "Score Level")
-
-
-def _toefl11_entries(found: Sequence[File]) -> list[Entry]:
-    """TOEFL11's essays, without the tokenised copies. Its index gives their fields."""
-    essays = [file for file in found if "tokenized" not in file.name.split("/")] or found
-    return named_like(essays, _TOEFL11_NAME)
 
 
 def _is_toefl11(contents: Contents) -> bool:
@@ -321,44 +268,61 @@ def _toefl11_indexes(tables: Sequence[File]) -> list[Index]:
     ]
 
 
-TOEFL11 = Layout(
-    "TOEFL11",
-    _toefl11_entries,
-    _is_toefl11,
-    is_release=True,
-    metadata="required",
-    indexes=_toefl11_indexes,
-)
-
-
-_UD_NAME = re.compile(r"(?:^|/)[a-z]{2,3}_[a-z\d]+-ud-(?:train|dev|test)[\w-]*\.conllu(?:\.\w+)?\Z")
-
-
-def _ud_entries(found: Sequence[File]) -> list[Entry]:
-    """A treebank of Universal Dependencies, without its drafts and corrected copies."""
-    released = [file for file in found if "not-to-release" not in file.name.split("/")]
-    return named_like(released, _UD_NAME)
-
-
-def _is_ud(contents: Contents) -> bool:
-    """Treebanks that a user has sorted into folders take their labels from those."""
-    folders = {item.file.name.rpartition("/")[0] for item in _ud_entries(contents.documents)}
-    others = [it for it in contents.documents if "not-to-release" not in it.name.split("/")]
-    others = [it for it in others if it.format.kind == "conllu" and not _UD_NAME.search(it.name)]
-    return len(folders) == 1 and not others
-
-
-UD = Layout("a treebank of Universal Dependencies", _ud_entries, _is_ud, is_release=True)
-
+_FCE_SCRIPT = re.compile(r"\d{4}_\d{4}_\d+/doc\d+\.xml")
+_PELIC_TABLE = "PELIC_compiled.csv"
 AUTO = "auto"
 LAYOUTS = {
-    "pelic": PELIC,
-    "toefl11": TOEFL11,
-    "icnale": ICNALE,
-    "fce": FCE,
-    "icle": ICLE,
-    "ud": UD,
-    "pan": PAN,
+    "pelic": Layout(
+        "PELIC",
+        unlabelled,
+        lambda contents: table_named(contents.tables, _PELIC_TABLE) is not None,
+        extras=r"(?i)pelic[^/]*\Z|(?:^|/)(?:corpus_files|tutorials)/",
+        whole=_PELIC_TABLE,
+    ),
+    "toefl11": _release(
+        "TOEFL11",
+        r"\d+\.txt",
+        r"(?:^|/)(?:tokenized/|prompts/|docs?/|index[^/]*\Z)",
+        recognises=_is_toefl11,
+        metadata="required",
+        indexes=_toefl11_indexes,
+    ),
+    "icnale": _release(
+        "ICNALE",
+        r"(?:W|WE|WEP|EE|SM)_(?P<label>[A-Z]{3})_(?P<topic>[A-Z]{3})\d?_(?P<writer>\d+)_"
+        r"(?P<level>[A-Z][A-Z\d]_\w)(?:_ORIG)?\.(?i:txt)",
+        r"(?i)(?<!un)(?:merged|tagged)[^/]*/|_EDIT\b|_ORIG\+|icnale[^/]*\Z",
+    ),
+    "fce": _release(
+        "FCE",
+        r"(?:(?P<topic>\d{4}_\d{4}_\d+)/)?(?P<group>doc\d+)\.xml",
+        r"(?:^|/)(?:outliers/|prompts/|FCE_[^/]*\Z)",
+        recognises=lambda contents: any(
+            _FCE_SCRIPT.search(file.name) for file in contents.documents
+        ),
+    ),
+    "icle": _release(
+        "ICLE",
+        r"(?P<label>[A-Z]{2})[A-Z]{2}\d{4}\.(?i:txt)",
+        r"(?i)icle[^/]*\Z",
+        may_be_sorted=True,
+        metadata="if present",
+    ),
+    "locness": _release("LOCNESS", locness.FILE_NAME, r"(?i)locness[^/]*\Z", may_be_sorted=True),
+    "ud": _release(
+        "a treebank of Universal Dependencies",
+        r"[a-z]{2,3}_[a-z\d]+-ud-(?:train|dev|test)[\w-]*\.conllu",
+        r"(?:^|/)(?:not-to-release/|(?:stats\.xml|CONTRIBUTING\.md)\Z)",
+        may_be_sorted=True,
+        metadata="if recognised",
+    ),
+    "pan": Layout(
+        "PAN's problems",
+        _pan_entries,
+        _is_pan,
+        extras=r"(?i)(?:^|/)(?:truth|contents|answers)\.\w+\Z",
+        metadata="never",
+    ),
     "senders": SENDERS,
     "names": NAMES,
     "folders": FOLDERS,

@@ -12,7 +12,7 @@ from typing import TypeVar
 import pyarrow as pa
 
 from nld_dask.base.errors import NldError
-from nld_dask.reading import formats
+from nld_dask.reading import formats, locness
 from nld_dask.reading.conllu import looks_like_conllu, read_conllu_file
 from nld_dask.reading.listing import file_at
 from nld_dask.reading.opening import READ_ERRORS, Opener, UnreachableError, plain_text, reason_of
@@ -82,6 +82,7 @@ def read_sources(sources: Sequence[Source], options: CorpusOptions) -> Reading:
             return read_conllu_file(data, base, options, source.alone)
         if kind == "text" and is_table(data, options):
             raise NldError("a table, not a text; end its name in .tsv, or give it as the corpus")
+        data = locness.with_codes(data, source.name)
         content = read_content(data, kind)
         if options.chooses_speeches:
             return _as_document(source, chosen_speeches(content, data, source.id, options))

@@ -1,11 +1,13 @@
 """From a URL to its sources: the files that hold texts, with the id and the fields of each."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from nld_dask.base import files
 from nld_dask.base.errors import NldError
+from nld_dask.base.wording import counted, some
 from nld_dask.reading import formats
 from nld_dask.reading.formats import TABLES
 from nld_dask.reading.layouts import (
@@ -113,6 +115,7 @@ def _entries(
     )
     layout = layout_of(contents, options.layout)
     if layout.whole and not alone:
+        _refuse_strays(url, content, layout, options, used=())
         if table := table_named(contents.tables, layout.whole):
             return _entries(url, [table], True, options)
         raise NldError(f"{url} holds no {layout.whole}")
@@ -123,6 +126,9 @@ def _entries(
     if not layout.is_release:
         unreadable = (formats.FOREIGN, *formats.ARCHIVES)
         entries += unlabelled([file for file in content if file.format.kind in unreadable])
+    _refuse_strays(
+        url, content, layout, options, [*(item.file for item in entries), *metadata.indexes]
+    )
     metadata.remarks.notices += _listing_notices(found, entries, metadata, layout, options)
     entries = _with_distinct_ids(metadata.applied_to(entries))
     if not entries:
@@ -130,6 +136,25 @@ def _entries(
         example = f" (it holds {found[0].name!r})" if found and not metadata.left_out else ""
         raise NldError(f"{url}: {why} to read{example}")
     return entries, alone, metadata
+
+
+def _refuse_strays(
+    url: str, found: list[File], layout: Layout, options: CorpusOptions, used: Iterable[File]
+) -> None:
+    """Stop where a published corpus was recognised, and reading it would leave other texts out."""
+    if layout.extras is None or options.layout != AUTO:
+        return
+    readable, names = {*formats.DOCUMENTS, *TABLES, *formats.ARCHIVES}, {file.name for file in used}
+    others = [
+        file.name for file in found if file.format.kind in readable and file.name not in names
+    ]
+    if strays := [name for name in others if not re.search(layout.extras, name)]:
+        name = next(name for name, known in LAYOUTS.items() if known is layout)
+        raise NldError(
+            f"{url} holds {layout.description} and also {counted(len(strays), 'other file')} "
+            f"({some(strays)}); give each corpus by itself, or --layout {name} to leave those out, "
+            "or --layout folders to label them all by folder"
+        )
 
 
 def _by_paths(readable: list[File], layout: Layout, pattern: str | None) -> list[Entry]:

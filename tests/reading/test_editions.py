@@ -7,6 +7,8 @@ import openpyxl
 import pytest
 from openpyxl.styles import Font
 
+from nld_dask.base.errors import NldError
+
 WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 STYLES = (
     f'<w:styles {WORD}><w:style w:styleId="Secret"><w:rPr><w:vanish/></w:rPr></w:style>'
@@ -145,6 +147,28 @@ def test_locness_has_many_essays_in_a_file(write, read):
         ("mixed/BR-SUR-0002.1", "BR", 4, "Another."),
         ("mixed/US-MRQ-0001.1#2", "US", 6, "A third."),
     ]
+
+
+def test_locness_as_released_has_an_essay_under_each_heading_or_code(write, check):
+    files = {
+        "alevels3.txt": "Fox hunting  - FH01\r\n\r\nIt is cruel.\r\n\r\nFox hunting - FH02\r\nNo.",
+        "alevels5.txt": "001\r\nA lottery.\r\n002\r\nIt cost\r\n100 pounds.",
+        "BRSUR1.txt": "<ICLE-BR-SUR-0001.1>\nCamus.\n"
+        "<ICLE-BR-SUR-0002.1>\nlost\n<ICLE-BR-SUR-0003.1>\nOui.",
+        "BRSUR2.txt": "<ICLE-BR-SUR-0001.2>\nCandide.\n<ICLE-BR-SUR-0003.2>\nPangloss.",
+        "LOCNESSdescriptionall.pdf": "%PDF",
+    }
+    result = check(write({f"LOCNESS-corpus/{name}": text for name, text in files.items()}))
+    assert [row[:5] for row in result.counts] == [("ALEV", 4, 4, 4, 10), ("BR", 4, 4, 4, 4)]
+
+
+@pytest.mark.parametrize("other", ["LOCNESS/USARG.txt", "mine.csv", "more.zip"])
+def test_a_corpus_beside_a_published_one_is_not_dropped(write, read, other):
+    files = {f"FRUB100{n}.txt": "Some words." for n in range(9)}
+    folder = write(files | {other: "text\nHi."})
+    with pytest.raises(NldError, match=rf"ICLE and also 1 other file \({other}\).*--layout icle"):
+        read(folder)
+    assert len(read(folder, layout="icle").documents) == 9
 
 
 def test_only_the_originals_of_icnales_edited_essays_are_read(write, read):

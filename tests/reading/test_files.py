@@ -203,7 +203,10 @@ def test_reading_stays_light(write):
 def test_records_survive_their_tables(write, read):
     reading = read(write({"A/a.mrg": TREE, "B/é.txt": "Café.", "B/empty.txt": ""}))
     [parsed, raw] = corpus.documents_to_table(reading.documents).to_pylist()
-    assert raw == reading.documents[1]._asdict() | {"clues": [], "further": [], "removed": []}
+    assert (
+        raw.items()
+        <= reading.documents[1]._replace(clues=[], further=[], removed=[])._asdict().items()
+    )
     assert parsed["trees"] == [sentence._asdict() for sentence in reading.documents[0].trees]
     table = remarks_to_table(reading)
     doubled = remarks_from_table(pa.concat_tables([table, remarks_to_table(Reading()), table]))

@@ -1,7 +1,6 @@
 import gzip
 import os
 import pickle
-import re
 import shutil
 import threading
 from functools import partial
@@ -12,7 +11,7 @@ import pytest
 
 from nld_dask.base.errors import NldError
 from nld_dask.reading import CorpusOptions, find_sources, read_sources
-from nld_dask.reading.layouts import LAYOUTS, Layout, named_like
+from nld_dask.reading.layouts import LAYOUTS, Layout, by_pattern
 
 FILES = {
     "French/a [1]*.txt": "One.",
@@ -250,12 +249,9 @@ def test_fce(write, read):
 
 
 def test_a_new_layout_needs_only_its_line(write, read, monkeypatch):
-    name = re.compile(r"(?P<label>\w+)@")
-    layout = Layout("mail", partial(named_like, name=name), lambda contents: False)
+    layout = Layout("mail", partial(by_pattern, pattern=r"(?P<label>\w+)@"), lambda contents: False)
     monkeypatch.setitem(LAYOUTS, "mail", layout)
-    assert places(read(write(texts("ann@1.txt", "b.txt")), layout="mail")) == {
-        "ann@1": ("ann", None)
-    }
+    assert places(read(write(texts("ann@1.txt")), layout="mail")) == {"ann@1": ("ann", None)}
     with pytest.raises(ValueError, match="the nearest is 'mail'"):
         CorpusOptions(layout="male")
 

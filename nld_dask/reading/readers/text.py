@@ -49,7 +49,7 @@ def _essays(text: str, headers: list[re.Match[str]]) -> Content:
         line, counted = line + text.count("\n", counted, header.start()), header.start()
         code = re.sub(r"[^\w.]+", "-", header[1].strip())
         seen[code] += 1
-        fields = {"label": code.partition("-")[0], "group": code.partition(".")[0]}
+        fields = {"label": code.partition("-")[0], "group": code}
         content = _prose(text[header.start() : stop])._replace(fields=fields)
         parts.append(Part(code if seen[code] == 1 else f"{code}#{seen[code]}", line, content))
     return Content("", parts=parts)
