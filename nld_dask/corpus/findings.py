@@ -12,6 +12,7 @@ from nld_dask.base.notes import Note
 from nld_dask.base.wording import counted, some
 from nld_dask.reading.records import (
     DOUBTFUL_GROUP,
+    NO_SENDERS_WORDS,
     OTHER_LABEL,
     OTHER_TEST_LABEL,
     UNUSED_COLUMNS,
@@ -77,6 +78,10 @@ def of_rejections(
             why = f"{place_of(first)}: {first.reason}"
         yield Note("error", "nothing-read", "no document could be read", examples=why)
         return
+    if skipped := [place_of(item) for item in rejections if item.reason == NO_SENDERS_WORDS]:
+        message = f"skipped {counted(len(skipped), 'message')} with no words of the sender's"
+        yield Note("notice", "skipped", message, examples=some(skipped))
+        rejections = [item for item in rejections if item.reason != NO_SENDERS_WORDS]
     for noun, good in (("document", documents), ("sentence", trees)):
         lost = [rejection for rejection in rejections if rejection.lost == noun]
         if not lost:

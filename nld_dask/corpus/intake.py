@@ -18,6 +18,7 @@ from nld_dask.features.family import Family
 from nld_dask.features.recipe import Pieces, Recipe
 from nld_dask.parser import plain
 from nld_dask.reading import read_text
+from nld_dask.reading.cleaning.tally import removal_note
 from nld_dask.syntax.needs import CorpusTraits
 from nld_dask.syntax.trees import function_words, word_list
 from nld_dask.syntax.trees.universal import FUNCTION_TAGS
@@ -55,7 +56,10 @@ class Corpus:
         review = self.review.without(*handled)
         review.raise_errors(labels=labels, about=role)
         self.tools.require_parser_for(self.texts)
-        return [note.about(role) if role else note for note in review.relevant(labels=labels)]
+        notes = review.relevant(labels=labels)
+        if self.texts["trees"].null_count:  # Ready-made trees are not cleaned.
+            notes.append(removal_note(review.removed.values()))
+        return [note.about(role) if role else note for note in notes]
 
     def parse(self, pieces: Pieces, *, mention_cuts: bool = True) -> ParsedCorpus:
         """The texts' trees, cut into documents."""

@@ -12,9 +12,11 @@ from itertools import pairwise
 
 import sentencex
 
+from nld_dask.base.dictionary import english_words
 from nld_dask.parser.cuts import best_cuts
 from nld_dask.parser.lists import find_items
 from nld_dask.parser.tokens import EMOJI, TITLES, token_spans
+from nld_dask.syntax.trees import function_words
 
 _PARAGRAPH = re.compile(r"[^\n]+")
 _LEADS_ON = re.compile(rf"(?:{TITLES}|e\.g|i\.e|v)\.", re.IGNORECASE)
@@ -147,6 +149,8 @@ class _Paragraph:
         if self.tokens[following - 1] in (")", "]") and word[0].islower():
             return False
         if token == ".":
+            if self._lies_in_a_name(mark):
+                return False
             if self._is_spaced_ellipsis(mark):
                 return word[0].isupper() and word != "I"
             if self._is_initial_i(first, mark):
@@ -161,6 +165,24 @@ class _Paragraph:
         is_name = token == "!" and self.tokens[mark - 1].istitle() and word in _PREPOSITIONS
         is_closed = following > mark + 1 and not EMOJI.fullmatch(self.tokens[mark + 1])
         return not (is_closed or is_interjection or is_name or word in _SPEECH_VERBS)
+
+    def _lies_in_a_name(self, mark: int) -> bool:
+        """Whether a stop with no space around it is part of `draft.docx`, `os.path` or `v.2.1`.
+
+        Learners leave out that space between sentences, which then open as sentences do.
+        """
+        before, after = self.tokens[mark - 1], self.tokens[mark + 1]
+        is_tight = self._touches_previous(mark) and self._touches_previous(mark + 1)
+        if not (is_tight and before[-1].isalnum() and after[0].isalnum()):
+            return False
+        is_call = self._touches_previous(mark + 2) and self.tokens[mark + 2] == "("
+        if is_call or "_" in before + after:
+            return True
+        if after[0].isdigit():
+            return len(before) == 1 or before.lower() not in english_words()
+        if not after[0].islower() or after in function_words():
+            return False
+        return not all(len(word) > 3 and word in english_words() for word in (before, after))
 
     def _is_spaced_ellipsis(self, mark: int) -> bool:
         return self.tokens[max(mark - 2, 0) : mark] == [".", "."]

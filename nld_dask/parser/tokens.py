@@ -33,7 +33,7 @@ _TOKEN = re.compile(
       [A-Za-z]++ (?=[\ ,])  # Most tokens, which none of the special cases below could match.
     | (?i:https?://|www\.) [^\s"<>()—]* [^\s"'<>()—.,;:!?]
     | \w[\w.+-]{{0,63}} @ [\w-]+ (?:\.[a-z0-9-]+)+
-    | \w[\w-]{{0,63}} \.(?:com|org|net|edu|gov|co\.uk|html|pdf|txt)\b
+    | \w[\w-]{{0,63}} \.(?:com|org|net|edu|gov|co\.uk|html|pdf|txt|docx?|xlsx?|pptx?|zip|js|py)\b
     | (?i:{TITLES}|{_MAY_END}) \.(?!\.)
     | (?i:{_BEFORE_NUMBER}) \.(?=\ ?\d)
     | (?<=et\ )al\. | v\.(?=\ \w) | &c\b\.?

@@ -21,17 +21,22 @@ class Reader(NamedTuple):
 
 
 DOCUMENTS = {
-    "text": Reader("text", "txt text", "read_plain"),
+    "text": Reader("text", "txt text cha srt vtt sbv ass vrt vert", "read_plain"),
     "markdown": Reader("text", "md markdown", "read_markdown"),
     "mail": Reader("mail", "eml mbox mbx", "read_mail"),
     "trees": Reader("text", "mrg ptb tree trees penn psd parse parsed brackets", "read_treebank"),
     "conllu": Reader("conllu", "conllu conll conllx conllup"),
     "docx": Reader("word", "docx", "read_word"),
     "xml": Reader("markup", "xml tei", "read_xml"),
+    "pdf": Reader("documents", "pdf", "read_pdf"),
+    "rtf": Reader("documents", "rtf", "read_rtf"),
+    "odt": Reader("documents", "odt", "read_odt"),
+    "html": Reader("documents", "html htm xhtml", "read_html"),
+    "epub": Reader("documents", "epub", "read_epub"),
 }
 """The kinds of file that hold one document, or a series of them.
 
-Each reader is `read(data) -> Content`.
+Each reader is `read(data, kind) -> Content`, where `kind` is that of the corpus if it is known.
 """
 TABLES = {
     "csv": Reader("spreadsheets", "csv tsv tab", "read_delimited"),
@@ -45,7 +50,7 @@ ARCHIVES = ("zip", "tar")
 FOREIGN = "foreign"
 """The kind of file that may well hold a user's text, and so is rejected and not passed over."""
 
-_FOREIGN_SUFFIXES = "pdf doc odt rtf pages wps epub html htm xls ods numbers rar 7z zst msg pst"
+_FOREIGN_SUFFIXES = "doc pages wps xls ods numbers rar 7z zst msg pst"
 _KIND_OF_SUFFIX = {
     **dict.fromkeys(_FOREIGN_SUFFIXES.split(), FOREIGN),
     **{kind: kind for kind in ARCHIVES},
@@ -58,6 +63,7 @@ _KIND_OF_SUFFIX = {
 _COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz"}
 _SUFFIX = re.compile(r"\.(?=\d*[A-Za-z])(\w{1,8})\Z")
 
+_LISTSERV_LOG = re.compile(r"log\d{4}[a-e]?")
 _IN_A_MAILDIR = re.compile(r"((?:\A|.*/)(?:cur|new)/\d{9,}\.[^/:;!]+)(?:[:;!]2,\w*)?")
 
 _LITTER = re.compile(
@@ -68,7 +74,9 @@ _LITTER = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_THE_CORPUS = re.compile(
-    r"(\d*_*read[-_ ]?me|licen[cs]e)([-_.].*)?|copying|citation|changelog|makefile", re.IGNORECASE
+    r"(\d*_*read[-_ ]?me|licen[cs]e)([-_.].*)?|copying|citation|changelog|makefile"
+    r"|LOCNESSdescription\w*",
+    re.IGNORECASE,
 )
 
 
@@ -86,6 +94,8 @@ def format_of(name: str) -> Format:
         message = _IN_A_MAILDIR.fullmatch(name)
         if message:  # Its name ends in a host's name and in flags, which change as it is read.
             return Format(message[1], "mail", None)
+    if _LISTSERV_LOG.fullmatch(suffix):
+        return Format(name, "mail", None)
     if suffix == "tgz":
         return Format(stem, "tar", "gzip")
     compression = _COMPRESSIONS.get(suffix)

@@ -85,6 +85,10 @@ class CorpusOptions(Settings):
         reading_option("A table with a row for each file.", "TABLE"),
     ] = None
     sheet: Annotated[str | None, reading_option("The sheet of a workbook.", "NAME")] = None
+    kind: Annotated[
+        Literal["essay", "mail", "book"] | None,
+        reading_option("Which clean-up the texts get. By default the corpus shows it."),
+    ] = None
     id_column: Annotated[str | None, _column("ids, or of a metadata table's file names")] = None
     text_column: Annotated[str | None, _column("the texts")] = None
     tree_column: Annotated[str | None, _column("bracketed trees")] = None

@@ -13,9 +13,17 @@ import pyarrow as pa
 
 from nld_dask.base.errors import NldError
 from nld_dask.reading import formats, locness
+from nld_dask.reading.annotated import refuse_annotated
 from nld_dask.reading.conllu import looks_like_conllu, read_conllu_file
 from nld_dask.reading.listing import file_at
-from nld_dask.reading.opening import READ_ERRORS, Opener, UnreachableError, plain_text, reason_of
+from nld_dask.reading.opening import (
+    READ_ERRORS,
+    Opener,
+    UnreachableError,
+    decode,
+    plain_text,
+    reason_of,
+)
 from nld_dask.reading.options import CorpusOptions
 from nld_dask.reading.readers import read_content, read_table
 from nld_dask.reading.readers.speeches import chosen_speeches
@@ -24,6 +32,7 @@ from nld_dask.reading.records import (
     EMPTY,
     FIELDS,
     KEPT,
+    NO_SENDERS_WORDS,
     OTHER_LABEL,
     Content,
     Document,
@@ -40,7 +49,7 @@ from nld_dask.reading.values import AmbiguousValue, passes
 
 Result = TypeVar("Result")
 
-_MOST_GLANCED_AT = 1000
+_MOST_GLANCED_AT, _BYTES_GLANCED_AT = 1000, 8000
 _NO_ROWS = pa.table({})
 _LETTER = re.compile(r"[^\W\d_]")
 
@@ -83,7 +92,7 @@ def read_sources(sources: Sequence[Source], options: CorpusOptions) -> Reading:
         if kind == "text" and is_table(data, options):
             raise NldError("a table, not a text; end its name in .tsv, or give it as the corpus")
         data = locness.with_codes(data, source.name)
-        content = read_content(data, kind)
+        content = read_content(data, kind, source.kind)
         if options.chooses_speeches:
             return _as_document(source, chosen_speeches(content, data, source.id, options))
         has_characters = kind in ("text", "markdown", "xml") and content.trees is None
@@ -193,7 +202,7 @@ def _read_or_reject(
         # A compressed archive would be unpacked again for each step backwards.
         for index, source in sorted(enumerate(sources), key=lambda it: it[1].file.position):
             try:
-                _require_reader(source)
+                _require_reader(source, opener)
                 results[index] = source, read(source, opener.read(source.file))
             except (UnreachableError, AmbiguousValue):
                 raise
@@ -208,12 +217,14 @@ def _read_or_reject(
     return [results[index] for index in sorted(results)], remarks
 
 
-def _require_reader(source: Source) -> None:
+def _require_reader(source: Source, opener: Opener) -> None:
     kind = source.file.format.kind
     if kind in formats.ARCHIVES:
         raise NldError("an archive inside the corpus; unpack it, or give it as the corpus")
     if kind not in formats.DOCUMENTS and kind not in formats.TABLES:
-        raise NldError("a format that is not read; save it as .txt, .docx, .csv or .xlsx")
+        if kind != formats.FOREIGN:
+            refuse_annotated(decode(opener.read(source.file)[:_BYTES_GLANCED_AT]))
+        raise NldError("a format that is not read; save its words alone as .docx or plain text")
 
 
 def _rejection(source: Source, reason: str, options: CorpusOptions) -> Rejection:
@@ -275,7 +286,7 @@ class _Selection:
             else:
                 reason = EMPTY if it.trees is None else "it has no readable tree"
                 if {"headers", "quoted"} & dict(it.removed).keys():
-                    reason = "a message with no words of the sender's own"
+                    reason = NO_SENDERS_WORDS
                 lost = Rejection(source, it.line, it.id, reason, unlabelled=not it.label)
                 reading.rejections.append(lost)
         return reading

@@ -13,6 +13,9 @@ from nld_dask.base.arrays import Ints, Strings, as_strings, table_of
 EMPTY = "empty: it has no words"
 """The reason for rejecting a blank document."""
 
+NO_SENDERS_WORDS = "a message with no words of the sender's own"
+"""The reason for skipping a bare forward or attachment, which is no fault."""
+
 SENDER = "mail from "
 """A message's group is this, followed by its sender's address. See `writer_groups.py`."""
 

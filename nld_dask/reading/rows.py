@@ -27,7 +27,8 @@ from nld_dask.base.arrays import (
 )
 from nld_dask.base.errors import NldError
 from nld_dask.base.wording import counted
-from nld_dask.reading.cleaning import Removed, clean
+from nld_dask.reading.annotated import refuse_annotated
+from nld_dask.reading.cleaning import Kind, Removed, clean
 from nld_dask.reading.columns import (
     column_named,
     describe,
@@ -38,6 +39,7 @@ from nld_dask.reading.columns import (
     unused_columns,
 )
 from nld_dask.reading.formats import MAX_DOCUMENT_BYTES
+from nld_dask.reading.kinds import kind_of, sample_of_cells
 from nld_dask.reading.opening import too_large
 from nld_dask.reading.options import CorpusOptions
 from nld_dask.reading.records import (
@@ -72,7 +74,7 @@ def plan_rows(
     `base` has the fields that the file's path gives to every row, and the prefix of their ids.
     The plan gives each row's `line`, its `stretch` (-1 if it is not wanted), the number of its
     `document`, that one's `full_id`, and its `copy` number among documents with that id, or 0.
-    Its metadata gives the table's column for each role and clue.
+    Its metadata gives the table's column for each role and clue, and the kind of its texts.
     """
     columns = find_columns(table, options)
     if "text" not in columns and "tree" not in columns:
@@ -84,6 +86,10 @@ def plan_rows(
     chosen = chosen_rows(table, options)
     kept = kept_columns(table, options)
     notices = table_notices(table, base.source, columns | kept, chosen, doubtful)
+    kind = options.kind
+    if kind is None and "tree" not in columns:
+        kind, of_kind = kind_of(sample_of_cells(table, columns["text"]), base.source)
+        notices += of_kind
     ids, rejections = _row_ids(table, columns, base, options)
     if "id" not in columns and any(chosen) and table.lines[0] > 1:
         message = "no column of ids, so the texts are numbered"
@@ -106,7 +112,8 @@ def plan_rows(
         "full_id": as_strings(ids),
         "copy": as_column(copy_of),
     }
-    return Reading([], rejections, notices), pa.table(plan, metadata={"roles": json.dumps(columns)})
+    metadata = {"roles": json.dumps(columns), "kind": json.dumps(kind)}
+    return Reading([], rejections, notices), pa.table(plan, metadata=metadata)
 
 
 def read_all_rows(table: CellTable, base: Document, options: CorpusOptions) -> Reading:
@@ -291,7 +298,7 @@ def read_rows(stretch: pa.Table, base: Document) -> Reading:
     if "tree" in rows.cells:
         _add_parsed(reading, rows)
     else:
-        _add_raw(reading, rows)
+        _add_raw(reading, rows, json.loads(stretch.schema.metadata[b"kind"]))
     return reading
 
 
@@ -348,13 +355,16 @@ class _Rows:
         return Rejection(self._base.source, line, name, reason, lost, not self._field("label", row))
 
 
-def _add_raw(reading: Reading, rows: _Rows) -> None:
+def _add_raw(reading: Reading, rows: _Rows, kind: Kind | None) -> None:
     for row, text in enumerate(rows.cells["text"]):
-        if len(text) > MAX_DOCUMENT_BYTES:
-            reading.rejections.append(rows.rejection(row, str(too_large(MAX_DOCUMENT_BYTES))))
-            continue
         removed = Removed()
-        rows.add_document(reading, row, clean(text, removed), removed=removed.totals())
+        try:
+            if len(text) > MAX_DOCUMENT_BYTES:
+                raise too_large(MAX_DOCUMENT_BYTES)
+            refuse_annotated(text)
+            rows.add_document(reading, row, clean(text, removed, kind), removed=removed.totals())
+        except NldError as error:
+            reading.rejections.append(rows.rejection(row, str(error)))
         if len(text) == _SPREADSHEET_CELL:
             message = "has exactly 32,767 characters, where a spreadsheet cuts a cell off"
             reading.notices.append(rows.notice(row, message))

@@ -9,7 +9,9 @@ from nld_dask.base import files
 from nld_dask.base.errors import NldError
 from nld_dask.base.wording import counted, some
 from nld_dask.reading import formats
+from nld_dask.reading.cleaning import Kind
 from nld_dask.reading.formats import TABLES
+from nld_dask.reading.kinds import kind_of, sample_of_files
 from nld_dask.reading.layouts import (
     AUTO,
     LAYOUTS,
@@ -28,7 +30,7 @@ from nld_dask.reading.options import CorpusOptions
 from nld_dask.reading.readers.spreadsheets import as_table, by_content
 from nld_dask.reading.records import Notice, Reading
 
-READER_VERSION = 12
+READER_VERSION = 13
 """Part of every stamp. Raise it when the same file would give other documents."""
 
 
@@ -46,6 +48,8 @@ class Source(NamedTuple):
     """Changes whenever what reading this source gives may change."""
     alone: bool = False
     """Whether the user named this very file."""
+    kind: Kind | None = None
+    """The corpus's kind, if it is stated or its text files show it."""
     remarks: Reading = Reading()
     """The remarks from listing the corpus, all of which the first source carries."""
     described_by: Sequence[File] = ()
@@ -65,7 +69,7 @@ class Source(NamedTuple):
 
 
 def find_sources(url: str, options: CorpusOptions, outputs: Sequence[str] = ()) -> list[Source]:
-    """The sources of a folder, an archive or a file, sorted by name. Only a lone text is opened.
+    """The sources of a folder, an archive or a file, sorted by name. Few files are opened.
 
     `outputs` are the files that the command will write, which an earlier one may have left there.
     """
@@ -74,7 +78,12 @@ def find_sources(url: str, options: CorpusOptions, outputs: Sequence[str] = ()) 
     found = [file for file in found if alone or file.path not in written]
     entries, alone, metadata = _entries(url, found, alone, options)
     remarks = metadata.remarks
-    settings = files.digest(READER_VERSION, options.model_dump(mode="json"), found[0].root, alone)
+    kind = options.kind
+    if kind is None:
+        kind, notices = kind_of(sample_of_files([entry.file for entry in entries]))
+        remarks.notices += notices
+    stated = options.model_dump(mode="json")
+    settings = files.digest(READER_VERSION, stated, found[0].root, alone, kind)
     sources = [
         Source(
             file,
@@ -82,6 +91,7 @@ def find_sources(url: str, options: CorpusOptions, outputs: Sequence[str] = ()) 
             fields,
             f"{settings}|{file.name}|{file.size}|{file.version}|{name}|{fields}",
             alone,
+            kind,
         )
         for file, name, fields in sorted(entries, key=lambda item: item.file.name)
     ]

@@ -7,7 +7,7 @@ TABLE = "text,label\nOne essay.,Thai\nAnother essay.,Greek\n"
 def test_a_file_of_an_unknown_format_is_a_clear_error(nld, tmp_path):
     (tmp_path / "a.foo").write_text("Some words.")
     said = nld("check", "a.foo", status=1).err
-    assert "no document could be read: a.foo: a format that is not read; save it as .txt" in said
+    assert "no document could be read: a.foo: a format that is not read; save its" in said
 
 
 @pytest.mark.parametrize(

@@ -134,13 +134,13 @@ def test_a_new_format_needs_only_a_module_and_its_line(tmp_path):
     )
     (copy / "reading/readers/shouted.py").write_text(
         "from nld_dask.reading.records import Content\n"
-        "def read(data): return Content(data.decode().upper())"
+        "def read(data, kind): return Content(data.decode().upper())"
     )
     listed = copy / "reading/formats.py"
-    line = 'DOCUMENTS = {"rtf": Reader("shouted", "rtf"),'
+    line = 'DOCUMENTS = {"wps": Reader("shouted", "wps"),'
     listed.write_text(listed.read_text().replace("DOCUMENTS = {", line))
     (tmp_path / "texts/Thai").mkdir(parents=True)
-    (tmp_path / "texts/Thai/a.rtf").write_text("Hello")
+    (tmp_path / "texts/Thai/a.wps").write_text("Hello")
     script = """if True:
         from nld_dask.reading import read_corpus
         assert read_corpus("texts").documents[0][:3] == ("Thai/a", "HELLO", "Thai")

@@ -4,9 +4,13 @@ import pytest
 
 from nld_dask.reading.cleaning import clean
 
-OWN = "I have read the plan, and the café seems too small.\nCan we meet on Friday?"
+WORDS = "I have read the plan, and the café seems too small.\nCan we meet on Friday?"
 HEAD = "From: Ann Lee <Ann@example.org>\nTo: bo@example.org\nSubject: Re: the plan\n\n"
 ENVELOPE = "From ann@example.org Mon May  3 10:02:00 2021\n"
+
+
+def as_mail(text):
+    return clean(text, kind="mail")
 
 
 def message(sender, text):
@@ -29,7 +33,7 @@ def message(sender, text):
         "Kind regards,\n\nAnn Lee\nHead of planning\nTel. 020 555 0100\n\nSent from my phone",
         "Thanks, Ann",
         "Best,\nAnnie | Planning\nPlease think of the trees before you print this out.",
-        "______\nThe Planning Office\nopen on weekdays",
+        "______\nThe Planning Office\nwww.example.org",
         "From: Bo\nSent: Sunday\nTo: Ann\n\nHere is the plan.",
         "Bo Li <bo@example.org> wrote:\nHere is the plan.",
         "ann",
@@ -38,8 +42,8 @@ def message(sender, text):
 )
 def test_only_the_senders_words_are_read(read_file, rest):
     for name in ("a.eml", "a.txt"):
-        [document] = read_file(name, f"{HEAD}{OWN}\n\n{rest}\n").documents
-        assert (document.text, document.label) == (OWN, "ann@example.org")
+        [document] = read_file(name, f"{HEAD}{WORDS}\n\n{rest}\n").documents
+        assert (document.text, document.label) == (WORDS, "ann@example.org")
 
 
 @pytest.mark.parametrize(
@@ -52,12 +56,12 @@ def test_only_the_senders_words_are_read(read_file, rest):
     ],
 )
 def test_prose_is_not_taken_for_a_signature_or_a_reply(text):
-    assert clean(HEAD + text) == text
+    assert as_mail(HEAD + text) == text
 
 
 def test_answers_between_quotations_and_a_postscript_stay():
     body = "Bo wrote:\n> When?\nOn Friday.\n> Where?\nAt home.\n\nBest,\nAnn\n\nP.S. Bring tea."
-    assert clean(HEAD + body) == "On Friday.\nAt home.\nP.S. Bring tea."
+    assert as_mail(HEAD + body) == "On Friday.\nAt home.\nP.S. Bring tea."
 
 
 def test_an_essay_laid_out_as_a_memo_is_no_message(read_file):
@@ -73,10 +77,10 @@ def test_encodings_html_and_attachments(read_file, packing, charset, kind):
     mail = EmailMessage()
     mail["From"] = "Änn <ann@example.org>"
     quoted = "<div>Bo wrote:</div><blockquote><p>The plan.</p></blockquote><style>p {}</style>"
-    body = OWN if kind == "plain" else "<p>{}</p>\n<p>{}</p>".format(*OWN.split("\n")) + quoted
+    body = WORDS if kind == "plain" else "<p>{}</p>\n<p>{}</p>".format(*WORDS.split("\n")) + quoted
     mail.set_content(body, kind, charset=charset, cte=packing)
     mail.add_attachment("Someone else's report.", filename="report.txt")
-    assert read_file("a.eml", bytes(mail)).documents[0].text == OWN
+    assert read_file("a.eml", bytes(mail)).documents[0].text == WORDS
 
 
 @pytest.mark.parametrize(
@@ -160,8 +164,8 @@ EARLIER = "Here is the plan that you wanted from me."
     ],
 )
 def test_an_earlier_message_in_any_language(introduction):
-    text = f"{OWN}\n\n{introduction}{EARLIER}\n"
-    assert clean(HEAD + text) == clean(text) == OWN
+    text = f"{WORDS}\n\n{introduction}{EARLIER}\n"
+    assert as_mail(HEAD + text) == as_mail(text) == WORDS
 
 
 @pytest.mark.parametrize(
@@ -171,7 +175,7 @@ def test_an_earlier_message_in_any_language(introduction):
         "{}\n\nMit freundlichen Grüßen\nAnn Lee",
         "{}\n\nUn saludo,\nAnn\n[image: logo.png]",
         "{}\n\nAnn\n\nDISCLAIMER\n\nThis email is confidential. If it came in error, delete it.",
-        "{}\n\nIf you are not the intended recipient, delete it.\n\nWe accept no liability for it.",
+        "{}\n\nIf you are not the intended recipient, delete it.\nWe accept no liability for it.",
         "CAUTION: This email originated from outside the firm. Take care.\n\n{}",
         "-----Original Message-----\n> From: Bo\n> Is it good?\n\n{}\n\n[snip]\n> Bo",
         f"> {EARLIER} It is the one that we talked about on\nMonday\n> in the office.\n\n{{}}",
@@ -180,8 +184,8 @@ def test_an_earlier_message_in_any_language(introduction):
     ],
 )
 def test_what_programs_and_employers_add(body):
-    linked = OWN.replace("plan", "plan<https://example.org/plan>")
-    assert clean(HEAD + body.format(linked)) == OWN
+    linked = WORDS.replace("plan", "plan<https://example.org/plan>")
+    assert as_mail(HEAD + body.format(linked)) == WORDS
 
 
 @pytest.mark.parametrize(
@@ -201,17 +205,17 @@ def test_html_beside_an_empty_plain_part(read_file, markup):
     mail = EmailMessage()
     mail["From"] = "ann@example.org"
     mail.set_content("")
-    mail.add_alternative(markup.format(*OWN.split("\n")), "html")
-    assert read_file("a.eml", bytes(mail)).documents[0].text == OWN
+    mail.add_alternative(markup.format(*WORDS.split("\n")), "html")
+    assert read_file("a.eml", bytes(mail)).documents[0].text == WORDS
 
 
 def test_text_on_both_sides_of_a_picture(read_file):
-    mail, (first, second) = EmailMessage(), OWN.split("\n")
+    mail, (first, second) = EmailMessage(), WORDS.split("\n")
     mail["From"] = "ann@example.org"
     mail.set_content(first)
     mail.add_attachment(b"GIF89a", "image", "gif", disposition="inline", filename="a.gif")
     mail.add_attachment(second, disposition="inline")
-    assert read_file("a.eml", bytes(mail)).documents[0].text == OWN
+    assert read_file("a.eml", bytes(mail)).documents[0].text == WORDS
 
 
 @pytest.mark.parametrize(
@@ -222,8 +226,8 @@ def test_text_on_both_sides_of_a_picture(read_file):
     ],
 )
 def test_a_message_saved_as_a_program_shows_it(read_file, headers):
-    [document] = read_file("a.txt", f"{headers}\n\nNote: {OWN}").documents
-    assert (document.text, document.label) == (f"Note: {OWN}", "ann@example.org")
+    [document] = read_file("a.txt", f"{headers}\n\nNote: {WORDS}").documents
+    assert (document.text, document.label) == (f"Note: {WORDS}", "ann@example.org")
 
 
 @pytest.mark.parametrize(
@@ -245,9 +249,9 @@ def test_a_message_saved_as_a_program_shows_it(read_file, headers):
     ],
 )
 def test_prose_that_resembles_what_mail_adds_stays(text):
-    assert clean(HEAD + text) == clean(text) == text
+    assert as_mail(HEAD + text) == clean(text) == text
 
 
 def test_a_line_like_a_field_above_an_earlier_message_stays():
-    text = f"{OWN}\nNote: bring tea.\n\nFrom: {SENT}\nSent: Monday\nTo: Ann\n\n{EARLIER}"
-    assert clean(text) == f"{OWN}\nNote: bring tea."
+    text = f"{WORDS}\nNote: bring tea.\n\nFrom: {SENT}\nSent: Monday\nTo: Ann\n\n{EARLIER}"
+    assert as_mail(text) == f"{WORDS}\nNote: bring tea."

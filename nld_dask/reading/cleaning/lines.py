@@ -18,6 +18,18 @@ _USUAL_WIDTHS = range(30, 161)
 _SURELY_A_FULL_LINE = 50
 _ENDS_A_SPEECH = tuple(mark + quote for mark in "?!" for quote in "\"'”’")
 _ENDS_NO_SENTENCE = (" the", " an", " and", " or", " of", " with", " by", " my", " our", " their")
+_SMALL_WORD = r"(?:a|an|and|at|by|de|for|from|in|of|on|or|the|to|with|et|al\.?)"
+_TITLE = re.compile(rf"""\s*(?![a-z"'“‘])(?:(?:[^\sa-z]\S*+|{_SMALL_WORD})(?:\s++|\Z))++""")
+_LONGEST_TITLE = 120
+
+
+def lines_of(text: str) -> list[str]:
+    return [line.rstrip() for line in text.split("\n")]
+
+
+def is_title(line: str) -> bool:
+    """Whether a line is short and in capitals or title case."""
+    return len(line) <= _LONGEST_TITLE and _TITLE.fullmatch(line) is not None
 
 
 def ends_sentence(line: str) -> bool:

@@ -20,7 +20,7 @@ def _field(names: str) -> re.Pattern[str]:
     return re.compile(rf"^[ \t*]*(?:{names})\s?[:：]\*?\s*(.*)", re.MULTILINE)
 
 
-SENDER_FIELD = _field(_FROM)
+SENDER = _field(_FROM)
 _PARTY_FIELD, _SUBJECT_FIELD, _MAIL_FIELD = map(_field, (f"{_FROM}|To", _SUBJECT, "Sent|cc"))
 _NAME = r"[ \t]*+\*?[^\W\d][\w -]{0,14}\s?[:：]"
 # A value may be on the next line or be wrapped, and HTML leaves blank lines between the fields.
@@ -51,7 +51,8 @@ _EARLIER_MESSAGE = re.compile(
     r"[-_=]{2,}+ ?Forwarded (?:by|message from).*"
     r"|(?:[-_=]{2,}+ ?|(?:Begin|Anfang|Début|In[ií][cz]io) (?=.{0,40}:\s*\n))"
     rf"(?=.{{0,30}}{_A_MESSAGE})(?=.{{0,30}}{_EARLIER})(?:\w++ ?){{1,3}}[-_=:\s]*?(?=\n)"
-    rf"|(?:[-_=]{{2}}.*+\n\s*+)?(?=[ \t*]*(?:{_FROM}|{_SUBJECT}|To|Date|Sent)\s?[:：])"
+    r"|(?:[-_=]{2}.*+\n\s*+|(?:.{1,60}\n\s*+|.{1,80} on )?[\d/]{8,10} [\d:]{4,8} [AP]M\s++)?"
+    rf"(?=[ \t*]*(?:{_FROM}|{_SUBJECT}|To|Date|Sent)\s?[:：])"
     rf"(?P<headers>{HEADERS.pattern})"
     r")"
 )
@@ -70,13 +71,21 @@ _AMOUNT = re.compile(r"\s*> ?\d")
 _SURELY_A_FULL_LINE, _LONGEST_OVERFLOW = 60, 20
 
 
+def has_a_programs_lines(text: str) -> bool:
+    """Whether a text has timed headers, or the line by which a program introduces a message."""
+    found = _EARLIER_MESSAGE.finditer(text) if ":" in text or "--" in text else ()
+    blocks = [earlier["headers"] for earlier in found]
+    if any(not block or (_TIME.search(block) and are_headers(block)) for block in blocks):
+        return True
+    ends = (end.end() for end in _INTRODUCES.finditer(text))
+    return any(_is_a_programs(text[_attribution_start(text, end) : end]) for end in ends)
+
+
 def without_quoted(text: str, removed: Removed) -> str:
-    """`text` opens with a line end."""
+    """A body, which opens with a line end, without the earlier messages in it."""
     start = min(_unquoted_messages(text), default=len(text))
     removed.count("quoted", text[start:])
     text = text[:start]
-    if ">" not in text:
-        return text
     kept, done = [], 0
     for quoted in _QUOTED_LINES.finditer(text):
         above = text[done : quoted.start()]
@@ -94,9 +103,6 @@ def without_quoted(text: str, removed: Removed) -> str:
 
 def _unquoted_messages(text: str) -> Iterator[int]:
     """Where an earlier message starts that has no `>`, and so runs to the end of the text."""
-    hints = "--", "__", "==", "essage", "Sent:", "cc:", "@"
-    if not any(map(text.__contains__, hints)) and not _TIME.search(text):
-        return
     for earlier in _EARLIER_MESSAGE.finditer(text):
         if earlier["headers"]:
             if are_headers(earlier["headers"]):

@@ -1,14 +1,12 @@
-"""What a mail program, an employer or habit adds to every message."""
+"""What a mail program, a list, an employer or habit adds to every message."""
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 
-from nld_dask.reading.cleaning.lines import ends_sentence
-from nld_dask.reading.cleaning.pages import is_title
+from nld_dask.reading.cleaning.lines import ends_sentence, is_title, lines_of
 from nld_dask.reading.cleaning.tally import Removed
 
-_SIGNATURE = re.compile(r"\n--(?P<space>[ \u00a0]?)\n(?P<lines>.*)", re.DOTALL)
+_SIGNATURE = re.compile(r"\n--[ \u00a0]\n.*", re.DOTALL)
 _DEVICE = re.compile(
     r"\n(?:Get(?= Outlook for )|Sent (?:from|via|with|using)|Envoyé|Enviado|Inviato|Gesendet"
     r"|Von meinem|Verzonden|Verstuurd|Skickat|Sendt|Wysłane|Отправлено|发自)"
@@ -16,155 +14,90 @@ _DEVICE = re.compile(
     r"(?:[Pp]hone|iPad|iPod|Android|Galaxy|Samsung|Huawei|BlackBerry|Outlook|Yahoo|Mail|Gmail"
     r"|[Mm]obile|[Tt]ablet|device).{0,45}(?=\n|\Z)"
 )
-_POSTSCRIPT = re.compile(r"\n(?=P\.? ?S\b)")
-_LONGEST_SIGNATURE = 14
-_WORDS_OF_PROSE = 7
+_NOTICE = re.compile(
+    r"if you are not (?:the|an) (?:intended|named|addressee)|to unsubscribe\b|/listinfo/"
+    r"|registered (?:office:|in England (?:and|&|no|number|with|under))|do you yahoo!"
+    r"|this (?:e-?mail|communication) is confidential\.|legal entity:"
+    r"|(?:checked|scanned) for viruses|(?:environment|trees) before (?:printing|you print)"
+    r"|you (?:received|are receiving) this (?:message|e-?mail) because"
+    r"|(?:e-?mail|message) (?:originated|was sent) (?:from )?outside"
+    r"|(?:e-?mail|message|communication|transmission)\b[^.]{0,80}\b(?:is|are|contains?|be)"
+    r" (?:\w+ ){0,2}(?:confidential|privileged)\b(?s:.{0,400}?)(?:intended|in error|prohibited)"
+    r"".replace(" ", r"\s+"),
+    re.IGNORECASE,
+)
+_PARAGRAPH = re.compile(r"(?:^[^\S\n]*+\S.*\n?)+", re.MULTILINE)
+_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b(?!\.\w)")
+_POSTSCRIPT = re.compile(r"\n(?=(?i:p\.? ?s)\b)")
+_CLOSING = re.compile(
+    r"(?:(?:with|all|the|my|very|best|kind(?:est)?|warm(?:est)?|many|yours|thanks?(?: you)?|and"
+    r"|again|regards|wishes|cheers|sincerely|faithfully|truly|cordially|respectfully|warmly|love"
+    r"|take care|talk soon|see you|thx|rgds|br|(?:mit )?(?:\w+en? )?gr(?:ü|ue)(?:ß|ss)en?"
+    r"|cordialement|(?:un )?saludos?|(?:cordiali )?saluti)\b[ ,&!./]*)+",
+    re.IGNORECASE,
+)
+_CONTACT = re.compile(r"\w(?:@| at \w+\.)\w|www\.|://|\d{3}[ .)-]+\d{3}")
+_RULE = re.compile(r"[-_=*~#]{2,}")
+_LETTERS, _DIGIT = re.compile(r"[^\W\d_]+"), re.compile(r"\d")
+_PERSONAL = re.compile(r"\b(?:i|you|your|we|me|my|is|are|will|not|don't)\b(?![.@]\w)|[?!]\Z", re.I)
+_LONGEST_SIGNATURE, _LONGEST_NAME, _FULL_LINE = 20, 4, 50
 
 
 def without_signature(text: str, sender: str, removed: Removed) -> str:
     """A message's body without notices, the closing and the name under it."""
-    text = _without_notices(removed.cut("signatures", _DEVICE, text), removed)
-    found = _SIGNATURE.search(text)
-    # Two hyphens with no space after them may only part two matters.
-    if found and (found["space"] or not _is_prose(found["lines"].lstrip().partition("\n")[0])):
-        text = removed.cut("signatures", _SIGNATURE, text)
+    text = removed.cut("signatures", _SIGNATURE, removed.cut("signatures", _DEVICE, text))
+    text = _PARAGRAPH.sub(lambda paragraph: _without_notice(paragraph[0], removed), text)
     text, *postscripts = _POSTSCRIPT.split(text)
-    lines = [line.rstrip() for line in text.strip("\n").split("\n")]
+    lines = lines_of(text.strip("\n"))
     start = _sign_off(lines, set(_LETTERS.findall(sender.lower())))
     removed.count("signatures", " ".join(lines[start:]))
     return "\n\n".join(["\n".join(lines[:start]), *postscripts])
 
 
-def without_sure_signature(text: str, removed: Removed) -> str:
-    """The same for a text that need not be mail, in which only what must be mail is removed."""
-    if "\nSent " in text or "Outlook" in text or "iPhone" in text:
-        text = removed.cut("signatures", _DEVICE, text)
-    if "\n--" in text and (signature := _SIGNATURE.search(text)):
-        lines = signature[0].split("\n")
-        if len(lines) <= _LONGEST_SIGNATURE and not any(map(_is_prose, lines)):
-            text = removed.cut("signatures", _SIGNATURE, text)
-    return text
-
-
-def _phrases(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{pattern})".replace(" ", r"\s+"), re.IGNORECASE)
-
-
-_SET_PHRASE = _phrases(
-    r"if you are not (?:the|an) (?:intended|named|addressee)"
-    r"|registered (?:office:|in England (?:and|&|no|number|with|under))"
-    r"|(?:checked|scanned) for viruses|(?:environment|trees) before (?:printing|you print)"
-    r"|to unsubscribe from this"
-    r"|you (?:received|are receiving) this (?:message|e-?mail) because"
-    r"|(?:e-?mail|message) (?:originated|was sent) (?:from )?outside"
-)
-_LEGAL_TERM = _phrases(
-    r"this (?:e-?mail|message|communication|transmission)|confidential|privileged|addressee"
-    r"|intended (?:solely|only|recipient|for)|in error|(?:notify|contact|inform) the sender"
-    r"|prohibited|unauthori[sz]ed|disclaimer|liability|(?:views|opinions) (?:expressed|presented)"
-)
-_TERMS_OF_A_NOTICE = 3
-_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b")
-_PARAGRAPH = re.compile(r"^(?:[^\S\n]*+\S.*\n?)+", re.MULTILINE)
-_LONG_LINE = 50
-
-
-def _without_notices(text: str, removed: Removed) -> str:
-    """A legal notice has a set phrase or several legal terms, or one if it follows a notice."""
-    follows_notice = False
-
-    def kept(match: re.Match[str]) -> str:
-        nonlocal follows_notice
-        paragraph = match[0]
-        phrases, terms = (list(it.finditer(paragraph)) for it in (_SET_PHRASE, _LEGAL_TERM))
-        start = _passage_start(paragraph, min((it.start() for it in phrases + terms), default=0))
-        needed = 1 if follows_notice else _TERMS_OF_A_NOTICE
-        is_legal = bool(phrases) or len({term[0].lower() for term in terms}) >= needed
-        follows_notice = is_legal and not _FIRST_PERSON.search(paragraph, start)
-        if not follows_notice:
-            return paragraph
-        removed.count("signatures", paragraph[start:])
-        return paragraph[:start]
-
-    return _PARAGRAPH.sub(kept, text)
-
-
-def _passage_start(paragraph: str, at: int) -> int:
-    """The start of the line that holds a place, or of the wrapped lines that lead into it."""
-    *above, own = paragraph[:at].split("\n")
-    start = at - len(own)
-    while above and len(above[-1]) >= _LONG_LINE and not ends_sentence(above[-1].rstrip()):
-        start -= len(above.pop()) + 1
-    return start
-
-
-_CLOSING = re.compile(
-    r"(?:(?:with|all|the|my|very|best|kind(?:est)?|warm(?:est)?|many|yours|thanks?(?: you)?|and"
-    r"|again|regards|wishes|cheers|sincerely|faithfully|truly|cordially|respectfully|warmly|love"
-    r"|take care|talk soon|see you|thx|rgds|br|(?:mit )?(?:\w+en? )?gr(?:ü|ue)(?:ß|ss)en?"
-    r"|cordialement|saludos|(?:cordiali )?saluti)\b[ ,&!.]*)+",
-    re.IGNORECASE,
-)
-_CONTACT = re.compile(r"\w@\w|www\.|://|\d{3}[ .)-]+\d{3}")
-_RULE = re.compile(r"[-_=*~]{3,}")
-_LETTERS = re.compile(r"[^\W\d_]+")
-_LONGEST_NAME = 4
+def _without_notice(paragraph: str, removed: Removed) -> str:
+    """A notice has a set phrase and no first person, and runs to the end of its paragraph."""
+    if not (notice := _NOTICE.search(paragraph)):
+        return paragraph
+    above = paragraph[: notice.start()].split("\n")[:-1]
+    while above and not ends_sentence(above[-1].rstrip()) and not _CLOSING.match(above[-1]):
+        above.pop()
+    kept = "".join(f"{line}\n" for line in above)
+    if _FIRST_PERSON.search(paragraph, len(kept)):
+        return paragraph
+    removed.count("signatures", paragraph, kept)
+    return kept
 
 
 def _sign_off(lines: Sequence[str], names: set[str]) -> int:
-    """The first line of the closing formula, name and contact details at a message's end."""
-    filled = [at for at, line in enumerate(lines) if line.strip()]
-    for at, below in list(pairwise(filled))[1:][-_LONGEST_SIGNATURE:]:
-        formula, name = lines[at].strip(), re.split(r"[|,]", lines[below])[0].strip()
-        if not formula.endswith(",") or not _is_a_name(name):
-            continue
-        is_brief = len(formula.split()) <= _LONGEST_NAME and formula[0].isupper()
-        is_own = is_brief and _stands_apart(lines, at) and _is_sender(name, names)
-        if is_own or _CLOSING.fullmatch(formula):
-            return at  # Whatever follows the name, such as a motto, was added to every message.
-    start = signed = len(lines)
-    is_unbroken = True  # All the lines below this one are surely part of the signature.
+    """The line of the closing, the sender's name or a rule, under which nothing more is said."""
+    start = len(lines)
+    filled = [at for at, line in enumerate(lines) if line]
     for at in filled[:0:-1][:_LONGEST_SIGNATURE]:
-        line = lines[at].strip()
-        is_name, is_apart = _is_sender(line, names), _stands_apart(lines, at)
+        line, above = lines[at].strip(), lines[at - 1]
         closing = _CLOSING.match(line)
         rest = line[closing.end() :] if closing else line
-        is_closing = bool(closing) and len(line.split()) <= 6 and (not rest or is_title(rest))
-        if _is_prose(line) and not is_closing:
+        words = _LETTERS.findall(rest.partition("|")[0].lower())
+        is_name = len(words) <= _LONGEST_NAME and all(
+            word in names or (len(word) == 1 and not _DIGIT.search(rest)) for word in words
+        )
+        if len(above) >= _FULL_LINE and not ends_sentence(above) and _says_something(above):
+            break  # This line ends a wrapped sentence.
+        if not rest and line[-1] in ".!" and line.lower().startswith(("thank", "see", "take")):
+            break  # This is a sentence.
+        is_signed = is_name or (len(words) <= 2 and is_title(rest) and not _says_something(rest))
+        is_formula = line[-1] == "," and len(words) <= 2 and not any(lines[at + 1 : start])
+        if _RULE.fullmatch(line) or is_formula or (is_signed if closing else is_name and words):
+            start = at
+        elif _says_something(line):
             break
-        if is_name and not is_apart and _is_prose(f"{lines[at - 1]}."):
-            break  # The name ends a wrapped sentence.
-        if is_closing or is_name or _RULE.fullmatch(line):
-            start, signed, is_unbroken = at, at, True
-        elif _is_detail(line) and is_unbroken and not (ends_sentence(line) and is_apart):
-            start = at if is_apart else start
-        elif ends_sentence(line) and is_apart:
-            break
-        else:
-            is_unbroken = False
-    # What a colon announces is a list, and no signature.
-    return signed if "".join(lines[:start]).endswith(":") else start
+    return start
 
 
-def _stands_apart(lines: Sequence[str], at: int) -> bool:
-    return not lines[at - 1] or ends_sentence(lines[at - 1])
-
-
-def _is_sender(line: str, names: set[str]) -> bool:
-    words = _LETTERS.findall(line.lower())
-    return 0 < len(words) <= _LONGEST_NAME and all(it in names or len(it) == 1 for it in words)
-
-
-def _is_detail(line: str) -> bool:
-    """Whether a line may be a post, an address or a number, and is no remark that holds one."""
-    if _CONTACT.search(line):
-        return sum(word.isalpha() and word.islower() for word in line.split()) < 3
-    return not _LETTERS.search(line) or (is_title(line) and line[-1] not in "!?")
-
-
-def _is_a_name(text: str) -> bool:
-    return is_title(text) and text[-1].isalpha() and len(text.split()) <= _LONGEST_NAME
-
-
-def _is_prose(line: str) -> bool:
-    return len(line.split()) >= _WORDS_OF_PROSE and ends_sentence(line) and not is_title(line)
+def _says_something(line: str) -> bool:
+    """Whether a line may be a remark, and is no name, post, address or number."""
+    words = [word for word in line.rstrip(".").split() if word.isalpha()]
+    small = sum(map(str.islower, words))
+    if _PERSONAL.search(line):
+        return True
+    is_post = line[0].isupper() and not ends_sentence(line) and re.search(r" of |[,|&]", line)
+    return small > 2 * bool(is_post or _CONTACT.search(line)) and 2 * small >= len(words)

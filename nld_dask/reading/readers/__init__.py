@@ -9,16 +9,17 @@ from importlib import import_module
 from typing import Any
 
 from nld_dask.base.errors import NldError
+from nld_dask.reading.cleaning import Kind
 from nld_dask.reading.formats import DOCUMENTS, TABLES, Reader
 from nld_dask.reading.opening import decode
 from nld_dask.reading.options import CorpusOptions
 from nld_dask.reading.records import CellTable, Content
 
 
-def read_content(data: bytes, kind: str) -> Content:
+def read_content(data: bytes, format: str, kind: Kind | None = None) -> Content:
     if not data or data.isspace():
         return Content("")
-    content: Content = _function(DOCUMENTS[kind])(data)
+    content: Content = _function(DOCUMENTS[format])(data, kind)
     return content
 
 
@@ -41,7 +42,11 @@ def as_cell(value: object) -> str:
     if isinstance(value, float):
         return "" if math.isnan(value) else str(value).removesuffix(".0")
     if isinstance(value, list):
-        return "\n".join(map(str, value))
+        # Telegram and others cut a text into runs where its style changes.
+        has_runs = any(isinstance(item, dict) for item in value)
+        return ("" if has_runs else "\n").join(map(as_cell, value))
+    if isinstance(value, dict) and "text" in value:
+        return as_cell(value["text"])
     if isinstance(value, bytes):
         return decode(value)
     return "" if value is None else str(value)

@@ -1,57 +1,50 @@
-"""Mail: one message, or an mbox file of many. The sender is the label and the writer."""
+"""Mail: one message, or a mailbox of many. The sender is the label and the writer."""
 
 import re
 
 from nld_dask.base.errors import NldError
-from nld_dask.reading.cleaning import Removed, clean
-from nld_dask.reading.cleaning.mail import (
-    ENVELOPE,
-    Message,
-    own_words,
-    parse_message,
-    with_standard_headers,
-)
+from nld_dask.reading.cleaning import Kind, Removed, clean_message
+from nld_dask.reading.cleaning.mail import ENVELOPE, saved_message
+from nld_dask.reading.messages import Message, parse_message
 from nld_dask.reading.opening import plain_text
 from nld_dask.reading.records import SENDER, Content, Part
 
-_ENVELOPE = re.compile(rf"^{ENVELOPE}(?=[\w-]+:)".encode(), re.MULTILINE)
+# `mailbox` needs a file on disk, and also cuts at a sentence that opens with `From`.
+_ENVELOPE = re.compile(f"^{ENVELOPE}".encode(), re.MULTILINE)
 _ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
 _BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 
 
-def read_mail(data: bytes) -> Content:
-    # Each part of a message names its own encoding, unless an editor has saved the file again.
-    if data.startswith(_BYTE_ORDER_MARKS) or b"\n" not in data:
-        return read_saved_mail(plain_text(data))
-    return _content(data, is_utf8=False)
-
-
-def read_saved_mail(text: str) -> Content:
-    return _content(with_standard_headers(text).encode(), is_utf8=True)
-
-
-def _content(data: bytes, *, is_utf8: bool) -> Content:
-    data = re.sub(rb"\r+\n", b"\n", data) if b"\r" in data else data
+def read_mail(data: bytes, kind: Kind | None) -> Content:
+    # Each part of a message names its encoding, unless an editor has saved the file again.
+    is_resaved = data.startswith(_BYTE_ORDER_MARKS) or b"\n" not in data
+    data = plain_text(data).encode() if is_resaved else re.sub(rb"\r+\n", b"\n", data)
     envelopes = list(_ENVELOPE.finditer(data))
     if not envelopes or data[: envelopes[0].start()].strip():
-        message = parse_message(data, is_utf8=is_utf8)
+        message = parse_message(data, is_utf8=is_resaved)
         if not message.headers:
-            raise NldError("not a message, as it has no headers; if it is text, name it .txt")
-        return _own_content(message)
+            raise NldError("not a message, as it has no headers")
+        return _content(message, kind)
     parts, line, counted = [], 1, 0
     stops = [*(envelope.start() for envelope in envelopes[1:]), len(data)]
     for number, (envelope, stop) in enumerate(zip(envelopes, stops, strict=True), 1):
         line, counted = line + data.count(b"\n", counted, envelope.start()), envelope.start()
-        message = parse_message(
-            _ESCAPED_FROM.sub(rb"\1", data[envelope.end() : stop]), is_utf8=is_utf8
+        raw = _ESCAPED_FROM.sub(rb"\1", data[envelope.end() : stop])
+        parts.append(
+            Part(str(number), line, _content(parse_message(raw, is_utf8=is_resaved), kind))
         )
-        parts.append(Part(str(number), line, _own_content(message)))
     return parts[0].content if len(parts) == 1 else Content("", parts=parts)
 
 
-def _own_content(message: Message) -> Content:
+def read_saved_mail(text: str) -> Content:
+    return _content(saved_message(text), "mail")
+
+
+def _content(message: Message, kind: Kind | None) -> Content:
     removed = Removed()
-    text = clean(own_words(message, removed), removed)
-    sender = message.address or message.name
-    fields = {"label": sender, "group": SENDER + sender} if sender else {}
-    return Content(text, fields, removed=removed.totals())
+    text = clean_message(message, removed, kind)
+    return Content(text, sent_by(message.address or message.name), removed=removed.totals())
+
+
+def sent_by(sender: str) -> dict[str, str]:
+    return {"label": sender, "group": SENDER + sender} if sender else {}

@@ -6,21 +6,21 @@ from typing import Any
 from lxml import etree
 
 from nld_dask.base.errors import NldError
-from nld_dask.reading.cleaning import Removed, clean_paragraphs
+from nld_dask.reading.cleaning import Kind, Removed, clean_paragraphs
 from nld_dask.reading.readers.elements import name_of, paragraphs_of, parse_xml
-from nld_dask.reading.readers.tei import read_tei
+from nld_dask.reading.readers.tei import read_tei, read_tei_corpus
 from nld_dask.reading.records import KEPT, Content
 
 
-def read_xml(data: bytes) -> Content:
+def read_xml(data: bytes, kind: Kind | None) -> Content:
     root = parse_xml(data)
     if name_of(root) == "learner":
         return _fce(root)
     if name_of(root) in ("TEI", "TEI.2"):
-        return read_tei(root)
-    raise NldError(
-        f"XML that is neither one TEI text nor an FCE script: its root is <{name_of(root)}>"
-    )
+        return read_tei(root, kind)
+    if name_of(root) in ("teiCorpus", "teiCorpus.2"):
+        return read_tei_corpus(root, kind)
+    raise NldError(f"XML that is neither TEI nor an FCE script: its root is <{name_of(root)}>")
 
 
 def _fce(root: Any) -> Content:

@@ -14,6 +14,8 @@ _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
 
 def chosen_speeches(whole: Content, data: bytes, name: str, options: CorpusOptions) -> Content:
     """`whole` is what the file gave, and so shows it to be well formed."""
+    if whole.parts:
+        raise NldError("a teiCorpus; to choose speeches, give each play a file")
     wanted = {plays.SPEAKER: options.speakers, plays.ACT: options.acts, plays.SCENE: options.scenes}
     chosen = plays.chosen_parts(decode(data), wanted, options.divide)
     if chosen is None:

@@ -6,14 +6,16 @@ from typing import Any
 from lxml import etree
 
 from nld_dask.base.dictionary import english_words
-from nld_dask.reading.cleaning import Removed, clean_paragraphs
+from nld_dask.reading.cleaning import Kind, Removed, clean_paragraphs
 from nld_dask.reading.readers.elements import JOIN, name_of, paragraphs_of, tags, text_in
-from nld_dask.reading.records import Content
+from nld_dask.reading.readers.hands import keep_writers_text, other_hands
+from nld_dask.reading.records import Content, Part
 
-_PARAGRAPHS = "p ab lg sp u item div salute signed cell"
+_PARAGRAPHS = "p ab lg sp u item div salute signed cell opener closer addrLine"
 _OMITTED = {
     "edition": "front back figure epigraph byline docAuthor trailer argument gap desc figDesc "
-    "facsimile standOff dateline listBibl index metamark formula spanGrp interpGrp",
+    "facsimile standOff dateline listBibl index metamark formula spanGrp interpGrp witDetail "
+    "wit am stamp",
     "stage": "stage speaker castList set",
     "headings": "head",
     "notes": "note",
@@ -21,38 +23,58 @@ _OMITTED = {
     "hidden": "del",
 }
 """The elements that each kind of clean-up removes."""
-_EDITORIAL = "corr reg expan rdg"
-_EDITORS_DIVISIONS = {"notes", "footnotes", "endnotes", "contents", "toc", "index", "titlepage"}
+_EDITORIAL = "corr reg expan rdg rdgGrp"
+_EDITORS_DIVISIONS = {
+    "notes",
+    "footnotes",
+    "endnotes",
+    "contents",
+    "toc",
+    "index",
+    "titlepage",
+    "envelope",
+    "postmark",
+    "docket",
+}
 _WITHIN_A_WORD = re.compile("hyphen|shy|inword|worddiv", re.IGNORECASE)
 _NOTE_MARKER = re.compile(r"\W*(?:\d{1,3}|[a-z])?\W*")
 _SPEECH_MARK = re.compile("[\"'“”‘’„«»—–]")
 _EMPTY_BRACKETS = re.compile(r"\(\s*\)|\[\s*\]")
 _JOINED = re.compile(rf"(?<!\s)\s*+{JOIN}[\s{JOIN}]*")
 _CONTINUED_WORD = "\ufdd3"
-_BREAK_IN_A_WORD = re.compile(rf"(?<!\s)([-‐¬\u00ad]?)\s*+{_CONTINUED_WORD}[\s{_CONTINUED_WORD}]*")
+# Some writers put the hyphen on both lines.
+_BREAK_IN_A_WORD = re.compile(
+    rf"(?<!\s)([-‐¬=\u00ad]?)\s*+{_CONTINUED_WORD}[\s{_CONTINUED_WORD}]*(?:[-=](?=\w))?"
+)
 
 
-def read_tei(root: Any) -> Content:
-    fields = {"label": _author(root)}
-    etree.strip_elements(root, "{*}teiHeader", with_tail=False)
-    return content_of(root)._replace(fields=fields)
+def read_tei_corpus(root: Any, kind: Kind | None) -> Content:
+    """A text for each `TEI` element. One with no author has that of the nearest corpus."""
+    parts = []
+    for number, text in enumerate(list(root.iter(*tags("TEI TEI.2"))), 1):
+        author = next(filter(None, map(_author, [text, *text.iterancestors()])), "")
+        content = read_tei(text, kind)._replace(fields={"label": author})
+        parts.append(Part(str(number), text.sourceline, content))
+    return Content("", parts=parts)
 
 
-def content_of(top: Any) -> Content:
-    """The author's words in an element, which loses the editor's in the process."""
-    removed = Removed()
-    for choice in list(top.iter(*tags("choice app subst"))):
+def read_tei(top: Any, kind: Kind | None) -> Content:
+    """The author's words in a `TEI` element, which loses the editor's in the process."""
+    fields, removed, hands = {"label": _author(top)}, Removed(), other_hands(top)
+    etree.strip_elements(top, "{*}teiHeader", with_tail=False)
+    keep_writers_text(top, *hands, removed)
+    for choice in list(top.iter(*tags("choice app rdgGrp subst"))):
         _choose(choice)
-    for element in list(top.iter(*tags("div div1 div2 label"))):
+    for element in list(top.iter(*tags("div div1 div2 ab label"))):
         if _is_the_editors(element):
             removed.count("edition", text_in(element))
             element.clear(keep_tail=True)
-    for element in top.iter(*tags("stage speaker")):
+    for element in top.iter(*tags("stage speaker space")):
         element.tail = " " + (element.tail or "")
-    for kind, names in _OMITTED.items():
+    for rule, names in _OMITTED.items():
         for element in list(top.iter(*tags(names))):
             if next(element.iterancestors(*tags(names)), None) is None:
-                removed.count(kind, text_in(element))
+                removed.count(rule, text_in(element))
         etree.strip_elements(top, *tags(names), with_tail=False)
     for element in list(top.iter(*tags("ref hi"))):
         if _is_note_marker(element):
@@ -69,17 +91,23 @@ def content_of(top: Any) -> Content:
     paragraphs = [_whole_words(text) for text in paragraphs_of(top, _PARAGRAPHS)]
     if is_tokenised:
         paragraphs = [_as_printed(text) for text in paragraphs]
-    return Content(clean_paragraphs(paragraphs, removed), removed=removed.totals())
+    return Content(
+        clean_paragraphs(paragraphs, removed, kind or "book"), fields, removed=removed.totals()
+    )
 
 
 def _choose(choice: Any) -> None:
     """Keep one of some alternatives: the author's or the edition's own, or else the first."""
-    options = [it for it in choice if name_of(it) not in ("note", "wit", "del")]
+    options = [
+        option for option in choice if name_of(option) not in ("note", "wit", "witDetail", "del")
+    ]
     if not (choice.text or "").strip():  # This white space only lays out the file.
         choice.text = None
     for option in choice:
         option.tail = option.tail if (option.tail or "").strip() else None
-    options.sort(key=lambda it: name_of(it) in _EDITORIAL.split())
+    options.sort(
+        key=lambda option: name_of(option) in _EDITORIAL.split() and option.find("{*}lem") is None
+    )
     for other in options[1:] if name_of(choice) != "subst" else ():
         other.clear(keep_tail=True)
 
@@ -94,6 +122,8 @@ def _is_within_a_word(milestone: Any) -> bool:
     """Older files say so in `rend` or `type`. A page that ends between two words has a space."""
     if milestone.get("break"):
         return bool(milestone.get("break") == "no")
+    if name_of(milestone.getparent()) == "w":
+        return True
     if _WITHIN_A_WORD.search(milestone.get("rend", "") + milestone.get("type", "")):
         return True
     previous = milestone.getprevious()
@@ -127,21 +157,33 @@ def _is_note_marker(element: Any) -> bool:
 def _whole_words(text: str) -> str:
     """`break="no"` leaves open whether a hyphen belongs to its word, which clean-up decides."""
     if _CONTINUED_WORD in text:
-        text = _BREAK_IN_A_WORD.sub(lambda match: match[1] and f"{match[1]}\n", text)
+        text = _BREAK_IN_A_WORD.sub(
+            lambda match: match[1] and f"{match[1].replace('=', '-')}\n", text
+        )
     return _EMPTY_BRACKETS.sub("", text).replace(_CONTINUED_WORD, "")
 
 
 def _space_tokens(top: Any) -> bool:
-    """Put a space around each token, or a sign of none where it says so. True if there are any."""
+    """Put a space around each token, or a sign of none where it says so. True if tokenised.
+
+    Other editions put `w` only around a word that is broken or damaged, and keep their spaces.
+    """
     tokens = [
-        it for it in top.iter(*tags("w pc")) if not it.getparent().tag.endswith(("}w", "}pc"))
+        token for token in top.iter(*tags("w pc")) if name_of(token.getparent()) not in ("w", "pc")
     ]
+    spelt = sum(len("".join(text_in(token).split())) for token in tokens)
+    if not tokens or 2 * spelt < len("".join(text_in(top).split())):
+        for word in top.iter("{*}w"):
+            for inner in word.iter():
+                inner.text = inner.text and inner.text.strip(" \t\r\n")
+                inner.tail = inner.tail if inner is word else inner.tail and inner.tail.strip()
+        return False
     for token in tokens:
         is_hyphen = token.text in ("-", "‐")
         join = token.get("join", "both" if is_hyphen else "no")
         before, after = (JOIN if join in (side, "both") else " " for side in ("left", "right"))
         token.text, token.tail = before + (token.text or ""), after + (token.tail or "")
-    return bool(tokens)
+    return True
 
 
 _BEFORE_CLOSING = re.compile(

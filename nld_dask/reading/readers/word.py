@@ -5,7 +5,7 @@ from typing import Any
 from lxml import etree
 
 from nld_dask.base.errors import NldError
-from nld_dask.reading.cleaning import Removed, clean
+from nld_dask.reading.cleaning import Kind, Removed, clean
 from nld_dask.reading.formats import MAX_DOCUMENT_BYTES
 from nld_dask.reading.opening import ZIP_ERRORS, open_package
 from nld_dask.reading.readers.elements import name_of, parse_xml
@@ -35,7 +35,7 @@ _STYLES = "word/styles.xml"
 _LONGEST_CHAIN = 32
 
 
-def read_word(data: bytes) -> Content:
+def read_word(data: bytes, kind: Kind | None) -> Content:
     package = open_package(data, MAX_DOCUMENT_BYTES)
     parts = [name for name in package.namelist() if name.startswith("word/document")]
     if not parts:
@@ -49,7 +49,7 @@ def read_word(data: bytes) -> Content:
     hiding = _hiding_styles(parse_xml(styles)) if b"vanish" in styles else set()
     notices = [message for tags, message in _NOTICES if next(root.iter(*tags), None) is not None]
     # Text pasted into a word processor keeps its hard wraps, so a paragraph counts as a line.
-    text = clean(_printed(root, hiding, removed), removed)
+    text = clean(_printed(root, hiding, removed), removed, kind)
     return Content(text, notices=notices, removed=removed.totals())
 
 

@@ -1,9 +1,16 @@
-"""Project Gutenberg's files: the author's prose, without what the edition adds."""
+"""Books: the author's prose, without headings, notes or what Project Gutenberg adds."""
 
 import re
 
-from nld_dask.reading.cleaning.lines import ends_sentence, single_spaced, unwrapped
-from nld_dask.reading.cleaning.pages import PAGE_BREAK, lines_of, without_furniture
+from nld_dask.reading.cleaning.lines import (
+    ends_sentence,
+    is_title,
+    lines_of,
+    single_spaced,
+    unwrapped,
+)
+from nld_dask.reading.cleaning.marks import RAISED
+from nld_dask.reading.cleaning.pages import without_furniture
 from nld_dask.reading.cleaning.tally import Removed
 
 _PROJECT = r"\s+OF\s+(?:TH(?:E|IS)\s+)?(?:COPYRIGHTED\s+)?PROJECT\s+GUTENBERG"
@@ -20,9 +27,7 @@ _BOOK_END = re.compile(
     re.IGNORECASE,
 )
 # Footnotes, their marks, glosses and captions. Editions differ widely in how many they have.
-_BRACKETED = re.compile(r"\[[^\[\]]*\]")
-_LONGEST_NOTE = 20_000
-_NOTE_MARK = re.compile(r"[({]\d{1,3}[)}]")
+_BRACKETED = re.compile(r"\[[^\[\]]{0,20000}+\]|[({]\d{1,3}[)}]")
 _SPACE_BEFORE_STOP = re.compile(r" (?=[,.;:!?](?!\S))(?<=\w )")
 _LINES_A_PARAGRAPH = 50
 """With more than this on average, a book does not mark paragraphs by blank lines."""
@@ -44,7 +49,7 @@ _LONG_WORD = re.compile(r"[^\W\d_]{4,}")
 _OPENING_WORDS, _OPENING_SENTENCE_WORDS = 25, 15
 
 
-def body_of(text: str, removed: Removed) -> str | None:
+def gutenberg_body(text: str, removed: Removed) -> str | None:
     """What lies between the marker lines; None if this is no Gutenberg file."""
     if "GUTENBERG" not in text and "utenberg" not in text:
         return None
@@ -60,21 +65,12 @@ def body_of(text: str, removed: Removed) -> str | None:
     return text[first:stop]
 
 
-def prose(body: str, removed: Removed) -> list[str]:
+def gutenberg_prose(body: str, removed: Removed) -> list[str]:
     """The author's paragraphs, each still in its lines."""
-
-    def without_note(note: re.Match[str]) -> str:
-        if len(note[0]) > _LONGEST_NOTE:
-            return note[0]
-        removed.count("notes", note[0])
-        return ""
-
     for _ in range(2):  # A note may hold a gloss.
-        body = _BRACKETED.sub(without_note, body)
-    body = _SPACE_BEFORE_STOP.sub("", removed.cut("notes", _NOTE_MARK, body).replace("_", ""))
-    lines = single_spaced(lines_of(body))
-    if PAGE_BREAK in body:
-        lines = without_furniture(lines, removed)
+        body = removed.cut("notes", _BRACKETED, body)
+    lines = single_spaced(lines_of(_SPACE_BEFORE_STOP.sub("", body.replace("_", ""))))
+    lines = without_furniture(lines, removed, is_book=False)
     texts = [text.strip("\n") for text in "\n".join(lines).split("\n\n") if text.strip()]
     if len(lines) > _LINES_A_PARAGRAPH * len(texts) or len(texts) == 1:
         texts = unwrapped(lines)
@@ -125,8 +121,51 @@ def _is_heading(lines: list[str], text: str) -> bool:
     if len(lines) > 2 and _FINAL_PUNCTUATION.search(text[-5:]):
         return False
     words = _LONG_WORD.findall(text)
-    is_title = 3 * sum(word[0].isupper() for word in words) > 2 * len(words)
+    is_capitalised = 3 * sum(word[0].isupper() for word in words) > 2 * len(words)
     is_by_line = text.lower().startswith(("by ", "--", "—"))
     return (
-        is_title and (is_by_line or not _FINAL_PUNCTUATION.search(text[-5:]))
+        is_capitalised and (is_by_line or not _FINAL_PUNCTUATION.search(text[-5:]))
     ) or text.lower() == "by"
+
+
+_NOTE = re.compile(
+    rf"^(?:(?i:(?:foot|end)?notes):?\n+)? ?(?:\[\d{{1,3}}\]|[{RAISED}]+) ?[A-Z].*(?:\n.+)*",
+    re.MULTILINE,
+)
+_NOTE_MARKER = re.compile(
+    r" ?\[(?:\d{1,3}(?: ?[-–,] ?\d{1,3})*|[*†‡]+|(?i:note|pg|page) \d+|Footnote\b[^\[\]]*)\]"
+    r"| ?\{\d{1,3}\}|\[(?<=[\w.,;:!?\"”’]\[)(?:[a-z]|[ivx]+)\](?!\w)"
+    r"|\d(?<=[a-z]{4}\.\d)\d{0,2}(?= [A-Z]|\n|\Z)"  # A raised number that was copied as plain text.
+)
+_ROMAN = r"(?=[IVXLC])C{0,3}(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})"
+_NUMBER_WORD = (
+    "(?i:(?:twent|thirt|fort|fift|sixt|sevent|eight|ninet)(?:y|ieth)|one|two|three|four|five|six"
+    "|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen(?:th)?|first"
+    "|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf)th|last)"
+)
+_DIVISION = "(?:C(?i:hapter|hap\\.|anto)|B(?i:ook)|P(?i:art)|V(?i:olume|ol\\.)|S(?i:tave)|LETTER)"
+_HEADING = re.compile(
+    rf"\s*(?:{_DIVISION}\s+(?:\d{{1,3}}|(?i:{_ROMAN})|(?i:the\s+)?{_NUMBER_WORD}"
+    rf"(?:[- ]{_NUMBER_WORD})?)\b|{_ROMAN}(?=\.?\s*\Z)|(?:PRO|EPI)LOGUE\b)"
+    r"[-.:—–\s]*(?P<title>.{0,150})"
+)
+
+
+def without_notes(text: str, removed: Removed) -> str:
+    """The text without the paragraphs that open with a note's marker."""
+    return removed.cut("notes", _NOTE, text)
+
+
+def without_apparatus(text: str, removed: Removed) -> list[str]:
+    """The paragraphs without notes' markers, chapters' numbers and the titles under those."""
+    kept, awaits_title = [], False
+    for paragraph in filter(None, removed.cut("notes", _NOTE_MARKER, text).split("\n")):
+        heading = _HEADING.fullmatch(paragraph)
+        title = heading["title"] if heading else paragraph.strip()
+        is_name = is_title(title) and (bool(heading) or title.isupper() or title[-1].isalnum())
+        if (heading and not title) or (is_name and (heading or awaits_title)):
+            removed.count("headings", paragraph)
+        else:
+            kept.append(paragraph)
+        awaits_title = bool(heading and not title)
+    return kept

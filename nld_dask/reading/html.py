@@ -1,0 +1,56 @@
+"""The text that a browser would show of some HTML."""
+
+import re
+from typing import Any
+
+from lxml import etree
+
+from nld_dask.reading.typography import visible
+
+_BLOCKS = "p div li dt dd tr h1 h2 h3 h4 h5 h6 hr blockquote pre section article figcaption"
+_SPACE = re.compile(r"\s+")
+# An iPhone may put the whole text in a block that is named after the signature.
+_SIGNATURE_BLOCK = re.compile("(?<!applemail)signature(?!.?prefix)")
+
+
+def parse_html(markup: str) -> Any:
+    """The tree without what is never shown, with line ends only where a browser has them."""
+    markup = visible(markup).replace("\f", " ").replace("\v", " ")
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
+    root = etree.HTML(markup.encode(), parser)
+    if root is None:
+        return etree.Element("html")
+    etree.strip_elements(root, "head", "style", "script", "template", "rt", with_tail=False)
+    preformatted = {inner for block in root.iter("pre") for inner in block.iter()}
+    for element in list(root.iter()):
+        if "display:none" in _style(element) or element.get("hidden") is not None:
+            element.clear(keep_tail=True)
+        text, tail = element.text or "", element.tail or ""
+        text = text if element in preformatted else _SPACE.sub(" ", text)
+        tail = tail if element.getparent() in preformatted else _SPACE.sub(" ", tail)
+        edge = "\n" if element.tag in _BLOCKS.split() else " " * (element.tag in ("td", "th"))
+        element.text, element.tail = edge + text, ("\n" if element.tag == "br" else edge) + tail
+    return root
+
+
+def shown_text(root: Any) -> str:
+    return re.sub(r"\n +", "\n", "".join(root.itertext()))
+
+
+def mail_as_plain(markup: str) -> str:
+    """The text as a mail program would write it, with `>` before each quotation."""
+    root = parse_html(markup)
+    for element in list(root.iter()):
+        names = f"{element.get('class')} {element.get('id')}".lower()
+        # Gmail indents the sender's text with a quotation that has no border.
+        is_quoted = element.tag == "blockquote" and "40px;border:none" not in _style(element)
+        if is_quoted or "yahoo_quoted" in names:
+            element.text = f"\n> {' '.join(shown_text(element).split())}"
+            del element[:]
+        elif _SIGNATURE_BLOCK.search(names) and shown_text(element).strip():
+            element.text = f"\n-- \n{element.text}"
+    return shown_text(root)
+
+
+def _style(element: Any) -> str:
+    return str(element.get("style", "")).replace(" ", "").lower()
