@@ -16,6 +16,7 @@ COMMANDS = {
     "search": ("search.command:search", "Find the sentences that have a construction."),
     "style": ("style.command:style", "Measure sentence types and tree shapes."),
     "complexity": ("style.complexity:complexity", "Measure each text's syntactic complexity."),
+    "errors": ("errors.command:error_rates", "Count each label's corrected errors, by kind."),
     "parse": ("export.parse:parse_corpus", "Parse texts into constituency or dependency trees."),
     "features": ("export.features:feature_table", "Write a table of feature counts."),
     "fragments": ("export.fragments:fragments", "Extract a grammar of tree fragments."),

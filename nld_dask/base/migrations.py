@@ -27,10 +27,14 @@ def current_run(record: Manifest) -> Manifest:
 
 
 def current_profiles(profiles: pa.Table) -> pa.Table:
-    """The profiles of a stored run's texts. Those of version 2 kept no further columns."""
-    if "further" in profiles.column_names:
-        return profiles
-    return profiles.append_column("further", pa.array([[]] * len(profiles), pa.list_(pa.null())))
+    """The profiles of a stored run's texts. Version 2 kept no further columns or corrections."""
+    lacking = {
+        "further": pa.array([[]] * len(profiles), pa.list_(pa.null())),
+        "correction": pa.nulls(len(profiles), pa.large_string()),
+    }
+    for name in sorted(lacking.keys() - set(profiles.column_names)):
+        profiles = profiles.append_column(name, lacking[name])
+    return profiles
 
 
 def _model_2(model: Manifest) -> Manifest:

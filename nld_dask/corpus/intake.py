@@ -39,7 +39,8 @@ class Corpus:
 
     @cached_property
     def traits(self) -> CorpusTraits:
-        return CorpusTraits(self.tools.trees_of(self.texts), self.tools.is_english)
+        is_corrected = not self.texts["correction"].null_count
+        return CorpusTraits(self.tools.trees_of(self.texts), self.tools.is_english, is_corrected)
 
     def with_texts(self, texts: pa.Table) -> "Corpus":
         """The corpus with only some of its rows, or with them in another order."""

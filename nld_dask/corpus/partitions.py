@@ -18,7 +18,7 @@ from nld_dask.base.notes import Note
 from nld_dask.base.planning import batches
 from nld_dask.base.scripts import count_words
 from nld_dask.corpus.findings import not_english, of_unused_sentences
-from nld_dask.corpus.parsing import TextRow, likely_words, parse, sentences_at
+from nld_dask.corpus.parsing import TextRow, likely_words, parse, rows_at, sentences_at, text_rows
 from nld_dask.engine.graph import Located
 from nld_dask.engine.progress import log, log_notes
 from nld_dask.engine.runner import Runner
@@ -27,6 +27,7 @@ from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.passages import windows
 from nld_dask.features.recipe import UNKNOWN_PARSER, Pieces
 from nld_dask.parser import parser_identity, parsing_stamp
+from nld_dask.syntax.measures.edits import corrected_sentences
 from nld_dask.syntax.trees import from_brackets
 
 _WORDS_A_PARTITION, _WORDS_A_SECOND = 250_000, 1e6
@@ -37,7 +38,8 @@ class Partition(NamedTuple):
     """Whole texts. Their documents are the corpus's rows from `first` up to `stop`."""
 
     trees: Table
-    """A table with a row for each sentence: `document` (its id), `sentence`, `text`, `tree`."""
+    """A table with a row for each sentence: `document` (its id), `sentence`, `text`, `tree`;
+    and `corrected`, if any text of the corpus has a correction."""
     documents: Table
     """A table with a row for each document: `id`, `text_id`, `piece`, `sentences`, `words`."""
     first: int
@@ -109,8 +111,11 @@ def parse_corpus(
     ]
     sizes = [likely_words(row["words"], pieces.max_sentences) + 1 for row in rows]
     size = sum(sizes) / math.ceil(sum(sizes) / _WORDS_A_PARTITION)
-    made = []
+    corrections, read = texts["correction"].to_pylist(), text_rows(runner.graph, texts)
+    made, is_any_corrected = [], any(corrections)
     for batch in batches(range(len(rows)), sizes, size):
+        stamps = files.digest([corrections[at] for at in batch])
+        corrected = [Located(stamps, [read[at] for at in batch])] * is_any_corrected
         contents = files.digest([(rows[at]["digest"], makers[at]) for at in batch])
         made.append(
             runner.graph.tables(
@@ -119,6 +124,7 @@ def parse_corpus(
                 [rows[at]["id"] for at in batch],
                 Located(contents, [places[at] for at in batch]),
                 pieces,
+                *corrected,
                 folders=("trees", "documents"),
                 seconds=size / _WORDS_A_SECOND,
             )
@@ -169,13 +175,14 @@ def _say_compiling() -> None:
 def load_documents(trees: Table, about: Table, function_words: Sequence[str]) -> ParsedDocuments:
     """A partition, from its two tables."""
     starts = offsets_of(about.read(["sentences"])[0].to_numpy())
-    return as_documents(trees.read(["text", "tree"]), starts, function_words)
+    return as_documents(trees.read(["text", "tree", "corrected"]), starts, function_words)
 
 
 def as_documents(table: pa.Table, starts: Ints, function_words: Iterable[str]) -> ParsedDocuments:
     """Some rows of a table of trees as documents, given the row at which each starts."""
     forest, texts = from_brackets(table["tree"]), table["text"].to_pylist()
-    return ParsedDocuments(forest, starts, texts, frozenset(function_words))
+    corrected = table["corrected"].to_pylist() if "corrected" in table.column_names else ()
+    return ParsedDocuments(forest, starts, texts, frozenset(function_words), corrected)
 
 
 def _notes(documents: pa.Table, pieces: Pieces, mention_cuts: bool) -> list[Note]:
@@ -189,7 +196,10 @@ def _notes(documents: pa.Table, pieces: Pieces, mention_cuts: bool) -> list[Note
 
 
 def _cut(
-    ids: Sequence[str], places: Located[list[list[TextRow]]], pieces: Pieces
+    ids: Sequence[str],
+    places: Located[list[list[TextRow]]],
+    pieces: Pieces,
+    corrected: Located[list[TextRow]] | None = None,
 ) -> tuple[pa.Table, pa.Table]:
     documents, sentences = [], []
     for text_id, (parsed, total) in zip(ids, sentences_at(places.place), strict=True):
@@ -212,4 +222,19 @@ def _cut(
     table = pa.Table.from_pylist(documents)
     document = table["id"].take(np.repeat(np.arange(len(table)), table["sentences"].to_numpy()))
     columns = [document, *pa.concat_arrays(sentences).flatten()]
-    return pa.table(columns, ["document", "sentence", "text", "tree"]), table
+    trees = pa.table(columns, ["document", "sentence", "text", "tree"])
+    if corrected is not None:
+        trees = trees.append_column("corrected", _by_sentence(corrected.place, sentences))
+    return trees, table
+
+
+def _by_sentence(texts: Sequence[TextRow], sentences: Sequence[pa.StructArray]) -> pa.Array:
+    """The correction of each sentence of some texts; null where a text has none."""
+    cells: list[str | None] = []
+    for row, parsed in zip(rows_at(texts, ["text", "corrected"]), sentences, strict=True):
+        written, whole = parsed.field("text").to_pylist(), row.to_pylist()[0]
+        if whole["corrected"]:
+            cells += corrected_sentences(written, whole["text"], whole["corrected"])
+        else:
+            cells += [None] * len(written)
+    return pa.array(cells, pa.large_string())

@@ -34,6 +34,7 @@ PROFILE_SCHEMA = pa.schema(
         ("clues", pa.large_list(pa.large_string())),
         ("further", FURTHER),
         ("removed", REMOVED),
+        ("correction", pa.large_string()),  # The digest of the corrected text, if it has one.
         (
             "stored_parts",
             pa.list_(pa.struct({"table": pa.string(), "row": pa.int64(), "trees": pa.int64()})),
@@ -94,6 +95,7 @@ def _row(document: Document) -> tuple[object, ...]:
         document.clues,
         document.further,
         document.removed,
+        document.corrected and _digest(document.corrected.encode()),
         [part[:3] for part in document.stored_parts],
     )
 

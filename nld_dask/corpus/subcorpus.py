@@ -41,9 +41,9 @@ def subcorpus_of(
         own = rows[(rows >= partition.first) & (rows < partition.stop)]
         if len(own):
             sentences = positions_in(offsets[own] - offsets[partition.first], lengths[own])
-            trees = partition.trees.read(["sentence", "text", "tree"])
+            trees = partition.trees.read(["sentence", "text", "tree", "corrected"])
             parts.append(trees.take(sentences))
-    table = pa.concat_tables(parts)
+    table = pa.concat_tables(parts, promote_options="default")
     documents = as_documents(table, offsets_of(lengths[rows]), function_words)
     is_whole = len(table) == np.diff(offsets)[stratum >= 0].sum()
     return Subcorpus(documents, about.take(rows), table["sentence"].to_numpy(), bool(is_whole))

@@ -27,6 +27,8 @@ class ParsedDocuments:
     """Each sentence as written, with the white space that follows it."""
     function_words: frozenset[str]
     """The lower-cased words that masking keeps or, for dependency trees, their tags."""
+    corrected: Sequence[str | None] = ()
+    """Each sentence as it was corrected, or None. It is empty if no sentence was."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "forest", with_plain_tags(self.forest))
@@ -39,7 +41,8 @@ class ParsedDocuments:
         sentences, starts = rows_of_runs(self.starts, rows)
         texts = [self.texts[sentence] for sentence in sentences.tolist()]
         forest = self.forest.take(sentences)
-        return replace(self, forest=forest, starts=starts, texts=texts)
+        corrected = [self.corrected[at] for at in sentences.tolist()] if self.corrected else ()
+        return replace(self, forest=forest, starts=starts, texts=texts, corrected=corrected)
 
     def halves(self, half: int) -> Self:
         """The first (0) or second (1) half of each document. One of a single sentence has none."""

@@ -16,6 +16,7 @@ from nld_dask.base.settings import Settings, unknown
 from nld_dask.features.complexity import ComplexityIndices
 from nld_dask.features.constructions import Constructions
 from nld_dask.features.dependencies import DEPENDENCY_FAMILIES
+from nld_dask.features.errors import LearnerErrors
 from nld_dask.features.family import Family
 from nld_dask.features.feng import FENG_FAMILIES
 from nld_dask.features.fragments import BayesianGrammar, CfgRules, DoubleDopGrammar
@@ -34,6 +35,7 @@ FAMILIES: dict[str, Family] = {
     "punctuation": PunctuationNgrams(),
     "spelling": SpellingSlips(),
     "constructions": Constructions(),
+    "errors": LearnerErrors(),
 }
 _IN_RECIPES = FAMILIES | {COMMON_WORD_SPELLING: CommonWordSlips()}
 

@@ -28,6 +28,7 @@ USUAL_NAMES = {
     "writername author authorname book bookid novel work",
     "topic": "topic topicid prompt promptid questionid question task taskid title",
     "level": "level proficiency proficiencylevel scorelevel cefr cefrlevel levelid",
+    "corrected": "corrected correctedtext correctedessay correctedversion",
     "sentence": "sentence",
     "parser": "parser",
 }

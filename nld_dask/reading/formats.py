@@ -25,6 +25,7 @@ DOCUMENTS = {
     "markdown": Reader("text", "md markdown", "read_markdown"),
     "mail": Reader("mail", "eml mbox mbx", "read_mail"),
     "trees": Reader("text", "mrg ptb tree trees penn psd parse parsed brackets", "read_treebank"),
+    "m2": Reader("corrections", "m2", "read_m2"),
     "conllu": Reader("conllu", "conllu conll conllx conllup"),
     "docx": Reader("word", "docx", "read_word"),
     "xml": Reader("markup", "xml tei", "read_xml"),
@@ -112,7 +113,7 @@ def _split(name: str) -> tuple[str, str]:
 def size_limit(kind: str) -> int:
     return (
         MAX_TABLE_BYTES
-        if kind in TABLES or kind in ("trees", "conllu", "mail")
+        if kind in TABLES or kind in ("trees", "conllu", "mail", "m2")
         else MAX_DOCUMENT_BYTES
     )
 

@@ -92,6 +92,12 @@ class CorpusOptions(Settings):
     id_column: Annotated[str | None, _column("ids, or of a metadata table's file names")] = None
     text_column: Annotated[str | None, _column("the texts")] = None
     tree_column: Annotated[str | None, _column("bracketed trees")] = None
+    corrected_column: Annotated[str | None, _column("the texts as they were corrected")] = None
+    corrected: Annotated[
+        str | None,
+        Input(),
+        reading_option("A folder of corrected texts, named as the corpus's files are.", "FOLDER"),
+    ] = None
     label_column: Annotated[
         str | None, _column("what is to be told apart, such as the native language or the author")
     ] = None

@@ -95,6 +95,10 @@ def read_sources(sources: Sequence[Source], options: CorpusOptions) -> Reading:
         content = read_content(data, kind, source.kind)
         if options.chooses_speeches:
             return _as_document(source, chosen_speeches(content, data, source.id, options))
+        if file := source.corrected:
+            with Opener() as opener:
+                corrected = read_content(opener.read(file), file.format.kind, source.kind).text
+            content = content._replace(corrected=corrected or None)
         has_characters = kind in ("text", "markdown", "xml") and content.trees is None
         return _as_document(source, content._replace(given=data if has_characters else None))
 
@@ -246,6 +250,7 @@ def _as_document(source: Source, content: Content) -> Reading:
             trees=part.trees,
             removed=part.removed,
             given=part.given,
+            corrected=part.corrected,
         )
         for name, line, part in content.parts or [Part("", 1, content)]
     ]

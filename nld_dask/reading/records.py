@@ -69,6 +69,8 @@ class Document(NamedTuple):
     """The words that each kind of clean-up took out."""
     given: bytes | None = None
     """Its file or cell before clean-up, where that has characters that offsets can count."""
+    corrected: str | None = None
+    """The text as a teacher or an annotator corrected it, cleaned like the text."""
     stored_parts: Sequence[TreebankPart] = ()
     """Where its trees lie, if tasks read them apart. `text` and `trees` are then empty."""
 
@@ -88,6 +90,7 @@ class Content(NamedTuple):
     given: bytes | None = None
     parts: Sequence["Part"] = ()
     """For a file of several documents, such as a mailbox, each of those."""
+    corrected: str | None = None
 
 
 class Part(NamedTuple):
@@ -163,6 +166,7 @@ DOCUMENT_SCHEMA = pa.schema(
         ("further", FURTHER),
         ("removed", REMOVED),
         ("given", pa.large_binary()),
+        ("corrected", pa.large_string()),
     ]
 )
 REJECTION_SCHEMA = pa.schema(

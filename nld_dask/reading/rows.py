@@ -298,7 +298,7 @@ def read_rows(stretch: pa.Table, base: Document) -> Reading:
     if "tree" in rows.cells:
         _add_parsed(reading, rows)
     else:
-        _add_raw(reading, rows, json.loads(stretch.schema.metadata[b"kind"]))
+        _add_raw(reading, rows, rows.kind)
     return reading
 
 
@@ -310,6 +310,10 @@ class _Rows:
         self._base, self._tidy = base, cache(tidy)
         self._clues = [name for name in self.cells if name.startswith("clue ")]
         self._kept = [name for name in self.cells if name.startswith(KEPT)]
+        self.kind: Kind | None = json.loads(stretch.schema.metadata[b"kind"])
+        self.rows_of: dict[int, list[int]] = defaultdict(list)
+        for row, document in enumerate(self.cells["document"]):
+            self.rows_of[document].append(row)
 
     def _field(self, role: str, row: int) -> str | None:
         """A column overrules the file's path, even where its cell is blank."""
@@ -344,8 +348,18 @@ class _Rows:
                 ),
                 removed=removed,
                 given=self.cells["text"][row].encode() if trees is None else None,
+                corrected=self._corrected(row, trees),
             )
         )
+
+    def _corrected(self, row: int, trees: list[ParsedSentence] | None) -> str | None:
+        if "corrected" not in self.cells:
+            return None
+        if trees is None:
+            return clean(self.cells["corrected"][row], None, self.kind) or None
+        rows = self.rows_of[self.cells["document"][row]]
+        in_order = _in_order(rows, self.cells.get("sentence"))
+        return "\n".join(self.cells["corrected"][at] for _, at in in_order).strip() or None
 
     def notice(self, row: int, message: str) -> Notice:
         return Notice(f"{self._base.source}:{self.cells['line'][row]}", message)
@@ -372,10 +386,7 @@ def _add_raw(reading: Reading, rows: _Rows, kind: Kind | None) -> None:
 
 def _add_parsed(reading: Reading, rows: _Rows) -> None:
     trees, texts = read_trees([cell.strip() for cell in rows.cells["tree"]]), rows.cells.get("text")
-    rows_of = defaultdict(list)
-    for row, document in enumerate(rows.cells["document"]):
-        rows_of[document].append(row)
-    for members in rows_of.values():
+    for members in rows.rows_of.values():
         numbered = _in_order(members, rows.cells.get("sentence"))
         sentences: list[ParsedSentence] = []
         next_number = 0

@@ -27,6 +27,7 @@ from nld_dask.reading.listing import files_at, list_files
 from nld_dask.reading.metadata import Metadata, read_metadata
 from nld_dask.reading.opening import File
 from nld_dask.reading.options import CorpusOptions
+from nld_dask.reading.readers.corrections import corrected_files
 from nld_dask.reading.readers.spreadsheets import as_table, by_content
 from nld_dask.reading.records import Notice, Reading
 
@@ -54,6 +55,8 @@ class Source(NamedTuple):
     """The remarks from listing the corpus, all of which the first source carries."""
     described_by: Sequence[File] = ()
     """The corpus's metadata tables, which the first source carries too."""
+    corrected: File | None = None
+    """The file that holds its corrected text, if that is another."""
 
     @property
     def name(self) -> str:
@@ -95,6 +98,12 @@ def find_sources(url: str, options: CorpusOptions, outputs: Sequence[str] = ()) 
         )
         for file, name, fields in sorted(entries, key=lambda item: item.file.name)
     ]
+    if options.corrected is not None:
+        paired = corrected_files(options.corrected, [source.file for source in sources])
+        for at, source in enumerate(sources):
+            if file := paired.get(source.name):
+                stamp = f"{source.stamp}|{file.name}|{file.size}|{file.version}"
+                sources[at] = source._replace(corrected=file, stamp=stamp)
     sources[0] = sources[0]._replace(
         stamp=f"{sources[0].stamp}|{files.digest(remarks.rejections, remarks.notices)}",
         remarks=remarks,

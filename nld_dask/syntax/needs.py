@@ -14,6 +14,7 @@ _DESCRIPTIONS = {
     "penn": "trees with the Penn Treebank's labels",
     "dependencies": "dependency trees",
 }
+CORRECTIONS = "a correction of every text (see --corrected-column and --corrected)"
 
 
 class CorpusTraits(NamedTuple):
@@ -21,6 +22,8 @@ class CorpusTraits(NamedTuple):
 
     trees: TreeKind = "penn"
     english: bool = True
+    corrected: bool = True
+    """False once some text is known to lack its correction."""
 
     @property
     def description(self) -> str:
@@ -31,6 +34,7 @@ class CorpusTraits(NamedTuple):
 class Needs(NamedTuple):
     trees: Literal["none", "any", "penn", "dependencies"]
     english: bool = False
+    corrected: bool = False
 
     def unmet_by(self, traits: CorpusTraits) -> str | None:
         """What is lacking, in words that can follow "it needs"; None if nothing is.
@@ -42,6 +46,7 @@ class Needs(NamedTuple):
         lacking = ["English text"] * (self.english and not traits.english)
         if self.trees != "none" and not has_trees:
             lacking.append(_DESCRIPTIONS[self.trees])
+        lacking += [CORRECTIONS] * (self.corrected and not traits.corrected)
         return " and ".join(lacking) or None
 
 
@@ -56,4 +61,5 @@ DEPENDENCIES = Needs("dependencies")
 def require_of(traits: CorpusTraits, family: str, needs: Needs) -> None:
     """Refuse a family that was asked for and cannot apply."""
     if why := needs.unmet_by(traits):
-        raise NldError(f"the family {family!r} needs {why}, and the corpus is {traits.description}")
+        found = "" if why == CORRECTIONS else f", and the corpus is {traits.description}"
+        raise NldError(f"the family {family!r} needs {why}{found}")

@@ -33,6 +33,7 @@ from nld_dask.features.recipe import UNKNOWN_PARSER, Recipe
 from nld_dask.parser import parser_identity, plain
 from nld_dask.reading import Rejection
 from nld_dask.reading.records import EMPTY
+from nld_dask.syntax.needs import CORRECTIONS
 from nld_dask.syntax.trees import from_brackets
 
 NOT_ENGLISH = "not English"
@@ -40,6 +41,8 @@ _WORDS_A_SECOND = 100_000
 
 ModelSource = Located[str] | Table
 """A model as a task's argument: its folder, or the table in which a run's own task left it."""
+
+_UNCORRECTED = f"the model reads errors, so it needs {CORRECTIONS}"
 
 
 def find_model(url: str) -> Located[str]:
@@ -172,7 +175,10 @@ def _undecided(verdicts: pa.Table, ids: Sequence[str], reason: str) -> pa.Table:
 
 
 def _without_other_parsers(review: Review, recipe: Recipe, parser: str | None) -> Review:
-    """Parsers differ in their habits, and a model would take another's for the writer's."""
+    """Parsers differ in their habits, and a model would take another's for the writer's.
+
+    Likewise, a model that reads errors would take a text with no correction for a faultless one.
+    """
     if _takes_any_trees(recipe):
         return review
     rows = review.table.select(["id", "source", "line", "trees", "parser", "kind"]).to_pylist()
@@ -185,6 +191,11 @@ def _without_other_parsers(review: Review, recipe: Recipe, parser: str | None) -
         else _why_not_kind(row["kind"], recipe) or of_trees[row["parser"]]
         for row in rows
     ]
+    if any(family.needs.corrected for family in recipe.features.values()):
+        lacking = review.table["correction"].is_null().to_pylist()
+        reasons = [
+            _UNCORRECTED if lacks else why for why, lacks in zip(reasons, lacking, strict=True)
+        ]
     lost = [
         Rejection(row["source"], row["line"], row["id"], reason)
         for row, reason in zip(rows, reasons, strict=True)
@@ -248,7 +259,8 @@ def _judge_texts(
 
 def one_word() -> ParsedDocuments:
     """A text from whose verdict an empty table can take its columns."""
-    return ParsedDocuments(from_brackets(["(ROOT (DT a))"]), np.arange(2), ["a"], frozenset())
+    forest = from_brackets(["(ROOT (DT a))"])
+    return ParsedDocuments(forest, np.arange(2), ["a"], frozenset(), corrected=["a"])
 
 
 def no_verdicts(model: Model, question: Question) -> pa.Table:

@@ -95,7 +95,7 @@ def parse_corpus(job: ParseJob) -> Outcome:
 def _sentences(corpus: ParsedCorpus) -> Iterator[pa.Table]:
     about = corpus.documents.select(["id", "label", "group", "topic", "level", "parser"])
     for name, cells in corpus.further.items():
-        if name not in (*about.column_names, "sentence", "text", "tree"):
+        if name not in (*about.column_names, "sentence", "text", "tree", "corrected"):
             about = about.append_column(name, cells)
     sizes = corpus.documents["sentences"].to_numpy()
     for trees, _, first, stop in corpus.partitions:
@@ -103,6 +103,8 @@ def _sentences(corpus: ParsedCorpus) -> Iterator[pa.Table]:
         sentences = trees.read()
         for place, name in enumerate(("sentence", "text", "tree"), start=5):
             table = table.add_column(place, name, sentences[name])
+        if "corrected" in sentences.column_names:
+            table = table.append_column("corrected", sentences["corrected"])
         yield table
 
 

@@ -14,6 +14,7 @@ from nld_dask.reading.formats import MAX_TABLE_BYTES
 from nld_dask.reading.opening import plain_text, reason_of, too_large
 from nld_dask.reading.options import CorpusOptions
 from nld_dask.reading.readers import as_cell, encodable
+from nld_dask.reading.readers.corrections import add_corrected_text
 from nld_dask.reading.records import CellTable
 
 
@@ -22,6 +23,8 @@ def read_json(data: bytes, options: CorpusOptions) -> CellTable:
     records = {at: item for at, item in items if isinstance(item, dict)}
     if not records:
         raise NldError("neither a JSON object on each line nor an array of objects")
+    for record in records.values():
+        add_corrected_text(record)
     names = list(dict.fromkeys(name for record in records.values() for name in record))
 
     def cells(index: int) -> list[str]:

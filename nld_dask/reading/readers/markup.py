@@ -7,6 +7,7 @@ from lxml import etree
 
 from nld_dask.base.errors import NldError
 from nld_dask.reading.cleaning import Kind, Removed, clean_paragraphs
+from nld_dask.reading.readers.corrections import fce_corrected
 from nld_dask.reading.readers.elements import name_of, paragraphs_of, parse_xml
 from nld_dask.reading.readers.tei import read_tei, read_tei_corpus
 from nld_dask.reading.records import KEPT, Content
@@ -30,7 +31,12 @@ def _fce(root: Any) -> Content:
         "level": re.sub(r"\.0+\Z", "", root.findtext(".//candidate/score", "")),
         f"{KEPT}age": root.findtext(".//personnel/age", ""),
     }
+    corrected, removed = clean_paragraphs(_answers(fce_corrected(root))), Removed()
     etree.strip_elements(root, "c", with_tail=False)
-    answers, removed = list(root.iter("coded_answer")), Removed()
-    paragraphs = [" ".join(text.split()) for it in answers for text in paragraphs_of(it, "p")]
-    return Content(clean_paragraphs(paragraphs, removed), fields, removed=removed.totals())
+    text = clean_paragraphs(_answers(root), removed)
+    return Content(text, fields, removed=removed.totals(), corrected=corrected)
+
+
+def _answers(root: Any) -> list[str]:
+    answers = list(root.iter("coded_answer"))
+    return [" ".join(text.split()) for answer in answers for text in paragraphs_of(answer, "p")]

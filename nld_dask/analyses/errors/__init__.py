@@ -1,0 +1,1 @@
+"""How often each label's writers make each kind of error."""
