@@ -8,7 +8,7 @@ from posixpath import basename
 from typing import Any, TypeVar
 
 from nld_dask.base.errors import NldError
-from nld_dask.reading.cleaning import Kind, clean_paragraphs
+from nld_dask.reading.cleaning import Kind, Removed, clean_paragraphs
 from nld_dask.reading.formats import DOCUMENTS
 from nld_dask.reading.listing import list_files
 from nld_dask.reading.opening import File, plain_text
@@ -77,8 +77,8 @@ def read_m2(data: bytes, kind: Kind | None) -> Content:
             if edit[5] == found[0][5] and edit[3] not in _M2_NO_CORRECTION
         ]
         corrected.append(" ".join(_applied(words, edits)))
-    text = clean_paragraphs(" ".join(words) for words, _ in sentences)
-    return Content(text, corrected=clean_paragraphs(corrected))
+    text = clean_paragraphs((" ".join(words) for words, _ in sentences), removed := Removed())
+    return Content(text, removed=removed.totals(), corrected=clean_paragraphs(corrected, Removed()))
 
 
 def _applied(items: Sequence[Item], edits: Iterable[tuple[int, int, Sequence[Item]]]) -> list[Item]:

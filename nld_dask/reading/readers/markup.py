@@ -31,7 +31,7 @@ def _fce(root: Any) -> Content:
         "level": re.sub(r"\.0+\Z", "", root.findtext(".//candidate/score", "")),
         f"{KEPT}age": root.findtext(".//personnel/age", ""),
     }
-    corrected, removed = clean_paragraphs(_answers(fce_corrected(root))), Removed()
+    corrected, removed = clean_paragraphs(_answers(fce_corrected(root)), Removed()), Removed()
     etree.strip_elements(root, "c", with_tail=False)
     text = clean_paragraphs(_answers(root), removed)
     return Content(text, fields, removed=removed.totals(), corrected=corrected)
