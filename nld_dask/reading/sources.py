@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from posixpath import basename
 from typing import NamedTuple
 
 from nld_dask.base import files
@@ -163,9 +164,12 @@ def _refuse_strays(
     """Stop where a published corpus was recognised, and reading it would leave other texts out."""
     if layout.extras is None or options.layout != AUTO:
         return
-    readable, names = {*formats.DOCUMENTS, *TABLES, *formats.ARCHIVES}, {file.name for file in used}
+    readable = {*formats.DOCUMENTS, *TABLES, *formats.ARCHIVES}
+    names = {basename(file.name) for file in used}  # A release may repeat a file.
     others = [
-        file.name for file in found if file.format.kind in readable and file.name not in names
+        file.name
+        for file in found
+        if file.format.kind in readable and basename(file.name) not in names
     ]
     if strays := [name for name in others if not re.search(layout.extras, name)]:
         name = next(name for name, known in LAYOUTS.items() if known is layout)
