@@ -13,7 +13,10 @@ COMMANDS = {
     "predict": ("classify.predict:predict", "Say which of a model's labels each new text has."),
     "verify": ("verify.command:verify", "Weigh whether a suspect wrote a text."),
     "compare": ("compare.command:compare", "Find which texts are alike, with no labels."),
-    "search": ("search.command:search", "Find the sentences that have a construction."),
+    "search": (
+        "search.command:search",
+        "Find the sentences that have some words or a construction.",
+    ),
     "style": ("style.command:style", "Measure sentence types and tree shapes."),
     "complexity": ("style.complexity:complexity", "Measure each text's syntactic complexity."),
     "errors": ("errors.command:error_rates", "Count each label's corrected errors, by kind."),

@@ -136,6 +136,11 @@ class Family(Settings):
         """The name of a feature as a user typed it. Raises `NldError` if it can be none of ours."""
         return " ".join(typed.split()).replace(" -> ", " → ").replace(" <- ", " ← ")
 
+    @property
+    def names(self) -> list[str]:
+        """All the features, if this is a catalogue."""
+        return []
+
     def lists(self, name: str) -> bool:
         """Whether this is a catalogue that has the name."""
         return False

@@ -9,11 +9,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nld_dask.base.arrays import Ints, Strings, as_strings, positions_in, run_of_each
+from nld_dask.base.errors import NldError
 from nld_dask.features.documents import ParsedDocuments
+from nld_dask.features.tokens import Extents, tree_tokens
 from nld_dask.syntax.grammar.matcher import Matcher
 from nld_dask.syntax.notation.fragment import MORE, Fragment
 from nld_dask.syntax.trees import BINARISED, MASK, NO_WORD, Forest, binarise, mask, unescape_token
-from nld_dask.syntax.trees.alignment import places_of
+from nld_dask.syntax.trees.alignment import Place, places_of
 from nld_dask.syntax.trees.transforms import masked_word
 
 Mark = Literal["", "word", "slot"]
@@ -92,16 +94,20 @@ class Matches:
         text, places = places_of(
             self._text(sentence), list(map(unescape_token, self._words(sentence)))
         )
-        if not (spans := self.spans(match)):
-            return Excerpt(text, [], "")
-        parts: list[tuple[str, Mark]] = []
-        start = cursor = places[spans[0].first][0]
-        for first, stop, mark in spans:
-            # The words of a multiword token share one place, which is marked once.
-            begin, end = max(places[first][0], cursor), places[stop - 1][1]
-            parts += [(text[cursor:begin], ""), (text[begin:end], mark)]
-            cursor = end
-        return Excerpt(text[:start], [part for part in parts if part[0]], text[cursor:])
+        return marked(text, places, self.spans(match))
+
+    def extents(self) -> Extents:
+        """The tokens of every match, from its first marked one to its last."""
+        tokens, every = tree_tokens(self._documents), map(self.spans, range(len(self.sentence)))
+        ends = [(spans[0].first, spans[-1].stop) for spans in every if spans]
+        if len(ends) < len(self.sentence):
+            raise NldError("these features lie in no whole words; search for plain words instead")
+        first, stop = np.array(ends, np.int64).reshape(-1, 2).T + tokens.bounds[self.sentence]
+        return Extents(tokens, first, stop)
+
+    def fillers(self) -> Extents:
+        """The tokens in the open places of the matches or, if there are none, in the whole."""
+        return self.extents()
 
     def _text(self, sentence: int) -> str:
         return " ".join(self._documents.texts[sentence].split())
@@ -110,6 +116,33 @@ class Matches:
         forest = self._documents.forest
         words = forest.word[forest.starts[sentence] : forest.starts[sentence + 1]]
         return [forest.words[word] for word in words.tolist() if word != NO_WORD]
+
+
+def marked(text: str, places: Sequence[Place], spans: Sequence[Span]) -> Excerpt:
+    """A sentence with some of its tokens marked, given the place of each token in it."""
+    if not spans:
+        return Excerpt(text, [], "")
+    parts: list[tuple[str, Mark]] = []
+    start = cursor = places[spans[0].first][0]
+    for first, stop, mark in spans:
+        # The words of a multiword token share one place, which is marked once.
+        begin, end = max(places[first][0], cursor), places[stop - 1][1]
+        parts += [(text[cursor:begin], ""), (text[begin:end], mark)]
+        cursor = end
+    return Excerpt(text[:start], [part for part in parts if part[0]], text[cursor:])
+
+
+def runs_holding(positions: Ints, starts: Ints) -> Ints:
+    """The run, such as a tree, in which each position lies. The runs' order must be theirs."""
+    return run_of_each(np.searchsorted(positions, starts.astype(positions.dtype)))
+
+
+def words_under(documents: ParsedDocuments, firsts: Ints, lasts: Ints) -> Extents:
+    """The tokens from the start of each of some nodes to the end of another."""
+    forest = documents.forest
+    before = np.zeros(len(forest.word) + 1, np.int32)
+    np.cumsum(forest.word != NO_WORD, out=before[1:])
+    return Extents(tree_tokens(documents), before.take(firsts), before.take(forest.end.take(lasts)))
 
 
 def span_under(forest: Forest, node: int, sentence: int, mark: Mark) -> Span:
@@ -168,8 +201,12 @@ class NodeMatches(Matches):
     def __init__(self, documents: ParsedDocuments, nodes: Ints, feature: Ints) -> None:
         super().__init__(documents)
         self._nodes, self.feature = nodes, feature
-        firsts = np.where(nodes < 0, ~nodes, nodes)
-        self.sentence = np.searchsorted(documents.forest.starts, firsts, "right") - 1
+        self._firsts = np.where(nodes < 0, ~nodes, nodes)
+        self.sentence = runs_holding(self._firsts, documents.forest.starts)
+
+    def extents(self) -> Extents:
+        lasts = np.where(self._nodes < 0, self._documents.forest.end[self._firsts], self._nodes)
+        return words_under(self._documents, self._firsts, lasts)
 
     def spans(self, match: int) -> list[Span]:
         forest, at = self._documents.forest, int(self._nodes[match])

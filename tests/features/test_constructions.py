@@ -8,7 +8,7 @@ from nld_dask.base.errors import NldError
 from nld_dask.base.planning import now
 from nld_dask.features.bands import Band
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.features.finding.queries import query_of
+from nld_dask.features.finding.queries import read_query
 from nld_dask.features.recipe import FAMILIES, Recipe
 from nld_dask.syntax.trees import from_brackets
 from tests.corpora import load_job
@@ -43,14 +43,14 @@ def test_each_document_has_its_own_counts_even_an_empty_one():
     ],
 )
 def test_a_construction_is_searched_for_by_name_and_marked(query, counts, marked):
-    matches, found = query_of(query, FAMILY, frozenset(), True).find(documents(0, 1, 3))
-    assert found.tolist() == counts
+    matches = read_query(query).find(documents(0, 1, 3))
+    assert matches.by_document().tolist() == counts
     assert [matches.excerpt(at).match for at in range(len(matches.sentence))] == marked
 
 
 def test_an_unknown_name_is_refused_with_the_nearest():
     with pytest.raises(NldError, match="the nearest is 'comma splice'"):
-        query_of("coma splices", FAMILY, frozenset(), True)
+        read_query("coma splices", family="constructions")
 
 
 def job_with(catalogue, folder):

@@ -1,25 +1,28 @@
 import shutil
 from itertools import product
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 
 from nld_dask import Fragment, NldError, open_run, search_corpus
-from nld_dask.corpus.partitions import as_documents
-from nld_dask.features.finding.concordance import Subcorpus, concordance
-from nld_dask.features.finding.patterns import TregexQuery
 from nld_dask.features.finding.queries import as_pasted
-from nld_dask.syntax.tregex import Pattern
 from tests.corpora import rows
 from tests.pages.samples import MARKUP_LABEL, MARKUP_WORD, soup
+
+
+def family(row):
+    """Plain words are read as words, unless their family is named."""
+    return row.family if row.family == "word-ngrams" else None
 
 
 def assert_agrees(run, table):
     assert len(table)
     for row in table.itertuples():
-        rates = run.search(row.feature, limit=0).rates.set_index("label").loc[row.label]
+        rates = (
+            run.search(row.feature, family=family(row), limit=0)
+            .rates.set_index("label")
+            .loc[row.label]
+        )
         assert (rates["count"], rates.users, rates.writers) == (row.count, row.users, row.writers)
         assert rates.rate == pytest.approx(row.rate, 1e-5)
 
@@ -105,25 +108,6 @@ def test_the_lines_are_a_seeded_sample_of_writers_and_sentences(tmp_path, labels
     assert set(first["text_id"]) != set(other["text_id"])
 
 
-@pytest.mark.parametrize("limit", [1, 3, 7, 20, 200])
-def test_the_sample_does_not_depend_on_the_partitions(limit):
-    random, texts = np.random.default_rng(limit), 12
-    starts = np.append(0, np.cumsum(random.integers(1, 9, texts)))
-    trees = ["(ROOT (S (VP (MD would))))"] * starts[-1]
-    documents = as_documents(pa.table({"tree": trees, "text": ["would"] * len(trees)}), starts, ())
-    about = [
-        {"id": f"t{at}", "text_id": f"t{at}", "label": "ab"[at % 2], "unit": f"u{at % 3}"}
-        | {"held_out": False, "words": 9, "level": None, "topic": None}
-        for at in range(texts)
-    ]
-    whole = Subcorpus(documents, pa.Table.from_pylist(about), np.arange(len(trees)))
-    parts = [whole.take(rows) for rows in np.array_split(np.arange(texts), 5)]
-    found = [concordance(TregexQuery(Pattern("MD")), cut, limit).lines for cut in ([whole], parts)]
-    cited = [[(line.text_id, line.sentence) for line in lines] for lines in found]
-    assert cited[0] == cited[1]
-    assert len(set(cited[0])) == min(limit, len(trees))
-
-
 def test_every_line_can_be_written_out(nld, finished, tmp_path):
     said = nld("search", "(NN zebraWordy)", finished, "--out", tmp_path / "lines.csv")
     lines = rows(tmp_path / "lines.csv")
@@ -142,11 +126,10 @@ def test_only_the_apostrophe_of_our_csv_files_is_dropped():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["of the zebra"], "is no fragment"),
         (["(DT the)", "--labels", "Wrdy"], "nearest is 'Wordy'"),
         (["(DT the)", "--family", "btgs"], "nearest is 'btsg'"),
         (["loose", "--family", "style11"], "measures whole documents"),
-        (["(DT the)", "--where", "a=b"], "needs the corpus"),
+        (["(DT the)", "--where", "a=b"], "a run keeps only"),
     ],
 )
 def test_mistakes_are_named(nld, finished, arguments, message):

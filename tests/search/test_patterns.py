@@ -4,9 +4,9 @@ import pytest
 
 from nld_dask import NldError, search_corpus
 from nld_dask.cli import main
-from nld_dask.features.finding.patterns import Vocabulary, hints_for
+from nld_dask.features.finding.patterns import TregexQuery
+from nld_dask.features.finding.query import Vocabulary
 from nld_dask.syntax.trees import from_brackets
-from nld_dask.syntax.tregex import Pattern
 
 BARE = "(ROOT (S (NP (PRP I)) (VP (VBD saw) (NP (NN museum)) (PP (IN in) (NP (NN city)))) (. .)))"
 FULL = "(ROOT (S (NP (PRP We)) (VP (VBD saw) (NP (DT the) (NN museum))) (. .)))"
@@ -54,10 +54,8 @@ def test_a_match_on_a_word_marks_it(essays, capsys):
         (["--tregex", "NP !< DET"], 0, "warning: the trees have no label 'DET'"),
         (["--tregex", "NP < JJ"], 0, "warning: no tree has the label 'JJ'"),
         (["--tregex", "/SBJ/"], 1, "asks for function tags"),
-        (["--tregex", "NP", "--tregex=VP"], 2, "it takes one value"),
         (["--tregex", "NP", "--family", "pr"], 1, "leave out --family"),
-        (["--tregex", "NP", "(DT the)"], 2, "give either a fragment or a Tregex"),
-        ([], 2, "give either a fragment or a Tregex"),
+        ([], 2, "give a query"),
     ],
 )
 def test_mistakes_are_named(essays, capsys, arguments, status, said):
@@ -82,7 +80,7 @@ def test_mistakes_are_named(essays, capsys, arguments, status, said):
 def test_hints(text, advice):
     known = Vocabulary()
     known.add(from_brackets([BARE, FULL]))
-    hints = hints_for(Pattern(text), known)
+    hints = TregexQuery(text).hints(known, is_found=True)
     assert [advice in hint.message for hint in hints] == [True] * (advice is not None)
 
 
@@ -91,5 +89,5 @@ def test_from_python(essays):
     assert found.lines[["match", "level"]].values.tolist() == [["museum", "B1"], ["city", "B1"]]
     assert found.rates["count"].tolist() == [2]
     assert "<mark>museum</mark>" in found._repr_html_()
-    with pytest.raises(NldError, match="either a fragment or"):
+    with pytest.raises(NldError, match="give a query"):
         search_corpus(essays)

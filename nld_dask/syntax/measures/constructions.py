@@ -108,6 +108,11 @@ def _constructions_in(tables: Mapping[str, Any]) -> tuple[_Preamble, list[Constr
     return preamble, list(constructions.values())
 
 
+def with_abbreviations(pattern: str) -> str:
+    """Plain Tregex, from a pattern with the catalogue's abbreviations and lists of words."""
+    return _written_out(pattern, _bundled_tables()["abbreviations"])
+
+
 def _written_out(
     pattern: str, abbreviations: Mapping[str, str], within: tuple[str, ...] = ()
 ) -> str:

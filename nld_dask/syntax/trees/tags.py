@@ -77,6 +77,8 @@ MEANINGS = {
     "-RRB-": "closing bracket",
     "$": "currency sign",
 }
+PHRASES = frozenset(list(MEANINGS)[: list(MEANINGS).index("CC")])
+"""The labels that are no tags."""
 
 _INFLECTIONS = {
     "Abbr": {"Yes": "abbreviated"},

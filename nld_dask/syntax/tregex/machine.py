@@ -65,6 +65,7 @@ def _run(
     registers: Ints,
     memory: Ints,
     found: Ints,
+    reported: int,
 ) -> int:
     """Put the nodes that match in `found`, and return their number, or `_TOO_LONG`.
 
@@ -87,7 +88,7 @@ def _run(
                     return _TOO_LONG
             else:
                 at = _keep_books(code, at, links, tables, registers, memory, root)
-        found[count] = anchor
+        found[count] = registers[reported]
         count += at == MATCHED
     return count
 
@@ -153,10 +154,17 @@ def _value(links: Links, tables: SymbolTests, table: int, node: int) -> int:
 
 
 def matching_nodes(
-    code: Ints, links: Links, starts: Ints, tables: SymbolTests, registers: int, rows: int
+    code: Ints,
+    links: Links,
+    starts: Ints,
+    tables: SymbolTests,
+    registers: int,
+    rows: int,
+    reported: int,
 ) -> Ints | None:
     """The nodes at which a program succeeds, or nothing if that would take very long."""
     memory = np.full((rows, np.diff(starts).max(initial=0) + 1), NO_NODE, np.int64)
     found = np.empty(len(links.end), np.int32)
-    count = _run(code, links, starts, tables, np.zeros(registers, np.int64), memory, found)
+    blank = np.zeros(registers, np.int64)
+    count = _run(code, links, starts, tables, blank, memory, found, reported)
     return None if count == _TOO_LONG else found[:count]

@@ -32,9 +32,10 @@ class Pattern:
     [1]
     """
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, node: str | None = None) -> None:
+        """Given the name of a `node`, each match is given by that node in place of the first."""
         self.text = text
-        self.program = compile_pattern(text, parse(text))
+        self.program = compile_pattern(text, parse(text), node)
         self._needing_tags = next(needing_function_tags(self.program.tests), None)
 
     def __repr__(self) -> str:
@@ -59,13 +60,15 @@ class Pattern:
         index, program = index_of(forest), self.program
         if program.needs_heads:
             index.require_heads()
-        tables, sizes = self._tables(index), (program.registers, program.rows)
+        tables, sizes = self._tables(index), (program.registers, program.rows, program.reported)
         found = matching_nodes(program.code, index.links, index.starts, tables, *sizes)
         if found is None:
             raise NldError(
                 f"the pattern {self.text[:80]!r} would take very long on these trees; give its "
                 "named nodes labels, or closer relations than `..`, `,,`, `<<` and `:`"
             )
+        if program.reported:
+            found.sort()
         return MatchedNodes(index.origin[found], index.links.symbol[found] >= index.label_count)
 
     def _tables(self, index: ForestIndex) -> SymbolTests:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nld_dask.base.arrays import Ints
+from nld_dask.base.errors import NldError
 from nld_dask.syntax.tregex import machine, relations
 from nld_dask.syntax.tregex.machine import Instruction
 from nld_dask.syntax.tregex.syntax import (
@@ -47,10 +48,14 @@ class Program(NamedTuple):
     registers: int
     rows: int
     needs_heads: bool
+    reported: int
+    """The register of the node that stands for a match."""
 
 
-def compile_pattern(text: str, alternatives: Sequence[PatternNode]) -> Program:
-    return _Compiler(text, alternatives).program()
+def compile_pattern(
+    text: str, alternatives: Sequence[PatternNode], name: str | None = None
+) -> Program:
+    return _Compiler(text, alternatives).program(name)
 
 
 class _Place(NamedTuple):
@@ -90,8 +95,14 @@ class _Compiler:
         """The variables that have a value on every path to here."""
         self._partly_bound: set[str] = set()
 
-    def program(self) -> Program:
+    def program(self, name: str | None) -> Program:
+        if name is not None:
+            self._uses[f"={name}"] += 1  # As if it were mentioned after the pattern's end.
         self._condition(self._whole, _Place(0, None), _MATCHED, _FAILED)
+        if name is not None and f"={name}" not in self._bound:
+            raise NldError(
+                f"not every match has a node named {name[:80]!r}, as `NN=noun` names one"
+            )
         code = [
             step._replace(yes=self._addresses[step.yes], no=self._addresses[step.no])
             for step in self._code
@@ -104,6 +115,7 @@ class _Compiler:
             self._registers,
             self._rows,
             any("#" in related.relation for related in relations_in(self._whole)),
+            0 if name is None else self._variable_registers[f"={name}"],
         )
 
     def _condition(self, condition: Condition, at: _Place, yes: int, no: int) -> int:

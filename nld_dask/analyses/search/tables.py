@@ -1,0 +1,128 @@
+"""A concordance as tables: its lines, and its rates with the tests of `nld contrast`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from nld_dask.analyses.contrast.rates import compare_rates
+from nld_dask.analyses.search.concordance import Concordance, View
+from nld_dask.analyses.search.source import Source
+from nld_dask.base.arrays import as_column, as_strings, table_of
+
+_MOST_TESTED = 200
+_ALLOWED_FOR, _UNORDERED = ("label", "level", "topic"), ("label", "topic", "group")
+_TESTS = ("rate_low", "rate_high", "ratio", "ratio_low", "ratio_high", "p_value", "q_value")
+RATES = pa.schema(
+    {
+        "label": pa.string(),
+        "held_out": pa.bool_(),
+        "count": pa.int64(),
+        "rate": pa.float64(),
+        **dict.fromkeys(("users", "writers", "words"), pa.int64()),
+        **dict.fromkeys(_TESTS, pa.float64()),
+        **dict.fromkeys(("against", "allowed_for"), pa.string()),
+    }
+)
+LINES = pa.schema(
+    {
+        **dict.fromkeys(("label", "text_id", "document"), pa.string()),
+        "sentence": pa.int64(),
+        **dict.fromkeys(("before", "match", "after", "level", "topic"), pa.string()),
+    }
+)
+
+
+def line_table(source: Source, view: View, found: Concordance) -> pa.Table:
+    """The column that the rates are split by comes last, if it is none of the usual ones."""
+    rows = as_column(np.array([line.document for line in found.lines], np.int64))
+    about = source.documents.select(["label", "text_id", "id", "level", "topic"]).take(rows)
+    cells = [
+        (
+            label,
+            text,
+            document,
+            number,
+            excerpt.before,
+            excerpt.matched,
+            excerpt.after,
+            level,
+            topic,
+        )
+        for (*_, number, excerpt), label, text, document, level, topic in zip(
+            found.lines, *about.to_pydict().values(), strict=True
+        )
+    ]
+    table, by = table_of(cells, LINES), source.column_named(view.by)
+    values = [source.columns[by][line.document] for line in found.lines]
+    return table if by in LINES.names else table.append_column(by, pa.array(values, pa.string()))
+
+
+def rate_tables(
+    source: Source, view: View, found: Sequence[Concordance], reference: str | None = None
+) -> tuple[list[pa.Table], list[str]]:
+    """Each query's rates per 1,000 words, highest first, and notes on the tests.
+
+    Texts of a test set have rows of their own, and take no part in the tests.
+    """
+    (values, value), (units, unit) = source.values(view.by), source.values("unit")
+    rows = np.flatnonzero(view.rows)
+    is_held_out = np.array(source.documents["held_out"].to_pylist())
+    strata, stratum = np.unique((2 * value + is_held_out)[rows], return_inverse=True)
+    pairs, pair = np.unique(stratum * len(units) + unit[rows], return_inverse=True)
+    words, writers = np.bincount(stratum, source.words[rows]), np.bincount(pairs // len(units))
+    tests, notes = _tests(source, view._replace(rows=view.rows & ~is_held_out), found, reference)
+    tables = []
+    for query, counts, *_ in found:
+        totals = np.bincount(stratum, counts[rows])
+        users = np.bincount(pairs // len(units), np.bincount(pair, counts[rows]) > 0)
+        rates = []
+        for at, code in enumerate(strata.tolist()):
+            label, held_out = values[code // 2] or None, bool(code % 2)
+            sizes = {"count": totals, "users": users, "writers": writers, "words": words}
+            rates.append(
+                ({} if held_out else tests.get((query.text, label), {}))
+                | {"label": label, "held_out": held_out, "rate": 1000 * totals[at] / words[at]}
+                | {name: int(column[at]) for name, column in sizes.items()}
+            )
+        rates.sort(key=lambda row: (row["held_out"], row["label"] is None, -row["rate"]))
+        tables.append(pa.Table.from_pylist(rates, RATES))
+    return tables, notes
+
+
+def _tests(
+    source: Source, view: View, found: Sequence[Concordance], reference: str | None
+) -> tuple[dict[tuple[str, str | None], dict[str, Any]], list[str]]:
+    by, rows = source.column_named(view.by), np.flatnonzero(view.rows)
+    cells = {
+        name: [source.columns[name][row] for row in rows.tolist()] for name in (*_ALLOWED_FOR, by)
+    }
+    values = cells.pop(by)
+    if len(set(values)) > _MOST_TESTED:
+        return {}, [
+            f"{by} has over {_MOST_TESTED} values, so none is tested; choose some with --where"
+        ]
+    counts = {concordance.query.text: concordance.counts[rows] for concordance in found}
+    units = source.values("unit")[1][rows].tolist()
+    rates = compare_rates(
+        counts,
+        source.words[rows],
+        units,
+        values,
+        cells,
+        categorical=_UNORDERED,
+        reference=reference,
+    )
+    tests = {(row["feature"], row["label"]): row for row in rates.table.to_pylist()}
+    return tests, [note.message for note in rates.notes]
+
+
+def stacked(found: Sequence[Concordance], tables: Sequence[pa.Table]) -> pa.Table:
+    """One table for all the queries. If there are several, the first column says which is which."""
+    if len(tables) == 1:
+        return tables[0]
+    return pa.concat_tables(
+        table.add_column(0, "query", as_strings([concordance.query.text] * len(table)))
+        for concordance, table in zip(found, tables, strict=True)
+    )
