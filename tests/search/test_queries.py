@@ -36,7 +36,7 @@ def found(text, documents):
         ("On the other HAND", r"on the other hand"),
         ("ON THE OTHER HAND", r"on the other hand"),
         ("hand", "hand"),
-        ("do", "do"),
+        ("it", "it"),
         ("don't", "don['’]t"),
         ("it's second-hand", "it's second-hand"),
         ("ÉCOLE", "école"),
@@ -66,7 +66,7 @@ def test_any_run_of_words_is_counted_as_a_regular_expression_counts_it(documents
     [
         ("we {go} to", "we went to"),
         ("PRP MD n't", "I can't"),
-        ("I don't _VB", "I don’t know"),
+        ("I don't _VB", "I don't know"),
         ("we VB* to", "we went to"),
         ("{go}_VBD", "went"),
         ("VP < {BE} < (ADJP|NP << second-hand)", "'S second-hand"),

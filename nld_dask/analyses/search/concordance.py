@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from nld_dask.analyses.search.fillers import FillerKind, Tally, ranked, tally_of
 from nld_dask.analyses.search.source import Source
-from nld_dask.base.arrays import Flags, Ints, as_column, as_strings, run_of_each
+from nld_dask.base.arrays import Flags, Ints, as_column, as_strings, offsets_of, run_of_each
 from nld_dask.base.errors import NldError
 from nld_dask.features.finding.patterns import TregexQuery
 from nld_dask.features.finding.query import Hint, Query
@@ -158,23 +158,26 @@ def _chosen(source: Source, view: View, gathered: _Gathered) -> list[tuple[int, 
     if view.sort != "random" or view.limit == 0:
         return [(document, match) for _, document, match in sorted(gathered.leading)[: view.limit]]
     bounds = np.concatenate(gathered.bounds)
-    is_found = view.rows & (bounds[:, 1] > bounds[:, 0])
+    sizes = (bounds[:, 1] - bounds[:, 0]) * view.rows
     if view.limit is None:
-        found = np.flatnonzero(is_found).tolist()
+        found = np.flatnonzero(sizes).tolist()
         return [(document, match) for document in found for match in range(*bounds[document])]
+    before, starts = offsets_of(sizes), source.text_starts
 
-    def shuffled(document: int) -> Iterator[tuple[int, int]]:
-        matches = range(*bounds[document])
-        for match in Random(f"{view.seed} {document}").sample(matches, len(matches)):
-            yield document, match
+    def shuffled(text: int) -> Iterator[tuple[int, int]]:
+        numbers = range(before[starts[text]], before[starts[text + 1]])
+        random = Random(f"{view.seed} {source.columns['text_id'][starts[text]]}")
+        for number in random.sample(numbers, len(numbers)):
+            document = int(np.searchsorted(before, number, "right")) - 1
+            yield document, int(bounds[document, 0] + number - before[document])
 
-    # Labels take turns, and so do a label's writers and a writer's documents.
-    order = np.random.default_rng(view.seed).permutation(len(bounds))
-    order = order[is_found[order]]
-    label, unit = source.values(view.by)[1], source.values("unit")[1]
+    # Labels take turns, and so do a label's writers and a writer's texts.
+    order = source.shuffled_texts(view.seed)
+    order = order[np.diff(before[starts])[order] > 0]
+    label, unit = source.values(view.by)[1], source.values("unit")[1][starts[:-1]]
     of_labels = (
-        _in_turn(_in_turn(map(shuffled, rows.tolist())) for rows in _groups(of_label, unit))
-        for of_label in _groups(order, label)
+        _in_turn(_in_turn(map(shuffled, texts.tolist())) for texts in _groups(of_label, unit))
+        for of_label in _groups(order, label[starts[:-1]])
     )
     return sorted(islice(_in_turn(of_labels), view.limit), key=lambda match: label[match[0]])
 

@@ -34,6 +34,7 @@ from nld_dask.reading import OUTPUT_MARKER
 from nld_dask.reading.columns import key_of
 from nld_dask.reading.records import FIELDS
 from nld_dask.reading.values import passes
+from nld_dask.stats.shuffles import seeded_ranks
 from nld_dask.syntax.needs import CorpusTraits, TreeKind
 from nld_dask.syntax.notation.fragment import looks_like_fragment
 from nld_dask.syntax.trees import function_words
@@ -66,7 +67,7 @@ class Source:
     def __post_init__(self) -> None:
         self.part = lru_cache(_PARTS_HELD)(self._load)
         self.matches = lru_cache(_PARTS_HELD)(self._find)
-        self.values = cache(self._values)
+        self.values, self.shuffled_texts = cache(self._values), lru_cache(1)(self._shuffled_texts)
 
     def hold_all(self) -> list[Subcorpus]:
         """Keep every partition, so that the store is no longer needed, and one query's matches."""
@@ -94,6 +95,17 @@ class Source:
     @cached_property
     def words(self) -> Ints:
         return np.maximum(numbers_in(self.documents["words"]), 1)
+
+    @cached_property
+    def text_starts(self) -> Ints:
+        """The first document of each text, then the end."""
+        firsts = np.flatnonzero(numbers_in(self.documents["piece"]) == 1)
+        return np.append(firsts, len(self.documents))
+
+    def _shuffled_texts(self, seed: int) -> Ints:
+        """An order that holds whichever texts are left out, and however they are cut."""
+        ids = [self.columns["text_id"][first] for first in self.text_starts[:-1].tolist()]
+        return np.argsort(seeded_ranks(ids, seed))
 
     def column_named(self, name: str) -> str:
         names = {key_of(known): known for known in self.columns}
