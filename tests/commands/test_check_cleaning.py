@@ -42,3 +42,9 @@ def test_files_with_no_labels_are_refused_before_they_are_read(nld, tmp_path):
     for name in ("ann", "bo"):
         (tmp_path / f"texts/{name}.txt").write_text(MAIL.format(name))
     assert not surely_unlabelled(find_sources(str(tmp_path / "texts"), CorpusOptions()))
+
+
+def test_other_commands_say_how_many_words_were_removed(nld, tmp_path):
+    (tmp_path / "ann.eml").write_text(MAIL.format("ann"))
+    said = nld("parse", "ann.eml", "--out", "-", "--workers", "1").err
+    assert "clean-up removed 11 words (headers 7, quoted 4)" in said

@@ -244,3 +244,37 @@ def test_a_reading_aid_above_a_word_is_not_read(read_file):
     ruby = f"<w:ruby><w:rt>{run('leik')}</w:rt><w:rubyBase>{run('lake')}</w:rubyBase></w:ruby>"
     file = word_file(f"{run('The')}<w:r><w:ptab/>{ruby}</w:r>")
     assert read_file("a.docx", file).documents[0].text == "The lake"
+
+
+HANDS = '<handNote xml:id="a" scope="major"/><handNote xml:id="b" scope="minor"/>'
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'We saw the <w>la- <lb break="no"/>-ke</w>.',
+        'We saw the <w>la<supplied>-</supplied>\n<lb break="no"/>ke</w>.',
+        'We saw the <add hand="#a">lake</add><add hand="#b">side</add>.',
+        'We saw <del hand="#b">the </del><del hand="#a">a </del>lake.',
+        'We saw the lake.<handShift new="#b"/> Filed.<handShift new="#a"/>',
+        'We saw <addSpan hand="#b" spanTo="#e"/>Filed <hi>here</hi><anchor xml:id="e"/>the lake.',
+        'We saw <delSpan spanTo="#e"/>a pond <anchor xml:id="e"/>the lake.',
+        "We saw the<space/><orig>lake</orig><reg>loch</reg>.",
+        "We saw the <app><rdgGrp><rdg>pond</rdg></rdgGrp><rdgGrp><lem>lake</lem></rdgGrp></app>.",
+    ],
+)
+def test_a_manuscripts_hands_and_broken_words(read_file, body):
+    file = f"<TEI><teiHeader>{HANDS}</teiHeader><text><p>{body}</p></text></TEI>"
+    assert read_file("a.xml", file).documents[0].text == "We saw the lake."
+
+
+def test_a_word_broken_with_no_mark_is_mended_unless_both_parts_are_words(read_file):
+    file = tei("No accom <lb/>modation any <lb/>where near<placeName>Leeds</placeName>.")
+    assert read_file("a.xml", file).documents[0].text == "No accommodation any where near Leeds."
+
+
+def test_a_tei_corpus_has_a_document_for_each_text(read_file):
+    header = "<teiHeader><titleStmt><author>Bo</author></titleStmt></teiHeader>"
+    file = f"<teiCorpus>{header}{tei('One.')}{tei('Two.', '')}</teiCorpus>"
+    found = [(text.id, text.label, text.text) for text in read_file("a.xml", file).documents]
+    assert found == [("a/1", "Ann Writer", "One."), ("a/2", "Bo", "Two.")]

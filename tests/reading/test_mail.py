@@ -1,3 +1,4 @@
+import mailbox
 from email.message import EmailMessage
 
 import pytest
@@ -255,3 +256,58 @@ def test_prose_that_resembles_what_mail_adds_stays(text):
 def test_a_line_like_a_field_above_an_earlier_message_stays():
     text = f"{WORDS}\nNote: bring tea.\n\nFrom: {SENT}\nSent: Monday\nTo: Ann\n\n{EARLIER}"
     assert as_mail(text) == f"{WORDS}\nNote: bring tea."
+
+
+@pytest.mark.parametrize(
+    "last", ["Pay up", "You have until Friday", "Or Else!", "Nobody else knows about it."]
+)
+@pytest.mark.parametrize("closing", ["Thanks,", "Regards,\nAnn", "--", "_____"])
+def test_what_is_said_under_a_closing_stays(closing, last):
+    assert as_mail(f"{HEAD}{WORDS}\n\n{closing}\n{last}").endswith(last)
+
+
+def test_a_mailbox_that_python_wrote(tmp_path, read):
+    texts = ["It is late.\nFrom here I walk.", "Ça va.", "From me: nothing."]
+    box = mailbox.mbox(tmp_path / "box.mbox")
+    for text in texts:
+        mail = EmailMessage()
+        mail["From"] = '"Lee, Ann" <ann@example.org>'
+        mail.set_content(text)
+        box.add(mail)
+    box.close()
+    found = [(text.label, text.text) for text in read(tmp_path / "box.mbox").documents]
+    assert found == [("ann@example.org", text) for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("name", "opening"),
+    [
+        ("2001-May.txt", "From ann at example.org  Thu May  3 10:02:00 2001"),
+        ("L.LOG0105A", "=" * 73),
+    ],
+)
+def test_the_archives_of_lists(read_file, name, opening):
+    senders = ["ann at example.org (Ann Lee)", "Bo via Club <club@example.org>"]
+    archive = "".join(f"{opening}\nFrom: {sender}\n\nIt is late.\n\nAnn\n\n" for sender in senders)
+    found = [(text.label, text.text) for text in read_file(name, archive).documents]
+    assert found == [("ann@example.org", "It is late."), ("Bo", "It is late.\nAnn")]
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        ("ks_c_5601-1987", "cp949", "똠방각하"),
+        ("x-sjis", "cp932", "髙橋"),
+        ("iso-8859-8-i", "cp1255", "שלום"),
+    ],
+)
+def test_charsets_under_their_labels_in_mail(read_file, label, codec, text):
+    head = f"From: a@example.org\nContent-Type: text/plain; charset={label}\n\n"
+    assert read_file("a.eml", (head + text).encode(codec)).documents[0].text == text
+
+
+def test_bare_forwards_are_counted_and_stop_nothing(write, check, essay):
+    files = {f"{at}.eml": message("ann", "> Only this." if at else essay(at)) for at in range(9)}
+    notes = {note.kind: note for note in check(write(files)).findings}
+    assert "rejected" not in notes
+    assert notes["skipped"].sentence.startswith("skipped 8 messages")

@@ -34,6 +34,52 @@ EXPECTED = {
     "tei-stage.xml": ["I will not go with you ."],
     "tei-tokenised-quotes.xml": ['" Come here , " she said .'],
 }
+FERRY = "The ferry leaves at six, so we had better pack tonight."
+LIBRARY = "Nobody told me that the library would be shut."
+LADDER = "I have left the ladder by the shed."
+THREE_SENDERS = {
+    f"{name}@example.org": [text]
+    for name, text in zip(("one", "two", "three"), (FERRY, LIBRARY, LADDER), strict=True)
+}
+BY_LABEL = {
+    "write-an-email.csv": {
+        "French": [
+            "Part 2",
+            "To: friend@example.org",
+            "From: Me",
+            "Subject: My holiday",
+            FERRY,
+            LIBRARY,
+        ],
+        "German": [LIBRARY, "It was a pity", "We went home"],
+        "Greek": ["I heard it on the radio [BBC] last week.", LADDER],
+    },
+    "words-after-thanks.eml": {
+        "one@example.org": [
+            FERRY,
+            "Thanks,",
+            "I will not forget what you did",
+            "You will hear from me",
+        ]
+    },
+    "bare-separator.mbox": THREE_SENDERS,
+    "list-rewrites-senders.mbox": THREE_SENDERS,
+    "list-footer.eml": {"one@example.org": [FERRY]},
+    "scrubbed-attachment.eml": {"one@example.org": [FERRY]},
+    "windows-874.eml": {"one@example.org": ["สวัสดีครับ นี่คือจดหมาย"]},
+    "dots-in-words.txt": {
+        None: [
+            "I saved it as draft.docx and sent it.",
+            "She uses Node.js at work.",
+            "We read v.2.1 of the guide.",
+        ]
+    },
+    "other-placeholders.txt": {None: ["My friend Anon goes to Anon.", "He said and left."]},
+    "tei-word-broken.xml": {None: ["We have corresponded for years."]},
+    "tei-readings.xml": {None: ["He went to see William."]},
+    "tei-second-hand.xml": {None: [FERRY, LIBRARY]},
+    "WhatsApp Chat.txt": {"One": [FERRY], "Two": [LIBRARY, LADDER]},
+}
 
 
 @pytest.fixture
@@ -69,3 +115,15 @@ def test_qualtrics_header_rows(reported, check):
     review = check(reported / "qualtrics-header-rows.csv", text_column="Q2", label_column="Q1")
     assert (len(review.table), len(review.labels)) == (10, 2)
     assert "2 more header rows" in review.render()
+
+
+@pytest.mark.parametrize("name", BY_LABEL)
+def test_each_writers_sentences(reported, read, name):
+    documents = read(reported / "more" / name).documents
+    found = {text.label: [*map(str.strip, split_sentences(text.text))] for text in documents}
+    assert found == BY_LABEL[name]
+
+
+def test_a_text_in_styled_runs(reported, read):
+    documents = read(reported / "more/nested-text.json").documents
+    assert [document.text for document in documents] == [FERRY, LIBRARY]

@@ -10,7 +10,7 @@ from nld_dask.reading.cleaning.lines import (
     unwrapped,
 )
 from nld_dask.reading.cleaning.marks import RAISED
-from nld_dask.reading.cleaning.pages import without_furniture
+from nld_dask.reading.cleaning.pages import PAGE_BREAK, without_furniture
 from nld_dask.reading.cleaning.tally import Removed
 
 _PROJECT = r"\s+OF\s+(?:TH(?:E|IS)\s+)?(?:COPYRIGHTED\s+)?PROJECT\s+GUTENBERG"
@@ -27,7 +27,7 @@ _BOOK_END = re.compile(
     re.IGNORECASE,
 )
 # Footnotes, their marks, glosses and captions. Editions differ widely in how many they have.
-_BRACKETED = re.compile(r"\[[^\[\]]{0,20000}+\]|[({]\d{1,3}[)}]")
+_BRACKETED = re.compile(r"\[[^\[\]]{0,20000}+\]|\(\d{1,3}\)|\{\d{1,3}\}")
 _SPACE_BEFORE_STOP = re.compile(r" (?=[,.;:!?](?!\S))(?<=\w )")
 _LINES_A_PARAGRAPH = 50
 """With more than this on average, a book does not mark paragraphs by blank lines."""
@@ -70,7 +70,8 @@ def gutenberg_prose(body: str, removed: Removed) -> list[str]:
     for _ in range(2):  # A note may hold a gloss.
         body = removed.cut("notes", _BRACKETED, body)
     lines = single_spaced(lines_of(_SPACE_BEFORE_STOP.sub("", body.replace("_", ""))))
-    lines = without_furniture(lines, removed, is_book=False)
+    if PAGE_BREAK in body:
+        lines = without_furniture(lines, removed, is_book=True)
     texts = [text.strip("\n") for text in "\n".join(lines).split("\n\n") if text.strip()]
     if len(lines) > _LINES_A_PARAGRAPH * len(texts) or len(texts) == 1:
         texts = unwrapped(lines)
@@ -137,6 +138,7 @@ _NOTE_MARKER = re.compile(
     r"| ?\{\d{1,3}\}|\[(?<=[\w.,;:!?\"”’]\[)(?:[a-z]|[ivx]+)\](?!\w)"
     r"|\d(?<=[a-z]{4}\.\d)\d{0,2}(?= [A-Z]|\n|\Z)"  # A raised number that was copied as plain text.
 )
+_HINT_OF_A_MARKER = re.compile(r"\[|\{|\.\d")
 _ROMAN = r"(?=[IVXLC])C{0,3}(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})"
 _NUMBER_WORD = (
     "(?i:(?:twent|thirt|fort|fift|sixt|sevent|eight|ninet)(?:y|ieth)|one|two|three|four|five|six"
@@ -159,7 +161,9 @@ def without_notes(text: str, removed: Removed) -> str:
 def without_apparatus(text: str, removed: Removed) -> list[str]:
     """The paragraphs without notes' markers, chapters' numbers and the titles under those."""
     kept, awaits_title = [], False
-    for paragraph in filter(None, removed.cut("notes", _NOTE_MARKER, text).split("\n")):
+    if _HINT_OF_A_MARKER.search(text):
+        text = removed.cut("notes", _NOTE_MARKER, text)
+    for paragraph in filter(None, text.split("\n")):
         heading = _HEADING.fullmatch(paragraph)
         title = heading["title"] if heading else paragraph.strip()
         is_name = is_title(title) and (bool(heading) or title.isupper() or title[-1].isalnum())

@@ -29,9 +29,8 @@ def without_furniture(lines: list[str], removed: Removed, *, is_book: bool) -> l
     places = [at for at, line in enumerate(lines) if line]
     filled = [lines[at] for at in places]
     furniture = {at for at, line in enumerate(filled) if line == PAGE_BREAK}
-    numbers = {
-        at: found for at, line in enumerate(filled) if (found := _PAGE_NUMBER.fullmatch(line))
-    }
+    short = ((at, line) for at, line in enumerate(filled) if len(line.lstrip()) < 32)
+    numbers = {at: found for at, line in short if (found := _PAGE_NUMBER.fullmatch(line))}
     if is_book:
         numbered = [at for at, line in enumerate(filled) if _is_numbered_title(line)]
         heads = {_wording(filled[at]) for at in numbered if _interrupts(filled, at, set())}

@@ -48,4 +48,4 @@ def keep_writers_text(top: Any, others: set[str], minor: set[str], removed: Remo
         place = "text" if event == "start" else "tail"
         if (ends or is_shifted) and (text := getattr(element, place)):
             removed.count("hidden", text)
-            setattr(element, place, "")
+            setattr(element, place, " " * (text != text.strip()))

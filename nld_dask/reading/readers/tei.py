@@ -41,7 +41,9 @@ _NOTE_MARKER = re.compile(r"\W*(?:\d{1,3}|[a-z])?\W*")
 _SPEECH_MARK = re.compile("[\"'“”‘’„«»—–]")
 _EMPTY_BRACKETS = re.compile(r"\(\s*\)|\[\s*\]")
 _JOINED = re.compile(rf"(?<!\s)\s*+{JOIN}[\s{JOIN}]*")
-_CONTINUED_WORD = "\ufdd3"
+_CONTINUED_WORD, _NAME = "\ufdd3", "\ufdd4"
+# Editors lose the space between two tags.
+_RUN_IN_NAME = re.compile(rf"{_NAME}(?<=[a-z.,]{_NAME})(?<!\bMc.){_NAME}*(?=[A-Z\d])")
 # Some writers put the hyphen on both lines.
 _BREAK_IN_A_WORD = re.compile(
     rf"(?<!\s)([-‐¬=\u00ad]?)\s*+{_CONTINUED_WORD}[\s{_CONTINUED_WORD}]*(?:[-=](?=\w))?"
@@ -65,6 +67,11 @@ def read_tei(top: Any, kind: Kind | None) -> Content:
     keep_writers_text(top, *hands, removed)
     for choice in list(top.iter(*tags("choice app rdgGrp subst"))):
         _choose(choice)
+    for original in top.iter("{*}orig"):  # Some pairs lack their `choice`.
+        if not original.tail and name_of(next(original.itersiblings(), original)) == "reg":
+            original.getnext().clear(keep_tail=True)
+    for name in top.iter(*tags("persName placeName orgName roleName date term choice")):
+        name.text = _NAME + (name.text or "")
     for element in list(top.iter(*tags("div div1 div2 ab label"))):
         if _is_the_editors(element):
             removed.count("edition", text_in(element))
@@ -119,7 +126,7 @@ def _is_the_editors(element: Any) -> bool:
 
 
 def _is_within_a_word(milestone: Any) -> bool:
-    """Older files say so in `rend` or `type`. A page that ends between two words has a space."""
+    """Whether a line or a page ends inside a word. If the file does not say, spelling does."""
     if milestone.get("break"):
         return bool(milestone.get("break") == "no")
     if name_of(milestone.getparent()) == "w":
@@ -128,10 +135,12 @@ def _is_within_a_word(milestone: Any) -> bool:
         return True
     previous = milestone.getprevious()
     before = (milestone.getparent().text if previous is None else previous.tail) or ""
-    head, tail = re.search(r"[^\W\d_]*\Z", before[-40:]), re.match(r"[a-z]+", milestone.tail or "")
-    if name_of(milestone) == "lb" or not (head and head[0] and tail):
+    head = re.search(r"([^\W\d_]*)(\s*)\Z", before[-200:])
+    tail = re.match(r"[a-z]+", milestone.tail or "")
+    if not (head and head[1] and tail and (head[1] + tail[0]).lower() in english_words()):
         return False
-    return (head[0] + tail[0]).lower() in english_words()
+    is_tight = name_of(milestone) != "lb" and not head[2]
+    return is_tight or not {head[1].lower(), tail[0]} <= english_words().keys()
 
 
 def _mark_speech(top: Any) -> None:
@@ -156,6 +165,7 @@ def _is_note_marker(element: Any) -> bool:
 
 def _whole_words(text: str) -> str:
     """`break="no"` leaves open whether a hyphen belongs to its word, which clean-up decides."""
+    text = _RUN_IN_NAME.sub(" ", text).replace(_NAME, "")
     if _CONTINUED_WORD in text:
         text = _BREAK_IN_A_WORD.sub(
             lambda match: match[1] and f"{match[1].replace('=', '-')}\n", text
