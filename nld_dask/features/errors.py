@@ -1,5 +1,6 @@
 """The family of learners' errors, as the corrections that come with a corpus show them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import ClassVar, NamedTuple
 
@@ -13,6 +14,7 @@ from nld_dask.features.matches import Matches, Span
 from nld_dask.features.sequences import Sequences, count_ngrams
 from nld_dask.parser import tokenise
 from nld_dask.syntax.measures.edits import (
+    KINDS,
     Edit,
     carried_over,
     edits_between,
@@ -22,9 +24,25 @@ from nld_dask.syntax.measures.edits import (
 )
 from nld_dask.syntax.needs import CORRECTIONS, Needs
 from nld_dask.syntax.trees import MASK, NO_WORD, unescape_token
+from nld_dask.syntax.trees.tags import MEANINGS
 from nld_dask.syntax.trees.transforms import masked_word
 
 _START, _END = "<s>", "</s>"
+_DONE = {
+    "MISSING": "is missing",
+    "UNNECESSARY": "is unnecessary",
+    "MOVED": "is misplaced",
+    "MISSPELT": "is misspelt",
+    "SMALL": "lacks its capital",
+    "CAPITAL": "has a wrong capital",
+}
+_SYMBOLS = {
+    _START: "the start of the sentence",
+    _END: "the end of the sentence",
+    "WORD": "some content word",
+    "BASE": "its plain form",
+    "IRREGULAR": "an irregular form",
+}
 
 
 class LearnerError(NamedTuple):
@@ -55,7 +73,8 @@ def errors_in(documents: ParsedDocuments) -> Iterator[LearnerError]:
         places = carried_over([edit.at for edit in edits], written, [*map(unescape_token, words)])
         tags = [*all_tags[bounds[sentence] : bounds[sentence + 1]], _END, _START]
         for edit, at in zip(edits, places, strict=True):
-            yield LearnerError(sentence, edit._replace(at=at), kind_of(edit, tags[at]), tags)
+            placed = edit._replace(at=at)
+            yield LearnerError(sentence, placed, kind_of(placed, tags), tags)
 
 
 class LearnerErrors(Family):
@@ -84,7 +103,25 @@ class LearnerErrors(Family):
         return _ErrorMatches(documents, names)
 
     def describe(self, name: str) -> str:
-        return f"a corrected error: {name}"
+        done, *context = re.split(" (AFTER|BEFORE) ", name)
+        where = f", {context[0].lower()} {_in_words(context[1])}" if context else ""
+        if " FOR " in done:
+            old, _, new = done.partition(" FOR ")
+            return f"{_in_words(old)} that was corrected to {_in_words(new)}{where}"
+        how, _, word = done.partition(" ")
+        if how in _DONE:
+            return f"{_in_words(word)} that {_DONE[how]}{where}"
+        return f"an error of {name.lower()}"
+
+    def feature_named(self, typed: str) -> str:
+        name = super().feature_named(typed)
+        return name.upper() if name.lower() in KINDS else name
+
+
+def _in_words(symbol: str) -> str:
+    if symbol.startswith("-") and symbol[1:].isalpha():
+        return f"its form in {symbol.lower()}"
+    return _SYMBOLS.get(symbol) or MEANINGS.get(symbol) or f"'{symbol}'"
 
 
 def _features_of(error: LearnerError, kept: frozenset[str]) -> list[str]:

@@ -13,7 +13,7 @@ from nld_dask.syntax.trees import function_words, word_list
 
 ARTICLES = ("a", "an", "the")
 _TOKEN = re.compile(r"\w+|[^\w\s]")
-_ENDING = re.compile(r"(?<=\w\w)(?:i?e[sdr]|i?est|(?<![su])s|ing|i?ly|e|y)$")
+_ENDING = re.compile(r"(?<=\w\w)[eiy]?(?:e[sdr]|est|(?<![su])s|ing|ly)?$")
 _FARTHEST_MOVE, _LEAST_LIKENESS = 8, 0.6
 FINITE_TAGS = ("VBD", "VBP", "VBZ", "MD")
 _AGREEING = [
@@ -28,19 +28,7 @@ KINDS = (
     *("article", "preposition", "agreement", "tense", "verb form", "noun number", "word form"),
     *("word order", "function word", "word choice", "spelling", "capitals", "punctuation"),
 )
-_IRREGULAR = """be am is are was were been being 'm 're|have has had having 've|do does did done
-    |go goes went gone|will would wo 'll 'd|can could ca|may might|shall should|become became
-    |begin began begun|break broke broken|bring brought|build built|buy bought|catch caught
-    |choose chose chosen|come came|drink drank drunk|drive drove driven|eat ate eaten
-    |fall fell fallen|sell sold|spend spent
-    |feel felt|find found|fly flew flown|forget forgot forgotten|get got gotten|give gave given
-    |grow grew grown|hear heard|hold held|keep kept|know knew known|lead led|learn learnt|leave left
-    |lose lost|make made|mean meant|meet met|pay paid|ride rode ridden|run ran|say said|see saw seen
-    |send sent|show shown|sing sang sung|sit sat|sleep slept|speak spoke spoken
-    |stand stood|steal stole stolen|swim swam swum|take took taken|teach taught|tell told
-    |think thought|understand understood|wake woke woken|wear wore worn|win won|write wrote written
-    |child children|man men|woman women|life lives|a an the"""
-_BASES = {form: forms.split()[0] for forms in _IRREGULAR.split("|") for form in forms.split()}
+_ALSO_ONE_WORD = {"would": "will", "'d": "will", "could": "can", "might": "may", "the": "a"}
 
 
 class Edit(NamedTuple):
@@ -84,19 +72,26 @@ def carried_over(places: Sequence[int], source: list[str], target: list[str]) ->
 
 
 @lru_cache(maxsize=100_000)
+def _lemma_of(word: str) -> str:
+    import simplemma
+
+    return simplemma.lemmatize(word.lower().replace("’", "'"), lang="en").lower()
+
+
+@lru_cache(maxsize=100_000)
 def stem_of(word: str) -> str:
-    """What the forms of an English word share, roughly. The articles count as one word."""
-    word = word.lower().replace("’", "'")
-    return re.sub(r"(\w)\1$", r"\1", _ENDING.sub("", _BASES.get(word, word)))
+    """What the forms of an English word share, even `buyed`. The articles count as one word."""
+    lemma = _ALSO_ONE_WORD.get(word.lower()) or _lemma_of(word)
+    return re.sub(r"(\w)\1$", r"\1", _ENDING.sub("", lemma))
 
 
 def ending_of(word: str) -> str:
     """A regular ending such as `-S` or `-ING`, or else `IRREGULAR` or `BASE`."""
     word = word.lower()
-    if _BASES.get(word, word) != word:
-        return "IRREGULAR"
-    ending = re.search(r"(?<=\w\w)(?:(?<![su])s|ed|ing|ly|er|est)$", word)
-    return f"-{ending[0].upper()}" if ending else "BASE"
+    if _lemma_of(word) == word and not word.endswith("ly"):
+        return "BASE"
+    ending = re.search(r"(?<=\w\w)(?:(?<!wa)s|ed|ing|ly|er|est)$", word)
+    return f"-{ending[0].upper()}" if ending else "IRREGULAR"
 
 
 def _start_of(word: str) -> str:
@@ -143,8 +138,8 @@ def _aligned(
         yield from (Edit(place, old, new) for place, (old, new) in pairs if old != new)
 
 
-def kind_of(edit: Edit, tag: str) -> str:
-    """Which of `KINDS` an edit is, given the tag of the learner's word."""
+def kind_of(edit: Edit, tags: Sequence[str]) -> str:
+    """Which of `KINDS` an edit is, given the tags of the learner's words and of their end."""
     old, new = (word.lower().replace("’", "'") for word in (edit.written, edit.corrected))
     if old == new:
         return "word order" if edit.written == edit.corrected else "capitals"
@@ -158,9 +153,11 @@ def kind_of(edit: Edit, tag: str) -> str:
     if any({old, new} <= forms for forms in _AGREEING):
         return "agreement"
     if old and new and stem_of(old) == stem_of(new):
-        return _kind_of_inflection({ending_of(old), ending_of(new)}, tag)
+        return _kind_of_inflection({ending_of(old), ending_of(new)}, tags[edit.at])
     if old + new in _OF_TENSE:
         return "tense"
+    if old + new == "to" and tags[min(edit.at + bool(old), len(tags) - 1)].startswith("VB"):
+        return "verb form"
     if {old, new} <= {"", *_PREPOSITIONS}:
         return "preposition"
     return "word choice" if "content" in (_class_of(old), _class_of(new)) else "function word"
