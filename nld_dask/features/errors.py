@@ -121,7 +121,9 @@ class LearnerErrors(Family):
 def _in_words(symbol: str) -> str:
     if symbol.startswith("-") and symbol[1:].isalpha():
         return f"its form in {symbol.lower()}"
-    return _SYMBOLS.get(symbol) or MEANINGS.get(symbol) or f"'{symbol}'"
+    return _SYMBOLS.get(symbol) or (
+        MEANINGS.get(symbol, symbol) if symbol.isupper() else f"'{symbol}'"
+    )
 
 
 def _features_of(error: LearnerError, kept: frozenset[str]) -> list[str]:
