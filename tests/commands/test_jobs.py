@@ -4,7 +4,7 @@ from nld_dask.analyses.job_file import bundled_jobs
 from tests.corpora import load_job
 
 
-@pytest.mark.parametrize("name", ["default", "lexical", "swanson2012", "feng2012"])
+@pytest.mark.parametrize("name", ["default", "lexical", "errors", "swanson2012", "feng2012"])
 def test_bundled_jobs_load(name):
     assert name in bundled_jobs()
     assert not load_job(name).chosen_systems.final.name.startswith("baseline/")

@@ -106,6 +106,12 @@ def test_rates_and_accuracy_by_label_survive_a_table_of_trees(essays, tmp_path):
     assert nld_dask.error_rates(trees, workers=1).equals(table)
 
 
+def test_a_search_gives_the_correction_of_each_line(essays):
+    lines = nld_dask.search(essays, "MISSING a", family="errors", workers=1).lines
+    assert len(lines) == 6
+    assert list(lines.corrected) == [f"She has a {noun}." for noun in lines.match]
+
+
 def test_a_model_with_errors_refuses_a_text_without_its_correction(essays, tmp_path):
     (job := tmp_path / "job.toml").write_text('[[systems]]\nname = "e"\nfeatures = ["errors"]')
     nld_dask.train(essays, job=str(job), out=(model := str(tmp_path / "model")), workers=1)

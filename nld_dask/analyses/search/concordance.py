@@ -47,6 +47,8 @@ class Line(NamedTuple):
     number: int
     """The sentence's number in its text."""
     excerpt: Excerpt
+    corrected: str | None = None
+    """The sentence as it was corrected, in a corpus that says."""
 
 
 class Concordance(NamedTuple):
@@ -206,7 +208,9 @@ def _line(source: Source, part: int, query: Query, document: int, match: int, co
         excerpt = Excerpt(
             " ".join([*before, excerpt.before]), excerpt.match, " ".join([excerpt.after, *after])
         )
-    return Line(document, sentence, int(subcorpus.numbers[sentence]), excerpt)
+    corrected = subcorpus.documents.corrected[sentence] if subcorpus.documents.corrected else None
+    corrected = corrected and " ".join(corrected.split())
+    return Line(document, sentence, int(subcorpus.numbers[sentence]), excerpt, corrected)
 
 
 def around(source: Source, part: int, sentence: int, most: int) -> tuple[list[str], list[str]]:

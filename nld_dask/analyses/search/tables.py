@@ -50,11 +50,13 @@ def line_table(source: Source, view: View, found: Concordance) -> pa.Table:
             level,
             topic,
         )
-        for (*_, number, excerpt), label, text, document, level, topic in zip(
+        for (*_, number, excerpt, _), label, text, document, level, topic in zip(
             found.lines, *about.to_pydict().values(), strict=True
         )
     ]
     table, by = table_of(cells, LINES), source.column_named(view.by)
+    if any(corrected := [line.corrected for line in found.lines]):
+        table = table.append_column("corrected", pa.array(corrected, pa.string()))
     values = [source.columns[by][line.document] for line in found.lines]
     return table if by in LINES.names else table.append_column(by, pa.array(values, pa.string()))
 
@@ -122,7 +124,8 @@ def stacked(found: Sequence[Concordance], tables: Sequence[pa.Table]) -> pa.Tabl
     """One table for all the queries. If there are several, the first column says which is which."""
     if len(tables) == 1:
         return tables[0]
-    return pa.concat_tables(
+    named = (
         table.add_column(0, "query", as_strings([concordance.query.text] * len(table)))
         for concordance, table in zip(found, tables, strict=True)
     )
+    return pa.concat_tables(named, promote_options="default")

@@ -28,7 +28,12 @@ KINDS = (
     *("article", "preposition", "agreement", "tense", "verb form", "noun number", "word form"),
     *("word order", "function word", "word choice", "spelling", "capitals", "punctuation"),
 )
-_ALSO_ONE_WORD = {"would": "will", "'d": "will", "could": "can", "might": "may", "the": "a"}
+_OTHER_LEMMAS = {
+    **{"would": "will", "'d": "will", "could": "can", "might": "may", "the": "a", "lives": "life"},
+    **{"gone": "go", "broke": "break", "drunk": "drink", "felt": "feel", "left": "leave"},
+    **{"thought": "think", "won": "win"},
+}
+"""Forms that the lemmatiser takes for words of their own."""
 
 
 class Edit(NamedTuple):
@@ -75,14 +80,14 @@ def carried_over(places: Sequence[int], source: list[str], target: list[str]) ->
 def _lemma_of(word: str) -> str:
     import simplemma
 
-    return simplemma.lemmatize(word.lower().replace("’", "'"), lang="en").lower()
+    word = word.lower().replace("’", "'")
+    return _OTHER_LEMMAS.get(word) or simplemma.lemmatize(word, lang="en").lower()
 
 
 @lru_cache(maxsize=100_000)
 def stem_of(word: str) -> str:
     """What the forms of an English word share, even `buyed`. The articles count as one word."""
-    lemma = _ALSO_ONE_WORD.get(word.lower()) or _lemma_of(word)
-    return re.sub(r"(\w)\1$", r"\1", _ENDING.sub("", lemma))
+    return re.sub(r"(\w)\1$", r"\1", _ENDING.sub("", _lemma_of(word)))
 
 
 def ending_of(word: str) -> str:
