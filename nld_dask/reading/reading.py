@@ -26,6 +26,7 @@ from nld_dask.reading.opening import (
 )
 from nld_dask.reading.options import CorpusOptions
 from nld_dask.reading.readers import read_content, read_table
+from nld_dask.reading.readers.corrections import UNLIKE, could_correct
 from nld_dask.reading.readers.speeches import chosen_speeches
 from nld_dask.reading.readers.spreadsheets import is_table
 from nld_dask.reading.records import (
@@ -287,6 +288,9 @@ class _Selection:
         reading = Reading([], list(found.rejections), found.notices + wanted.notices)
         for it in wanted.documents:
             if it.trees or any(part.trees for part in it.stored_parts) or _LETTER.search(it.text):
+                if it.corrected and not could_correct(it.corrected, it.text):
+                    reading.notices.append(Notice(source, UNLIKE, examples=it.id))
+                    it = it._replace(corrected=None)
                 reading.documents.append(it)
             else:
                 reason = EMPTY if it.trees is None else "it has no readable tree"

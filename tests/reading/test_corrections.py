@@ -44,6 +44,14 @@ def test_a_blank_cell_is_no_correction(tmp_path):
     assert pairs(table, corrected_column="fixed") == [(WRITTEN, None), ("Yes.", "Yes.")]
 
 
+def test_a_cell_that_is_no_version_of_the_text_is_set_aside(tmp_path):
+    text = " ".join(f"word{number}" for number in range(30))
+    (table := tmp_path / "essays.csv").write_text(f"text,corrected\n{text},yes\n")
+    reading = read_corpus(str(table))
+    assert reading.documents[0].corrected is None
+    assert any("shares few words" in notice.message for notice in reading.notices)
+
+
 def test_a_broken_m2_file_names_its_line(tmp_path):
     (tmp_path / "essays.m2").write_text(f"{M2}A 1 2 bought\n")
     assert "line 7" in read_corpus(str(tmp_path / "essays.m2")).rejections[0].reason

@@ -158,13 +158,16 @@ def load_samples(
     """A document for each sentence of the samples, and where each sample starts among them."""
     read, parts, sizes = cache(Table.read), [], []
     for texts, count, samples in cuts:
-        table = pa.concat_tables(read(it.trees).slice(it.first, it.sentences) for it in texts)
+        table = pa.concat_tables(
+            (read(it.trees).slice(it.first, it.sentences) for it in texts),
+            promote_options="default",
+        )
         words = np.array([count_words(sentence) for sentence in table["text"].to_pylist()])
         part = sample_of_each(words, count)
         kept = (2 * np.arange(samples) + 1) * count // (2 * samples)
         parts.append(table.filter(as_column(np.isin(part, kept))))
         sizes.append(np.bincount(part)[kept])
-    table = pa.concat_tables(parts)
+    table = pa.concat_tables(parts, promote_options="default")  # Only some may be corrected.
     sentences = as_documents(table, np.arange(len(table) + 1), function_words)
     ids, starts = as_strings(table["document"]), offsets_of(np.concatenate(sizes))
     about = pa.table({"text_id": ids, "unit": ids, "label": ids})

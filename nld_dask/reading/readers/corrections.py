@@ -18,6 +18,17 @@ Item = TypeVar("Item")
 
 _M2_EDIT = re.compile(r"A (-?\d+) (-?\d+)\|\|\|(.*?)\|\|\|(.*?)\|\|\|.*\|\|\|(\d+)")
 _M2_NO_CORRECTION = ("noop", "UNK", "Um")
+_FEWEST_JUDGED, _LEAST_KEPT = 20, 0.4
+UNLIKE = (
+    "a corrected text shares few words with its text, so it is taken for another's and not used"
+)
+
+
+def could_correct(corrected: str, text: str) -> bool:
+    """Whether a correction keeps enough of its text's words. A short text may be all rewritten."""
+    words = set(text.lower().split())
+    kept = words.intersection(corrected.lower().split())
+    return len(words) < _FEWEST_JUDGED or len(kept) >= _LEAST_KEPT * len(words)
 
 
 def fce_corrected(root: Any) -> Any:

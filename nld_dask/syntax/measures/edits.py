@@ -29,10 +29,10 @@ KINDS = (
     *("word order", "function word", "word choice", "spelling", "capitals", "punctuation"),
 )
 _OTHER_LEMMAS = {
-    **{"would": "will", "'d": "will", "could": "can", "might": "may", "the": "a", "lives": "life"},
-    **{"gone": "go", "broke": "break", "drunk": "drink", "felt": "feel", "left": "leave"},
-    **{"thought": "think", "won": "win"},
-}
+    "would": "will", "'d": "will", "could": "can", "might": "may", "the": "a", "lives": "life",
+    "gone": "go", "broke": "break", "drunk": "drink", "felt": "feel", "left": "leave",
+    "thought": "think", "won": "win",
+}  # fmt: skip
 """Forms that the lemmatiser takes for words of their own."""
 
 
