@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nld_dask.analyses.classify.learning import Evaluation, make_folds
+from nld_dask.analyses.classify.learning import HELD_OUT, Evaluation, make_folds, score_table
 from nld_dask.base.errors import NldError
 
 
@@ -132,3 +132,34 @@ def test_topics_are_held_out_when_every_writer_has_both():
         assert not set(values(documents, train, "topic")) & set(values(documents, test, "topic"))
     with pytest.raises(NldError, match="two topics"):
         folds_of("topics", documents.drop_columns("topic"))
+
+
+@pytest.mark.parametrize(
+    ("units", "pieces", "expected"),
+    [
+        ({"a": 26_000, "b": 26_000}, 1, 1),
+        ({"a": 13_000, "b": 13_000}, 1, 2),
+        ({"a": 50_000, "b": 2000}, 1, 5),
+        ({"a": 2600, "b": 2600}, 10, 5),
+    ],
+)
+def test_folds_stop_once_any_accuracy_is_known_to_a_point(units, pieces, expected):
+    documents = table(units, pieces)
+    folds, notes = folds_of("grouped-80", documents)
+    assert len(folds) == expected
+    assert len(notes) == (expected < 5)
+    for note in notes:
+        assert f"only {expected} of 5 folds" in note
+        # Guessing gives the widest interval.
+        rows = documents.take(np.concatenate([fold.test for fold in folds]))
+        guesses = np.random.default_rng(0).choice(list(units), len(rows))
+        same = {"system": "s", "split": "s", "fold": 1, "features": 1}
+        columns = {name: pa.repeat(same.get(name), len(rows)) for name in HELD_OUT.names}
+        columns |= {name: rows[name] for name in ("id", "unit", "label")} | {"predicted": guesses}
+        [score] = score_table(pa.table(columns).cast(HELD_OUT)).to_pylist()
+        assert score["balanced_accuracy_high"] - score["balanced_accuracy_low"] < 0.02
+
+
+def test_folds_that_are_asked_for_are_all_run():
+    folds, notes = folds_of("grouped-80", table({"a": 13_000, "b": 13_000}), folds=5)
+    assert (len(folds), notes) == (5, [])

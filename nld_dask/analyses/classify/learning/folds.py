@@ -25,7 +25,8 @@ from nld_dask.stats.shuffles import seeded_ranks
 
 Split = Literal["grouped-80", "grouped-20", "random-80", "random-20", "subsample", "test", "topics"]
 
-_INNER_FOLDS = 5
+_FOLDS, _INNER_FOLDS = 5, 5
+_ENOUGH_MARGIN, _Z = 0.01, 1.96
 _ENOUGH_HELD_OUT = 8000
 
 
@@ -44,13 +45,17 @@ class Evaluation(Decisions):
     """A job's `[evaluation]` table."""
 
     splits: tuple[Split, ...] = ("grouped-80",)
-    folds: int = Field(default=5, ge=2)
-    """The number of folds, or of subsamples."""
+    folds: int | None = Field(default=None, ge=2)
+    """The number of folds, or of subsamples. By default five, of which a large corpus runs few."""
     train_per_label: PositiveInt = 70
     """The training documents of each label in a subsample."""
     test_per_label: PositiveInt = 25
     min_units: int = Field(default=2, ge=2)
     """A label with fewer units is left out of the evaluation, though not out of the model."""
+
+    @property
+    def most_folds(self) -> int:
+        return self.folds or _FOLDS
 
 
 class Fold(NamedTuple):
@@ -163,8 +168,8 @@ def _cross_validation(plan: _Plan, pool: _Pool, grouped: bool, turned: bool) -> 
     if not len(pool.rows):
         return
     sizes = units_by_label(pool.labels, pool.units)
-    count = min(plan.evaluation.folds, int(np.median(sizes[sizes > 0])))
-    if count < plan.evaluation.folds:
+    count = min(plan.evaluation.most_folds, int(np.median(sizes[sizes > 0])))
+    if count < plan.evaluation.most_folds:
         share = 1 / count if turned else 1 - 1 / count
         plan.warn(f"only {count} folds ({share:.0%} for training), for want of {what}")
     if turned:
@@ -173,6 +178,33 @@ def _cross_validation(plan: _Plan, pool: _Pool, grouped: bool, turned: bool) -> 
     for fold in range(count):
         part, rest = pool.where(fold_of == fold), pool.where(fold_of != fold)
         yield (part, rest) if turned else (rest, part)
+        may_stop = plan.evaluation.folds is None and not turned and fold + 1 < count
+        if may_stop and _widest_margin(pool, fold_of <= fold) < _ENOUGH_MARGIN:
+            sentence = (
+                f"only {fold + 1} of {count} folds {'were' if fold else 'was'} run, since "
+                f"{np.count_nonzero(fold_of <= fold):,} test documents give accuracy to within a "
+                f"point either way; set `evaluation.folds = {count}` to test every document"
+            )
+            plan.notes.append(Note("notice", "split", sentence, True))
+            return
+
+
+def _widest_margin(pool: _Pool, tested: Flags) -> float:
+    """How far a 95% interval of accuracy, plain or balanced, can reach if these rows are tested.
+
+    It is widest where each unit is all right or all wrong by the toss of a coin. So it is known
+    before any fit, and to stop by it cannot favour a lucky fold.
+    """
+    labels, units = pool.labels[tested], pool.units[tested]
+    if not np.isin(pool.labels, labels).all():
+        return 1
+    sizes = np.bincount(labels)
+    plain = np.bincount(units) / len(units)
+    balanced = np.bincount(units, 1 / sizes[labels]) / np.count_nonzero(sizes)
+    # An interval allows for one more heavy unit, as `scores.py` explains.
+    return max(
+        float(_Z * np.linalg.norm(shares) / 2 + shares.max()) for shares in (plain, balanced)
+    )
 
 
 def _subsamples(plan: _Plan, pool: _Pool) -> _PoolPairs:
@@ -191,7 +223,7 @@ def _subsamples(plan: _Plan, pool: _Pool) -> _PoolPairs:
             plan.names[label],
         )
     short: set[int] = set()
-    for repeat in range(plan.evaluation.folds):
+    for repeat in range(plan.evaluation.most_folds):
         drawn = pool.shuffled(f"{plan.seed} {repeat}")
         testing = _test_units(drawn, test)[drawn.units]
         sides = _first(drawn.where(~testing), train), _first(drawn.where(testing), test)
@@ -250,7 +282,7 @@ def _whole_topics(plan: _Plan, pool: _Pool) -> _PoolPairs:
         raise NldError(f"the split 'topics' needs two topics or more, and there are {len(names)}")
     if not known.all():
         plan.warn(f"{np.count_nonzero(~known)} documents have no topic and are left out")
-    pool, count = pool.where(known), min(plan.evaluation.folds, len(names))
+    pool, count = pool.where(known), min(plan.evaluation.most_folds, len(names))
     order = np.lexsort((seeded_ranks(names, plan.seed), -np.bincount(topic)))
     topic_fold = deal(np.zeros_like(topic), np.argsort(order)[topic], count)
     options: dict[int, set[tuple[int, int]]] = {}
