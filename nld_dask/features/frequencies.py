@@ -12,6 +12,8 @@ from nld_dask.base.planning import Call, Deferred, reduced
 from nld_dask.features.bands import BandSource
 from nld_dask.stats.gram import compressed
 
+MOST_FEATURES = 500_000
+
 
 class Totals(NamedTuple):
     """In how many of some rows, and how often, each of a family's features occurs."""
@@ -26,7 +28,7 @@ def common_features(
     call: Call, family: str, bands: Sequence[BandSource], least: int
 ) -> Deferred[Strings]:
     """The features of a family that occur in at least so many rows."""
-    return call(_common, all_totals(call, [family], bands), least)
+    return call(_common, all_totals(call, [family], bands, bounded=False), least)
 
 
 def _common(totals: list[Totals], least: int) -> Strings:
@@ -34,9 +36,15 @@ def _common(totals: list[Totals], least: int) -> Strings:
 
 
 def all_totals(
-    call: Call, families: Sequence[str], bands: Sequence[BandSource]
+    call: Call, families: Sequence[str], bands: Sequence[BandSource], *, bounded: bool = True
 ) -> Deferred[list[Totals]]:
-    return reduced(call, _merged, [call(_totals, families, band) for band in bands])
+    """Each family's totals. If `bounded`, every merge keeps only its `MOST_FEATURES` commonest.
+
+    That bounds the memory of a merge and of a fit. A feature that is dropped in one part of the
+    corpus and kept in another is then counted too seldom.
+    """
+    merge = _commonest_merged if bounded else _merged
+    return reduced(call, merge, [call(_totals, families, band) for band in bands])
 
 
 def _totals(families: Sequence[str], source: BandSource) -> list[Totals]:
@@ -55,6 +63,14 @@ def _merged(bands: list[list[Totals]]) -> list[Totals]:
         total = np.bincount(column, np.concatenate([part.total for part in parts]))
         rows = sum(part.rows for part in parts)
         merged.append(Totals(rows, features, frequency.astype(np.int64), total.astype(float)))
+    return merged
+
+
+def _commonest_merged(bands: list[list[Totals]]) -> list[Totals]:
+    merged = []
+    for rows, features, frequency, total in _merged(bands):
+        kept = np.sort(np.argsort(-frequency, kind="stable")[:MOST_FEATURES])
+        merged.append(Totals(rows, features.take(kept), frequency[kept], total[kept]))
     return merged
 
 
