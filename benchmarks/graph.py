@@ -2,14 +2,15 @@
 
     python -m benchmarks.graph RECORDS.jsonl [CORPUS AND OTHER ARGUMENTS OF nld run]
 
-With a corpus, this runs the job on two workers and records its tasks. Without, it reads them.
-Times are CPU seconds. A task's memory is the most by which its worker's own pages grew during it.
+With a corpus, this runs the job and records its tasks, on two workers that have 2 GB each and
+Dask's default settings. Without, it reads the records. Times are CPU seconds. A task's memory is
+the most by which its worker's resident size, which Dask watches, grew during it.
+The run goes to the folder RECORDS.run, which should be new.
 """
 
 import json
 import os
 import sys
-import tempfile
 import threading
 import time
 from collections import defaultdict
@@ -21,6 +22,10 @@ from benchmarks.timing import NLD, command_cost, print_table
 
 PHASES = {"read": 0, "parse": 1, "copy": 1, "trees": 1}
 """The client waits after reading, and after cutting trees into documents."""
+CLUSTER = (
+    "--set=cluster.class=distributed.LocalCluster",
+    '--set=cluster.options={n_workers = 2, threads_per_worker = 1, memory_limit = "2GB"}',
+)
 
 
 def dask_setup(worker):
@@ -29,19 +34,18 @@ def dask_setup(worker):
 
     run, process, peak = Task.run, psutil.Process(), [0]
 
-    def own_megabytes():
-        memory = process.memory_info()
-        return (memory.rss - getattr(memory, "shared", 0)) / 2**20
+    def megabytes():
+        return process.memory_info().rss / 2**20
 
     def watch():
         while True:
-            peak[0] = max(peak[0], own_megabytes())
+            peak[0] = max(peak[0], megabytes())
             time.sleep(0.02)
 
-    def recorded(task, values):
-        peak[0] = before = own_megabytes()
+    def recorded(task, *arguments):
+        peak[0] = before = megabytes()
         start = time.thread_time()
-        result = run(task, values)
+        result = run(task, *arguments)
         record = {
             "key": task.key,
             "stage": task.stage,
@@ -50,6 +54,7 @@ def dask_setup(worker):
             "seconds": time.thread_time() - start,
             "megabytes": peak[0] - before,
             "worker": peak[0],
+            "process": process.pid,
         }
         with Path(os.environ["NLD_TASK_RECORDS"]).open("a") as file:
             print(json.dumps(record), file=file)
@@ -73,7 +78,7 @@ def critical_path(tasks):
 
 def summary(tasks):
     seconds = [task["seconds"] for task in tasks]
-    return [len(tasks), sum(seconds), max(seconds), round(max(it["megabytes"] for it in tasks))]
+    return [len(tasks), sum(seconds), max(seconds), round(max(task["megabytes"] for task in tasks))]
 
 
 def main():
@@ -85,18 +90,18 @@ def main():
             "DASK_DISTRIBUTED__WORKER__PRELOAD": "['benchmarks.graph']",
             "PYTHONPATH": str(Path(__file__).parents[1]),
         }
-        with tempfile.TemporaryDirectory() as scratch:
-            command = NLD, "run", "--workers", 2, "--out", f"{scratch}/run", *sys.argv[2:]
-            print_table(["wall s", "CPU s", "MB"], [command_cost(*command, env=env)])
+        command = NLD, "run", *CLUSTER, "--out", records.with_suffix(".run"), *sys.argv[2:]
+        print_table(["wall s", "CPU s", "MB"], [command_cost(*command, env=env)])
     tasks, kinds = list(map(json.loads, records.read_text().splitlines())), defaultdict(list)
     for task in tasks:
         kinds[task["stage"], task["function"]].append(task)
-    rows = [[*kind, *summary(own)] for kind, own in kinds.items()]
+    rows = [[*kind, *summary(of_kind)] for kind, of_kind in kinds.items()]
     header = "stage", "function", "tasks", "CPU s", "longest s", "largest MB"
     print_table(header, [*rows, ["all", "", *summary(tasks)]])
     work, path = summary(tasks)[1], critical_path(tasks)
     row = [work, path, work / path, round(max(task["worker"] for task in tasks))]
-    print_table(["work s", "critical path s", "ratio", "a worker's peak MB"], [row])
+    row.append(len({task["process"] for task in tasks}) - 2)
+    print_table(["work s", "critical path s", "ratio", "a worker's peak MB", "restarts"], [row])
 
 
 if __name__ == "__main__":

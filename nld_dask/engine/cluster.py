@@ -18,6 +18,7 @@ from urllib.parse import urlsplit
 import dask
 from distributed import Client, LocalCluster, Security, performance_report
 from distributed.comm.core import FatalCommClosedError
+from distributed.system import MEMORY_LIMIT
 from distributed.versions import VersionMismatchWarning
 
 from nld_dask.base import files
@@ -165,6 +166,9 @@ _LOCAL_CONFIG = {
     # A death counts against every task that waits on the worker, and some wait through many stages.
     "distributed.scheduler.allowed-failures": 9,
     "distributed.worker.profile.enabled": False,
+    # A worker's share of the memory tells it when to spill. One large task may still take more.
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.memory.terminate": False,
     # A local worker's death is seen at once, and a laptop that sleeps has lost none.
     "distributed.scheduler.worker-ttl": None,
     # Otherwise a worker that is slow to restart, or dies twice in 15 s, is given up for good.
@@ -175,11 +179,11 @@ _LOCAL_CONFIG = {
 @contextmanager
 def local_cluster(settings: ClusterSettings) -> Iterator[Any]:
     workers = settings.workers or default_workers()
-    # Results lie in the store, so a worker that paused at a limit would have nothing to spill.
-    options = {"n_workers": workers, "threads_per_worker": 1, "memory_limit": 0}
-    start = partial(LocalCluster, **safe_defaults(LocalCluster, options))
+    options = safe_defaults(LocalCluster, {"n_workers": workers, "threads_per_worker": 1})
+    start = partial(LocalCluster, memory_limit=MEMORY_LIMIT // workers, **options)
     with (
-        dask.config.set(_LOCAL_CONFIG),
+        files.temporary_folder() as spills,
+        dask.config.set(_LOCAL_CONFIG | {"temporary-directory": spills}),
         _running(start, "LocalCluster", _SECONDS_FOR_LOCAL) as cluster,
     ):
         log.info("started a LocalCluster of %d workers", workers)
@@ -200,11 +204,17 @@ def named_cluster(settings: ClusterSettings, security: Security | None) -> Itera
 
     seconds = settings.seconds_without_workers
     with _running(start, str(settings.manager), seconds) as cluster:
-        if settings.scale is not None:
-            scaling = _in_thread(partial(cluster.scale, settings.scale))
-            _started(scaling, str(settings.manager), seconds)
+        if settings.scale or settings.max_scale:
+            _started(_in_thread(partial(_scale, cluster, settings)), str(settings.manager), seconds)
         log.info("started a %s", settings.manager)
         yield cluster
+
+
+def _scale(cluster: Any, settings: ClusterSettings) -> None:
+    if settings.max_scale is None:
+        cluster.scale(settings.scale)
+    else:  # One worker is always there, to be checked before any task asks for more.
+        cluster.adapt(minimum=settings.scale or 1, maximum=settings.max_scale)
 
 
 def _cluster_class(name: str) -> type:

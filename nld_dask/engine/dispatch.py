@@ -3,9 +3,10 @@
 import pkgutil
 import queue
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from math import inf
 from typing import Any
 
 from distributed import Client, Future, KilledWorker
@@ -16,7 +17,7 @@ from nld_dask.engine import worker
 from nld_dask.engine.cluster import in_time
 from nld_dask.engine.graph import Task
 from nld_dask.engine.progress import log
-from nld_dask.engine.settings import ClusterSettings
+from nld_dask.engine.settings import ClusterSettings, MemoryNeed
 from nld_dask.engine.storage.record import versions
 
 _SECONDS_BETWEEN_LOOKS = 0.5
@@ -32,6 +33,10 @@ class Dispatcher:
         self._expectations: worker.Expectations | None = None
         self._alone_since: float | None = None
         self._has_had_workers = False
+        self._workers: dict[str, dict[str, Any]] = {}
+        self._warnings: set[str] = set()
+        self.processors: dict[str, str] = {}
+        """The kind of processor of each worker that has been seen at work, by its address."""
 
     def check(self, expectations: worker.Expectations) -> None:
         """Wait for a worker, and make sure that all those present can do the job."""
@@ -51,6 +56,16 @@ class Dispatcher:
             log.info("using the scheduler at %s; workers so far: %d", self._address, workers)
             _warn_of_differences([answer for answer in answers if isinstance(answer, dict)])
 
+    def warn_of_memory(self, needs: Iterable[MemoryNeed]) -> None:
+        """Say so if a worker's limit leaves one of its threads less than a task will need."""
+        limited = (about for about in self._workers.values() if about["memory_limit"])
+        least = min((about["memory_limit"] / about["nthreads"] for about in limited), default=inf)
+        for need in (need for need in needs if need.size > least):
+            self._warn_once(
+                f"{need.task} needs about {need.size / 1e9:.1f} GB on a worker, and one has "
+                f"{least / 1e9:.1f} GB for each thread; give them more, or {need.cure}"
+            )
+
     def run(self, tasks: dict[str, Task]) -> Generator[Task, None, None]:
         """Gives each task that stores tables, once they are written."""
         if self._client.status != "running":
@@ -59,6 +74,7 @@ class Dispatcher:
         stored = [task for task in tasks.values() if task.tables]
         submitted = self._client.get(graph, [task.key for task in stored], sync=False)
         futures: dict[Future[None], Task] = dict(zip(submitted, stored, strict=True))
+        parses = any(task.stage == "parse" for task in stored)
         ended: queue.SimpleQueue[Future[None]] = queue.SimpleQueue()
         try:
             for future in futures:
@@ -70,13 +86,36 @@ class Dispatcher:
                     self._raise_if_failed(future)
                     future.release()
                     yield futures.pop(future)
-                if time.monotonic() > next_look:
+                if time.monotonic() > next_look or not futures:
                     self._look()
+                    self._note_processors(parses=parses)
                     next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
         finally:
             # Unlike cancelling, this waits for no answer. The scheduler drops what no one wants.
             for future in futures:
                 future.release()
+
+    def _note_processors(self, *, parses: bool) -> None:
+        """Ask the workers that have joined since the last look."""
+        new = [address for address in self._workers if address not in self.processors]
+        if not self._settings.is_remote:
+            self.processors |= dict.fromkeys(new, worker.processor())
+        elif new:
+            with suppress(OSError):  # One that is busy is asked again.
+                ask = self._client.run
+                self.processors |= self._in_time(
+                    ask, worker.processor, workers=new, on_error="ignore"
+                )
+        if parses and len(kinds := sorted(set(self.processors.values()))) > 1:
+            self._warn_once(
+                f"the workers have different processors ({'; '.join(kinds)}), so a few trees "
+                "depend on which worker parsed them; use one kind for results that must repeat"
+            )
+
+    def _warn_once(self, warning: str) -> None:
+        if warning not in self._warnings:
+            self._warnings.add(warning)
+            log.warning("warning: %s", warning)
 
     def _raise_if_failed(self, future: "Future[None]") -> None:
         if future.status == "cancelled":
@@ -102,7 +141,8 @@ class Dispatcher:
             known = self._in_time(self._client.scheduler_info, n_workers=-1)
         if self._client.status != "running":
             raise self._lost()
-        if workers := sum(about["status"] == "running" for about in known["workers"].values()):
+        self._workers = known["workers"]
+        if workers := sum(about["status"] == "running" for about in self._workers.values()):
             self._alone_since, self._has_had_workers = None, True
             return workers
         self._alone_since = self._alone_since or time.monotonic()

@@ -1,6 +1,6 @@
 """Running a command's graph with Dask, in this process or on a cluster."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
@@ -11,7 +11,7 @@ from nld_dask.base import files
 from nld_dask.engine import worker
 from nld_dask.engine.graph import Graph, Task
 from nld_dask.engine.progress import progress_of
-from nld_dask.engine.settings import ClusterSettings
+from nld_dask.engine.settings import ClusterSettings, MemoryNeed
 from nld_dask.engine.storage.exports import STANDARD_OUTPUT
 from nld_dask.engine.storage.locks import Lock
 from nld_dask.engine.storage.scratch import scratch_store
@@ -37,6 +37,7 @@ class Runner:
         self._lock, self._cluster, self._resources = lock, cluster, resources
         self._dispatcher: Dispatcher | None = None
         self._inputs: dict[Input, None] = {}
+        self._memory_needs: list[MemoryNeed] = []
         self._in_memory = lock.folder.startswith(_MEMORY)
 
     def require(self, what: str, root: str, paths: Iterable[str] | None = None) -> None:
@@ -49,6 +50,17 @@ class Runner:
             for path in [files.locate(root)[1]] if paths is None else paths:
                 with suppress(OSError):  # Whatever reads the file will report it.
                     self._inputs[Input(what, root, path, signature(root, path))] = None
+
+    def warn_of_memory(self, needs: Iterable[MemoryNeed]) -> None:
+        """Have the next tasks start with a warning, if a worker's limit is too low for these."""
+        if self._cluster.is_remote:  # Local workers may exceed their share.
+            self._memory_needs += needs
+
+    @property
+    def processors(self) -> dict[str, int]:
+        """How many workers had each kind of processor. With none, this process did the work."""
+        kinds = self._dispatcher.processors.values() if self._dispatcher else ()
+        return dict(sorted(Counter(kinds or [worker.processor()]).items()))
 
     def run(self, wanted: Iterable[Table], *, here: bool = False) -> None:
         """Make the tables that do not exist yet. `here` keeps the work in this process."""
@@ -98,6 +110,7 @@ class Runner:
             )
         if self._dispatcher is not None and cluster.is_remote:
             self._dispatcher.check(Expectations(code_identity(), *self._lock, tuple(self._inputs)))
+            self._dispatcher.warn_of_memory(self._memory_needs)
             self._make_folders(tasks.values())
         return self._dispatcher
 

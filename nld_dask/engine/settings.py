@@ -1,7 +1,7 @@
 """A job's `[cluster]` table, which says where the work runs."""
 
 from functools import partial
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -28,6 +28,9 @@ class ClusterSettings(Settings):
     )
     options: dict[str, Any] = Field(default_factory=dict, description="That class's arguments.")
     scale: PositiveInt | None = Field(None, description="The workers to ask that class for.")
+    max_scale: PositiveInt | None = Field(
+        None, description="Grow to this many workers, and shrink to `scale`, as the work demands."
+    )
     tls_ca_file: Annotated[
         str | None, Input(), cluster_option("A tls:// scheduler's certificate authority.", "FILE")
     ] = None
@@ -53,8 +56,12 @@ class ClusterSettings(Settings):
     def _check(self) -> Self:
         if self.manager is not None and self.workers is not None:
             raise ValueError("`workers` starts local processes; with a `class`, give `scale`")
-        if "manager" not in self.model_fields_set and (self.options or self.scale):
-            raise ValueError("`options` and `scale` need a `class`")
+        if "manager" not in self.model_fields_set and (
+            self.options or self.scale or self.max_scale
+        ):
+            raise ValueError("`options`, `max_scale` and `scale` need a `class`")
+        if self.max_scale is not None and self.max_scale < (self.scale or 1):
+            raise ValueError("`max_scale` is less than `scale`")
         if (self.tls_ca_file or self.tls_cert or self.tls_key) and not (
             self.tls_ca_file and self.tls_cert
         ):
@@ -70,6 +77,15 @@ class ClusterSettings(Settings):
     def seconds_without_workers(self) -> float:
         is_queued = self.manager is not None and self.scheduler is None
         return self.worker_timeout or (_SECONDS_IN_A_QUEUE if is_queued else self.timeout)
+
+
+class MemoryNeed(NamedTuple):
+    """What a worker needs for a task that cannot be split."""
+
+    size: float
+    task: str
+    cure: str
+    """What a user can do but give more."""
 
 
 def default_workers() -> int:

@@ -24,6 +24,16 @@ from nld_dask.engine.storage.record import versions
 from nld_dask.engine.storage.scratch import undone_if_discarded
 
 _BYTES_COMPARED = 1 << 16
+_VECTOR_INSTRUCTIONS = (
+    "avx",
+    "avx2",
+    "avxvnni",
+    "avx512f",
+    "avx512vnni",
+    "amx-int8",
+    "dotprod",
+    "i8mm",
+)
 _SHARE_IT = "put it on storage that the workers share"
 
 
@@ -64,6 +74,17 @@ def signature(root: str, path: str) -> str:
     head = filesystem.cat_file(path, start=0, end=min(size, _BYTES_COMPARED)) if size else b""
     written = int(Path(path).stat().st_mtime) if files.is_local(root) else None
     return files.digest(size, head[:_BYTES_COMPARED].hex(), written)
+
+
+def processor() -> str:
+    """This machine's kind of processor, by the instructions that decide how the parser rounds."""
+    from llvmlite.binding import get_host_cpu_features
+
+    try:
+        features = get_host_cpu_features()
+    except RuntimeError:
+        features = {}
+    return " ".join([platform.machine(), *filter(features.get, _VECTOR_INSTRUCTIONS)])
 
 
 def one_thread() -> Any:

@@ -1,14 +1,10 @@
 """Bands of documents: the unit in which a corpus of any size is counted, weighed and fitted."""
 
-import mmap
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array, vstack
 
 from nld_dask.base.arrays import (
@@ -20,7 +16,6 @@ from nld_dask.base.arrays import (
     rows_of_runs,
     run_of_each,
 )
-from nld_dask.base.files import NO_ROOM
 from nld_dask.base.planning import Call, Deferred, batches, task_size
 from nld_dask.features.family import Counts, stack
 
@@ -83,42 +78,9 @@ def stacked(matrices: list[csr_array]) -> csr_array:
     return matrices[0] if len(matrices) == 1 else vstack(matrices, "csr")
 
 
-def mapped_by_columns(matrices: list[csr_array]) -> csc_array:
-    """The matrices as one, mapped from a temporary file so that the system can page it out.
-
-    A product with a matrix that is stored by columns reads the weights in order, which is quicker.
-    """
-    matrix = stacked(matrices).tocsc()
-    return _Mapped(tuple(_mapped(matrix.data, matrix.indices, matrix.indptr)), shape=matrix.shape)
-
-
-class _Mapped(csc_array):  # type: ignore[misc]
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A copy that is sent to another worker goes into a file there too."""
-        return mapped_by_columns, ([csc_array(self)],)
-
-
-def _mapped(*arrays: NDArray[Any]) -> list[NDArray[Any]]:
-    """Copies that lie in a temporary file, which goes when the last of them does."""
-    file = tempfile.TemporaryFile()  # noqa: SIM115  Closing may fail too, and hide the first fault.
-    try:
-        for array in arrays:
-            file.write(array.data)
-        file.flush()
-        whole = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-    except OSError as error:
-        if error.errno in NO_ROOM:
-            error.filename = f"{tempfile.gettempdir()} (TMPDIR can name a larger folder)"
-        raise
-    finally:
-        with suppress(OSError):
-            file.close()
-    # Slices of one array would not do: scipy copies an array that is a small part of its base.
-    starts = offsets_of([array.nbytes for array in arrays]).tolist()
-    return [
-        np.frombuffer(whole, array.dtype, array.size, at)
-        for array, at in zip(arrays, starts, strict=False)
-    ]
+def stacked_by_columns(matrices: list[csr_array]) -> csc_array:
+    """The matrices as one, stored so that a product with it reads the weights in order."""
+    return stacked(matrices).tocsc()
 
 
 class WriterBand(NamedTuple):

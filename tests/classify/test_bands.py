@@ -1,49 +1,17 @@
-import errno
-import gc
-import mmap
-import pickle
-import tempfile
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
 from nld_dask.analyses.classify.learning import conjugate, training
-from nld_dask.base.errors import explained
-from nld_dask.features.bands import WriterBand, by_writer, mapped_by_columns
+from nld_dask.features.bands import WriterBand, by_writer
 
-DENSE = np.float32(np.random.default_rng(0).integers(-2, 3, (30, 7)))
 CUTS = [1, 20, 45, 46, 70, 100]
-
-
-def banded(cuts):
-    return mapped_by_columns([csr_array(band) for band in np.split(DENSE, cuts)])
 
 
 @pytest.fixture
 def iterating(monkeypatch):
     """Solve every ridge regression over bands, however small."""
     monkeypatch.setattr(training, "is_exact", lambda *_: False)
-
-
-@pytest.mark.parametrize("cuts", [[], [1], [10, 10, 29]])
-def test_bands_act_as_one_matrix(cuts):
-    matrix = banded(cuts)
-    gc.collect()
-    assert (matrix.shape, matrix.nnz) == (DENSE.shape, np.count_nonzero(DENSE))
-    assert (matrix.toarray() == DENSE).all()
-    assert (matrix @ DENSE.T == DENSE @ DENSE.T).all()
-    assert (matrix.T @ DENSE == DENSE.T @ DENSE).all()
-
-
-def test_a_band_that_is_sent_to_a_worker_lies_in_a_file_there():
-    copy = pickle.loads(pickle.dumps(banded([10])))
-    assert (copy.toarray() == DENSE).all()
-    owner = copy.data
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    assert isinstance(getattr(owner, "obj", owner), mmap.mmap)
 
 
 def assert_bands_change_nothing(corpus, **settings):
@@ -88,16 +56,6 @@ def test_iterating_on_few_rows_gives_finite_probabilities(corpus_of, iterating, 
     corpus = corpus_of(*shape)
     fitted = corpus.fit(cuts=[1], min_df=min_df)
     assert np.allclose(fitted.probabilities(corpus.band, corpus.words).sum(axis=1), 1)
-
-
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
-def test_a_full_temporary_folder_is_named(monkeypatch):
-    monkeypatch.setattr(tempfile, "TemporaryFile", lambda: Path("/dev/full").open("w+b"))  # noqa: SIM115
-    with pytest.raises(OSError, match="TMPDIR") as failure:
-        banded([10])
-    assert failure.value.errno == errno.ENOSPC
-    assert explained(failure.value).exit_code == 74
 
 
 @pytest.mark.parametrize("writers", [1, 7, 400])

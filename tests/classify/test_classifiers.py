@@ -13,7 +13,7 @@ from nld_dask.analyses.classify.learning import conjugate, ridge
 from nld_dask.analyses.classify.learning.linear import Problem
 from nld_dask.base.arrays import numbered
 from nld_dask.base.planning import now
-from nld_dask.features.bands import Band, mapped_by_columns
+from nld_dask.features.bands import Band, stacked_by_columns
 from nld_dask.stats.gram import gram
 
 
@@ -94,7 +94,7 @@ def test_ridge_holds_out_each_unit_as_a_refit_would(corpus_of):
 
 
 def over_bands(matrix, problem, bounds):
-    bands = [mapped_by_columns([matrix[first:stop]]) for first, stop in pairwise(bounds)]
+    bands = [stacked_by_columns([matrix[first:stop]]) for first, stop in pairwise(bounds)]
     return conjugate.ridge_over_bands(now, bands, np.array(bounds), problem)
 
 

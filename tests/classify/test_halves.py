@@ -8,7 +8,7 @@ from nld_dask.analyses.classify.learning.conjugate import ridge_over_bands
 from nld_dask.analyses.classify.learning.linear import Problem
 from nld_dask.analyses.classify.learning.ridge import exact_ridge
 from nld_dask.base.planning import now
-from nld_dask.features.bands import mapped_by_columns
+from nld_dask.features.bands import stacked_by_columns
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.syntax.trees import from_brackets
 from tests.corpora import load_job
@@ -50,7 +50,7 @@ def test_a_fit_over_bands_finds_the_exact_weights():
     bounds = np.array([0, 7, 30, 41, 60])
 
     def banded(matrix):
-        return [mapped_by_columns([csr_array(band)]) for band in np.split(matrix, bounds[1:-1])]
+        return [stacked_by_columns([csr_array(band)]) for band in np.split(matrix, bounds[1:-1])]
 
     matrix = csr_array(np.vstack([rows, differences]))
     exact = matrix.T @ exact_ridge(matrix, problem).weights

@@ -32,7 +32,7 @@ from nld_dask.syntax.grammar.table import redundancy
 
 _WORDS_A_SECOND = 200_000
 _BYTES_A_ROW = 2**23
-_WORDS_HELD_AT_ONCE = 5_000_000
+_WORDS_HELD_AT_ONCE = 2_000_000
 """Up to this size, one task may hold the counts of a training side, or of the whole corpus."""
 
 
@@ -78,7 +78,11 @@ class Experiment(NamedTuple):
     @property
     def tables(self) -> list[Table]:
         """The tables that a run's results are made of."""
-        grammars = [table for it in self.grammars.values() for table in (it.table, *it.checkpoints)]
+        grammars = [
+            table
+            for grammar in self.grammars.values()
+            for table in (grammar.table, *grammar.checkpoints)
+        ]
         return [self.model, *grammars, *self.held_out, *self.redundancy]
 
 
@@ -105,13 +109,17 @@ def without_costly_baselines(systems: Systems, corpus: ParsedCorpus) -> tuple[Sy
     """The systems without the baselines that have too many labels to fit, and a note for each."""
     labels = corpus.documents["label"].take(corpus.training_rows)
     size = len(labels), len(labels.unique())
-    costly = [it for it in systems.every if it is not systems.final and it.is_too_costly(*size)]
+    costly = [
+        system
+        for system in systems.every
+        if system is not systems.final and system.is_too_costly(*size)
+    ]
     why = (
         f"since an SVM is fitted once for each of the {size[1]:,} labels, and its documents times "
-        f"the labels exceed {MOST_SVM_CELLS:,}; lower its `max_documents` to have it scored"
+        f"the labels exceed {MOST_SVM_CELLS:,}; lower its `max_documents` to have system scored"
     )
-    notes = [Note("warning", "left-out", f"{it.name} is left out, {why}") for it in costly]
-    kept = tuple(it for it in systems.every if it not in costly)
+    notes = [Note("warning", "left-out", f"{system.name} is left out, {why}") for system in costly]
+    kept = tuple(system for system in systems.every if system not in costly)
     return replace(systems, every=kept), notes
 
 
@@ -119,7 +127,9 @@ def _systems_on(systems: Systems, folds: Sequence[Fold]) -> list[System]:
     """The job's systems and, where a baseline's cap binds, the final system under the same cap."""
     final = systems.final
     largest = max(len(fold.train[: final.max_documents]) for fold in folds)
-    caps = {it.max_documents for it in systems.every if it.name.startswith(BASELINE_PREFIX)}
+    caps = {
+        system.max_documents for system in systems.every if system.name.startswith(BASELINE_PREFIX)
+    }
     return [*systems.every] + [
         final.model_copy(update={"name": f"{final.name}@{cap}", "max_documents": cap})
         for cap in sorted(filter(None, caps))
@@ -146,7 +156,9 @@ def plan_experiment(
         others = len(corpus.documents) + np.arange(len(reference.documents))
         corpus, rows = corpus.followed_by(reference), np.concatenate([rows, others])
     trials = [
-        _Trial(split, at, fold) for split, own in splits.items() for at, fold in enumerate(own, 1)
+        _Trial(split, number, fold)
+        for split, folds in splits.items()
+        for number, fold in enumerate(folds, 1)
     ]
     induce = partial(induce_grammars, graph, corpus, recipe, seed=training.seed)
     of_folds = [induce(recipe.features, fold.train) for _, _, fold in trials]
@@ -155,37 +167,46 @@ def plan_experiment(
     def countings(use: _Use, grammars: Mapping[str, Grammar]) -> dict[str, Counting]:
         tables = {name: grammar.table for name, grammar in grammars.items()}
         whole = {
-            it: Counting(recipe.features[it], tables.get(it), use.by_sentence)
-            for it in use.families
+            name: Counting(recipe.features[name], tables.get(name), use.by_sentence)
+            for name in use.families
         }
         halves = product(whole, (0, 1) if use.halves else ())
-        return whole | {half_of(it, half): whole[it]._replace(half=half) for it, half in halves}
+        return whole | {
+            half_of(name, half): whole[name]._replace(half=half) for name, half in halves
+        }
 
     of_redundancy = _Use(systems.measured, by_sentence=True, halves=False)
     uses = [*map(_use_of, systems.every), of_redundancy]
     wanted = [countings(use, grammars) for grammars in of_folds for use in uses]
     wanted.append(countings(_use_of(final), of_final))
-    counted = count(graph, corpus, recipe.function_words, (c for it in wanted for c in it.values()))
+    counted = count(
+        graph,
+        corpus,
+        recipe.function_words,
+        (counting for named in wanted for counting in named.values()),
+    )
 
     def tables(use: _Use, grammars: Mapping[str, Grammar]) -> FamilyTables:
-        return {name: counted[it] for name, it in countings(use, grammars).items()}
+        return {name: counted[counting] for name, counting in countings(use, grammars).items()}
 
-    tested = {split: _systems_on(systems, own) for split, own in splits.items()}
+    tested = {split: _systems_on(systems, folds) for split, folds in splits.items()}
     sizes = {
-        (system.name, split): float(np.mean([len(it.train[: system.max_documents]) for it in own]))
-        for split, own in splits.items()
+        (system.name, split): float(
+            np.mean([len(fold.train[: system.max_documents]) for fold in folds])
+        )
+        for split, folds in splits.items()
         for system in tested[split]
     }
     learner, measured = _Learner(graph, corpus, training, recipe), []
     held_out: list[Table] = []
-    for split, own_systems in tested.items():
-        for system, (trial, grammars) in product(own_systems, zip(trials, of_folds, strict=True)):
+    for split, of_split in tested.items():
+        for system, (trial, grammars) in product(of_split, zip(trials, of_folds, strict=True)):
             if trial.split == split:
                 counts = tables(_use_of(system), grammars)
                 held_out += learner.evaluate(system, counts, trial)
     for (split, _, fold), grammars in zip(trials, of_folds, strict=True):
-        for name, own in tables(of_redundancy, grammars).items():
-            band = learner.as_one_band({name: own}, fold.train, by_sentence=True)
+        for name, of_family in tables(of_redundancy, grammars).items():
+            band = learner.as_one_band({name: of_family}, fold.train, by_sentence=True)
             measured.append(
                 graph.table("learn", _redundancy, band, split, folder="redundancy", seconds=2)
             )
@@ -311,7 +332,7 @@ def files_in(model: Table) -> dict[str, bytes]:
     table, parts = model.read(), defaultdict(list)
     for name, content in zip(table["name"].to_pylist(), table["content"], strict=True):
         parts[name].append(content.as_buffer())
-    return {name: b"".join(own) for name, own in parts.items()}
+    return {name: b"".join(pieces) for name, pieces in parts.items()}
 
 
 def _redundancy(band: StoredBand, split: str) -> pa.Table:

@@ -20,6 +20,7 @@ from nld_dask.analyses.classify.experiment import (
 )
 from nld_dask.analyses.classify.learning import Evaluation, Fold, make_folds, score_table
 from nld_dask.analyses.classify.learning.verdicts import Question, answered
+from nld_dask.analyses.classify.memory import memory_needs
 from nld_dask.analyses.classify.prediction import (
     gather_verdicts,
     no_verdicts,
@@ -120,6 +121,9 @@ def _run(job: RunJob, out: str, store: str | None) -> dict[str, Any]:
             _refuse_if_unevaluable(opened.corpus.texts, job)
             check_transfer(job.transfer, opened.corpus.texts)
             accepted.append(True)
+            runner.warn_of_memory(
+                memory_needs(opened.systems.every, opened.corpus.texts, recipe.pieces)
+            )
             record = new_record(key=key, store=store, sample=sources.is_sample)
             outputs = _results(job, opened, recipe, record)
             if store is not None:
@@ -242,6 +246,7 @@ def _results(
         "recipe": recipe.model_dump(mode="json"),
         "catalogues": catalogues,
         "parsers": corpus.parsers,
+        "processors": runner.processors,
         "system": systems.final.name,
         "texts": len(review.table),
         "documents": len(corpus.documents),

@@ -27,8 +27,8 @@ from nld_dask.stats.shuffles import rows_in_turn
 # Held-out accuracy stops rising after about ten steps.
 _STEPS = 15
 _COLUMNS_AT_ONCE = LANES
-_BANDS_A_CALL = 4
-"""Each call gives a result as long as the features, which costs more to send than to add to."""
+_BANDS_A_CALL = 2
+"""A call's bands are in memory together, but each call adds a result as long as the features."""
 _MOST_HELD_OUT = 20_000
 _TINY = 1e-30
 """Added to an inner product, since that of a solved column is zero and is divided by."""
@@ -107,8 +107,8 @@ def _with_folds_held_out(
     fits = np.arange(folds.max() + 2)  # The last fit leaves out no row.
     sizes = np.array([np.bincount(labels[folds != fit], minlength=count) for fit in fits])
     at_once, solved = max(_COLUMNS_AT_ONCE // len(fits), 1), []
-    for own in np.split(np.arange(count), range(at_once, count, at_once)):
-        fit, label = np.repeat(fits, len(own)), np.tile(own, len(fits))
+    for chosen in np.split(np.arange(count), range(at_once, count, at_once)):
+        fit, label = np.repeat(fits, len(chosen)), np.tile(chosen, len(fits))
         rows = sizes.sum(axis=1)[fit]
         shares = sizes[fit, label] / rows
         columns = _Columns(label, fit, rows.astype(np.float32), shares.astype(np.float32))
@@ -128,7 +128,9 @@ def _solve(
     groups = [bands[at : at + _BANDS_A_CALL] for at in range(0, len(bands), _BANDS_A_CALL)]
 
     def total(function: Callable[..., Floats], *arguments: Deferred[Linear]) -> Deferred[Floats]:
-        return reduced(call, summed, [call(function, it, columns, *arguments) for it in groups])
+        return reduced(
+            call, summed, [call(function, group, columns, *arguments) for group in groups]
+        )
 
     means, residual = total(_share_of_means), total(_first_residual)
     state = call(_first_state, residual)
@@ -146,7 +148,7 @@ def _used(band: _Rows, columns: _Columns) -> Flags:
 
 def _share_of_means(bands: list[_Rows], columns: _Columns) -> Floats:
     """The mean of the rows used is taken from each of them, so that the intercept is free."""
-    return transposed_times([(it.matrix, _used(it, columns) / columns.rows) for it in bands])
+    return transposed_times([(band.matrix, _used(band, columns) / columns.rows) for band in bands])
 
 
 def _first_residual(bands: list[_Rows], columns: _Columns) -> Floats:
@@ -156,7 +158,7 @@ def _first_residual(bands: list[_Rows], columns: _Columns) -> Floats:
         centred: Floats = np.equal.outer(band.labels, columns.labels) - columns.shares
         return centred * _used(band, columns)
 
-    return transposed_times([(it.matrix, targets(it)) for it in bands])
+    return transposed_times([(band.matrix, targets(band)) for band in bands])
 
 
 def _first_state(residual: Floats) -> _State:
@@ -198,7 +200,7 @@ def _plus(left: Floats, factors: Floats, right: Floats) -> Floats:
 def _dot(left: Floats, right: Floats) -> Floats:
     """The inner product of each column."""
     sums = np.full(left.shape[1], _TINY)
-    left, right = (np.require(it, np.float32, ["C", "W"]) for it in (left, right))
+    left, right = (np.require(side, np.float32, ["C", "W"]) for side in (left, right))
     _add_products(left, right, sums)
     return sums.astype(np.float32)
 

@@ -31,7 +31,7 @@ from nld_dask.base.arrays import Flags, Floats, Ints, membership, numbered, offs
 from nld_dask.base.errors import NldError
 from nld_dask.base.names import NONE_OF_THESE
 from nld_dask.base.planning import Call, Deferred, batches, concatenated, reduced, summed
-from nld_dask.features.bands import BandSource, bounds_of, mapped_by_columns, stacked
+from nld_dask.features.bands import BandSource, bounds_of, stacked, stacked_by_columns
 from nld_dask.features.recipe import Recipe
 from nld_dask.stats.shuffles import rows_in_turn, seeded_ranks
 
@@ -183,9 +183,9 @@ def _fit(
     if system.classifier == "ridge-lda" and not is_exact(rows, len(goal.labels)):
         words = (membership(run_of_each(bounds)) @ documents.words).tolist()
         joined = list(batches(bands, words, _WORDS_A_PRODUCT))
-        matrices = [call(_mapped_rows, weightings, group) for group in joined]
+        matrices = [call(_weighed_rows, weightings, group) for group in joined]
         differences = [
-            call(_mapped_differences, weightings, group, shrink) for group in joined if shrink
+            call(_weighed_differences, weightings, group, shrink) for group in joined if shrink
         ]
         bounds = bounds[offsets_of(list(map(len, joined)))]
         linear = ridge_lda_over_bands(call, matrices, starts[bounds], problem, differences)
@@ -207,15 +207,15 @@ def _fit(
     return call(_model, goal, weightings, linear, mean, *limits), linear
 
 
-def _mapped_rows(weightings: Sequence[Weighting], bands: list[BandSource]) -> csc_array:
-    """Weighed and mapped in one call, so that no band waits in memory."""
-    return mapped_by_columns([weigh(weightings, band) for band in bands])
+def _weighed_rows(weightings: Sequence[Weighting], bands: list[BandSource]) -> csc_array:
+    """Some bands as one weighted matrix, made in one call so that no copy waits in memory."""
+    return stacked_by_columns([weigh(weightings, band) for band in bands])
 
 
-def _mapped_differences(
+def _weighed_differences(
     weightings: Sequence[Weighting], bands: list[BandSource], shrink: float
 ) -> csc_array:
-    return mapped_by_columns([differences_of_halves(weightings, band, shrink) for band in bands])
+    return stacked_by_columns([differences_of_halves(weightings, band, shrink) for band in bands])
 
 
 def _classify(classifier: str, bands: list[csr_array], problem: Problem) -> Linear:
