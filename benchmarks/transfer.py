@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 
 from benchmarks.timing import print_table
 from nld_dask.analyses.contrast.contrasts import contrasts_of, study_of
+from nld_dask.analyses.contrast.trends import trend_study, trends_of
 from nld_dask.base.arrays import membership
 from nld_dask.base.planning import now
 
@@ -38,6 +39,8 @@ class Corpus(NamedTuple):
     strays: int = 0
     """How many texts of the last label have each such value too."""
     reference: str | None = None
+    trend: str = ""
+    """A trend over the labels, as `steps`, or over each writer's texts in order, as `visits`."""
 
 
 CORPORA = {
@@ -67,6 +70,23 @@ APART = {
         _FEW, confound="level", apart=(0.5, 0.5)
     ),
     "4 labels, one wholly at scores of its own": Corpus(_FEW, confound="level", apart=(1,)),
+}
+TRENDS = {
+    "3 levels of 4 writers": Corpus((4,) * 3, 5000, trend="steps"),
+    "3 levels of 10 writers": Corpus((10,) * 3, trend="steps"),
+    "the same, with 4 texts each": Corpus((10,) * 3, texts_each=4, trend="steps"),
+    "the same, confounded by topic": Corpus((10,) * 3, 400, 4, "topic", trend="steps"),
+    "6 levels of 10 to 200 writers": Corpus((10, 200, 100, 50, 20, 10), trend="steps"),
+    "the same, the lowest 3 times as variable and 4 times as long": Corpus(
+        (10, 200, 100, 50, 20, 10), wilder=3, longer=4, trend="steps"
+    ),
+    "5 levels of 100 writers, confounded by a number": Corpus(
+        (100,) * 5, confound="level", trend="steps"
+    ),
+    "5 levels of 100 writers, confounded by topic": Corpus(
+        (100,) * 5, confound="topic", trend="steps"
+    ),
+    "30 writers, each followed over 4 texts": Corpus((30,), texts_each=4, trend="visits"),
 }
 
 
@@ -107,7 +127,13 @@ def simulated(corpus, random, features, planted):
     habits[:, ::3] = random.gamma(1 / variance[:, ::3], variance[:, ::3])
     habits[:, 1::3] = random.lognormal(-spread / 2, spread**0.5)
     means = words[:, None] * rates * habits[writer]
-    means[is_first, :planted] *= PLANTED_RATIO
+    place = (
+        np.arange(len(writer)) % corpus.texts_each if corpus.trend == "visits" else label[writer]
+    )
+    # A planted trend has the planted ratio between the ends of its scale.
+    means[:, :planted] *= (
+        PLANTED_RATIO ** (place / place.max() if corpus.trend else is_first)[:, None]
+    )
     columns = {}
     if corpus.apart:
         columns, factors = set_apart(corpus, random, label[writer], features)
@@ -127,6 +153,7 @@ def simulated(corpus, random, features, planted):
     counts = random.poisson(means)
     counts[:, 2::3] += random.poisson(2 * counts[:, 2::3])
     documents = pa.table({"label": label[writer].astype(str), "unit": writer, "words": words})
+    documents = documents.append_column("place", pa.array(place, pa.float64()))
     return documents, columns if corpus.is_allowed_for else {}, counts
 
 
@@ -167,18 +194,38 @@ def outcome(corpus, random, features, planted):
     return false, power, np.mean((low < PLANTED_RATIO) & (high > PLANTED_RATIO))
 
 
+def trend_outcome(corpus, random, features, planted):
+    """The same figures for the test of a trend."""
+    from scipy.stats import false_discovery_control
+
+    documents, columns, counts = simulated(corpus, random, features, planted)
+    places = documents["place"].to_numpy()
+    study = trend_study(places, documents, columns, ["topic"])
+    _, low, high, p_values, _, users = trends_of(now, [csr_array(counts)], study).T
+    tested = np.flatnonzero(users >= 5)
+    found, is_planted = false_discovery_control(p_values[tested]) <= RATE, tested < planted
+    false = found[~is_planted].sum() / max(found.sum(), 1)
+    if not planted:
+        return false, np.mean(p_values[tested] >= RATE)
+    ratio = PLANTED_RATIO ** (1 / places.max())
+    holds = (low < ratio) & (high > ratio)
+    return false, found[is_planted].mean(), holds[tested[is_planted]].mean()
+
+
 def measured(corpus, repeats, features=500, seed=0):
     random = np.random.default_rng(seed)
+    measure = trend_outcome if corpus.trend else outcome
     null, mixed = (
-        np.mean([outcome(corpus, random, features, planted) for _ in range(repeats)], axis=0)
+        np.mean([measure(corpus, random, features, planted) for _ in range(repeats)], axis=0)
         for planted in (0, int(PLANTED_SHARE * features))
     )
-    return [100 * it for it in (*null, *mixed)]
+    return [100 * share for share in (*null, *mixed)]
 
 
-def main(repeats=100):
+def main(repeats=100, which="labels"):
     header = "Corpus", "Any finding, %", "Hold 1, %", "False, %", "Found, %", "Covered, %"
-    rows = [[name, *measured(it, int(repeats))] for name, it in (CORPORA | APART).items()]
+    corpora = {"labels": CORPORA | APART, "trends": TRENDS}[which]
+    rows = [[name, *measured(corpus, int(repeats))] for name, corpus in corpora.items()]
     print_table(header, rows)
 
 

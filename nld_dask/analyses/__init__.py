@@ -13,6 +13,7 @@ COMMANDS = {
     "predict": ("classify.predict:predict", "Say which of a model's labels each new text has."),
     "verify": ("verify.command:verify", "Weigh whether a suspect wrote a text."),
     "compare": ("compare.command:compare", "Find which texts are alike, with no labels."),
+    "contrast": ("contrast.command:contrast", "Compare two corpora or groups, or test a trend."),
     "search": (
         "search.command:search",
         "Find the sentences that have some words or a construction.",

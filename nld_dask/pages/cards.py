@@ -98,7 +98,7 @@ def cards_of(
                 row,
                 distinctive.family.describe(name),
                 fragment_of(distinctive.family, name),
-                _bars(distinctive.labels, distinctive.rates[name], {label, row["against"]}),
+                bars_of(distinctive.labels, distinctive.rates[name], {label, row["against"]}),
                 examples.of(name, sources, _EXAMPLES) if examples else [],
             )
         )
@@ -125,8 +125,12 @@ def _leading_rows(
     return [row for kept in chosen.values() for row in kept]
 
 
-def _bars(labels: Sequence[str], rates: Floats, compared: set[str]) -> list[Bar]:
-    order, bars, skipped = np.argsort(-rates, kind="stable").tolist(), [], 0
+def bars_of(
+    labels: Sequence[str], rates: Floats, compared: set[str], *, by_rate: bool = True
+) -> list[Bar]:
+    """A bar for each label or, of many, for those at either end and those that are compared."""
+    order = np.argsort(-rates, kind="stable").tolist() if by_rate else range(len(rates))
+    bars, skipped = [], 0
     names = shortened(labels, _LONGEST_NAME)
     for rank, at in enumerate(order):
         at_an_end = rank < _HIGHEST_BARS or rank >= len(order) - _LOWEST_BARS

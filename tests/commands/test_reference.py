@@ -29,6 +29,7 @@ def test_a_run_with_a_reference(nld, corpus, others, quick, tmp_path):
     done = nld("run", corpus, *quick, *TWO, "--reference", others, "--out", "run")
     assert "like one of the corpus's: Mr Terse" in done.err
     assert "with a text of the corpus: Ann" in done.err
+    assert "use `nld contrast`" in done.err
     [verdict] = rows(tmp_path / "run/predictions.csv")
     assert (verdict["decided"], verdict["question"]) == ("False", "open set")
     assert float(verdict["p_none_of_these"]) > 0.2

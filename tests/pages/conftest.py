@@ -70,9 +70,10 @@ def pages(nld, corpus, finished, tmp_path_factory):
     nld("predict", finished, corpus / "Terse", "--explain", folder / "explanation.html")
     nld("style", corpus, "--out", folder / "style")
     nld("compare", corpus, "--out", folder / "comparison", *QUICK_COMPARISON)
+    nld("contrast", corpus, "--out", folder / "contrast", "--against", "Terse")
     known, questioned, reference = write_case(folder / "case")
     nld("verify", known, questioned, "--reference", reference, "--out", folder / "verification")
-    for name in ("style", "comparison", "verification"):
+    for name in ("style", "comparison", "contrast", "verification"):
         shutil.copy(folder / name / "report.html", folder / f"{name}.html")
     shutil.copy(finished / "report.html", folder / "run.html")
     return folder

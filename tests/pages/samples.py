@@ -13,7 +13,7 @@ from tests.corpora import sentence
 MARKUP = "<img src=x onerror=alert`1`>"
 MARKUP_LABEL = "<b>$a_b$&amp;{{7}}"
 MARKUP_WORD = '"><script>alert`1`</script>'
-PAGES = "run", "style", "explanation", "verification", "comparison"
+PAGES = "run", "style", "explanation", "verification", "comparison", "contrast"
 JOB = {
     "systems": [
         {"name": "ours", "features": ["btsg", "function-ngrams"]},

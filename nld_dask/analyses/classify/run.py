@@ -35,7 +35,9 @@ from nld_dask.analyses.classify.summary import show_run
 from nld_dask.analyses.classify.systems import Systems
 from nld_dask.analyses.classify.training_corpus import TrainingCorpus, list_training_files
 from nld_dask.analyses.command import Argument, Outcome, command
+from nld_dask.analyses.contrast.ranking import transfer_csv
 from nld_dask.analyses.contrast.tasks import (
+    NOT_AGAINST_REFERENCE,
     Contrasted,
     TransferTables,
     catalogues_of,
@@ -232,7 +234,7 @@ def _results(
         replicates=job.test is not None,
         quotes=job.report.quotes,
     )
-    notes += log_notes(confounds)
+    notes += log_notes(confounds + [NOT_AGAINST_REFERENCE] * (reference is not None))
     runner.run([*experiment.tables, *predicted, *(family.findings for family in transfer)])
 
     model = open_model(experiment.model)
@@ -337,21 +339,12 @@ def _distinctive(tables: TransferTables, labels: Sequence[str]) -> Distinctive:
 
 
 def _transfer_rows(families: Sequence[Distinctive]) -> pa.Table:
-    """The rows of `transfer.csv`, to six digits, which do not depend on the order of sums."""
     rows = [
-        {
-            key: float(f"{cell:.6g}") if isinstance(cell, float) else cell
-            for key, cell in row.items()
-        }
-        | {"family": found.name, "reading": found.family.describe(row["feature"])}
+        row | {"family": found.name, "reading": found.family.describe(row["feature"])}
         for found in families
         for row in found.transfer.to_pylist()
     ]
-    fields = list(families[0].transfer.schema)
-    # Later columns follow those of the first release, which a script may take by position.
-    place = families[0].transfer.column_names.index("similar") + 1
-    fields[place:place] = [pa.field(name, pa.string()) for name in ("family", "reading")]
-    return pa.Table.from_pylist(sorted(rows, key=lambda row: row["label"]), pa.schema(fields))
+    return transfer_csv(sorted(rows, key=lambda row: row["label"]), families[0].transfer.schema)
 
 
 def _by_family(tables: Mapping[str, pa.Table]) -> pa.Table | None:

@@ -21,7 +21,7 @@ from nld_dask.reading.typography import value_key
 from nld_dask.reading.values import number_in
 
 MOST_CATEGORIES, _STEPS_OF_A_TREND = 100, 64
-_LITTLE_EVIDENCE = 0.25
+LITTLE_EVIDENCE = 0.25
 _UNKNOWN_EFFECT = 1e-9
 
 
@@ -94,9 +94,9 @@ def covariates_of(
         spellings, spelling = numbered([cell or "" for cell in cells])
         values, of_spelling = numbered([value_key(cell) for cell in spellings])
         if len(values) > 1 and len(names) > 1:
-            numbers = _numbers(values, name not in categorical)
+            numbers = numbers_of(values, name not in categorical)
             coded[name] = _coded(of_spelling[spelling], numbers, labels, words, reference)
-            notes += _inseparable(name, coded[name].separable, names)
+            notes += inseparable(name, coded[name].separable, names)
     allowed_for = [
         [name for name in coded if coded[name].separable[at]] for at in range(len(names))
     ]
@@ -118,7 +118,7 @@ def covariates_of(
         evidence[tested] = left[np.searchsorted(present, tested)] * matched_share[tested]
         comparisons.append(Comparison(tested, present, documents, design, pattern, writer, freedom))
     if weak := [
-        name for name, share in zip(names, evidence, strict=True) if share < _LITTLE_EVIDENCE
+        name for name, share in zip(names, evidence, strict=True) if share < LITTLE_EVIDENCE
     ]:
         sentence = (
             "the columns that are allowed for nearly decide some labels, which leaves under a "
@@ -145,7 +145,7 @@ def _design(
     return Design(patterns[:, varies], cells.row, cells.col, cells.data, against), pattern
 
 
-def _numbers(values: Sequence[str], may_be_trend: bool) -> Floats:
+def numbers_of(values: Sequence[str], may_be_trend: bool) -> Floats:
     """Each value as a number, or NaN. Unless most are numbers, none is taken for one."""
     numbers = np.array([number_in(value) for value in values], float)
     count = np.count_nonzero(np.isfinite(numbers))
@@ -209,15 +209,18 @@ def _trend(number: Floats, labels: Ints) -> Floats:
     return trend
 
 
-def _inseparable(column: str, separable: Flags, names: Sequence[str]) -> list[Note]:
+def inseparable(
+    column: str, separable: Flags, names: Sequence[str], compared: str = "the label"
+) -> list[Note]:
+    """A warning where a column cannot be allowed for, in all labels or in some."""
     if separable.all():
         return []
     # The name of any other column is the user's own text, which a note's sentence must not hold.
     what, named = (column, "") if column in ("level", "topic") else ("a column", repr(column))
     if not separable.any():
         sentence = (
-            f"{what} cannot be told from the label, so it is not allowed for, and what seems to "
-            "mark a label may be due to it"
+            f"{what} cannot be told from {compared}, so it is not allowed for, and what seems to "
+            "be a difference may be due to it"
         )
         return [Note("warning", "confounded", sentence, True, named)]
     sentence = (

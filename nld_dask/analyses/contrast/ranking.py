@@ -5,7 +5,7 @@ the variation between writers. Features are ranked by that test, and one that mo
 better one is dropped.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from typing import Annotated, Any, NamedTuple
 
@@ -16,7 +16,8 @@ from pydantic import Field, PositiveInt
 from scipy.sparse import csc_array, csr_array
 
 from nld_dask.analyses.contrast.contrasts import Study, contrasts_of, plain_usages
-from nld_dask.analyses.contrast.rates import RATIOS, ratio_columns, usage_columns
+from nld_dask.analyses.contrast.rates import RATIOS, ratio_columns, trend_columns, usage_columns
+from nld_dask.analyses.contrast.trends import ONE_STEP, TrendStudy, trends_of
 from nld_dask.base.arrays import Flags, Floats, Ints, Strings, as_strings, indices_in, membership
 from nld_dask.base.names import OTHERS
 from nld_dask.base.planning import Call, Deferred, reduced
@@ -53,16 +54,18 @@ _MOST_DOCUMENTS_CORRELATED = 4000
 class Transfer(Settings):
     """A job's `[transfer]` table."""
 
-    reference: str | None = None
-    """The label to compare with, such as native writers. By default, all the other labels."""
+    reference: Annotated[
+        str | None,
+        Option("Compare each label with this one, and not with all the rest.", "LABEL", "against"),
+    ] = None
     allow_for: Annotated[
         Values,
         Option("Columns to allow for, besides level and topic, in testing what marks a label."),
     ] = ()
-    ignore: Values = ()
-    """Columns not to allow for, such as level or topic."""
-    categorical: Values = ()
-    """Columns whose numbers are only names, as a topic's are, and so are no trend."""
+    ignore: Annotated[Values, Option("Columns not to allow for, such as level or topic.")] = ()
+    categorical: Annotated[
+        Values, Option("Columns whose numbers or levels are only names, and so are no trend.")
+    ] = ()
     top: PositiveInt = 25
     """The most rows for each label, family and direction, but for significant constructions."""
     min_writers: PositiveInt = 5
@@ -78,6 +81,14 @@ class _Correlated(NamedTuple):
     matrix: csc_array
     labels: Ints
     words: Floats
+
+
+class _Tests(NamedTuple):
+    features: Ints
+    ratios: Floats
+    p_values: Floats
+    columns: Callable[[Ints], dict[str, Any]]
+    """Gives the other cells of some of the tests, which cost more."""
 
 
 class _Findings(NamedTuple):
@@ -105,21 +116,13 @@ def transfer_tables(
 
     The second has each `feature` found for one of the labels `rated`, and its `rates` in them all.
     """
-    features = call(_without, common_features(call, family, bands, settings.min_writers), left_out)
-    matrices = [call(by_document, band, family, features) for band in bands]
-    bounds, labels, words = bounds_of(bands), study.labels, study.words
+    features, matrices = _counted(call, family, bands, settings, left_out)
+    bounds = bounds_of(bands)
     contrasts = contrasts_of(call, matrices, bounds, study)
     usages = plain_usages(call, matrices, bounds, study)
-
-    step = -(-len(labels) // _MOST_DOCUMENTS_CORRELATED)
-    spaced = [
-        call(_every, step, matrix, -first % step)
-        for matrix, first in zip(matrices, bounds[:-1], strict=True)
-    ]
-    correlated = call(_correlated, reduced(call, stacked, spaced), labels[::step], words[::step])
+    correlated = _spaced(call, matrices, bounds, study.labels, study.words)
     allowed_for = dict(zip(study.names, study.covariates.allowed_for, strict=True))
-    every = settings.model_copy(update={"redundancy": 1, "top": _ALL_ROWS})
-    shared = features, correlated, every if is_catalogue else settings
+    shared = features, correlated, for_catalogue(settings) if is_catalogue else settings
     findings = [
         call(_findings, name, allowed_for[name], contrast, *usages[name], *shared)
         for name, contrast in contrasts.items()
@@ -129,6 +132,31 @@ def transfer_tables(
     found = call(features_found, table, rated)
     rates = [call(_rates, usages[name][0], features, found) for name in rated]
     return table, call(_rate_table, found, rates)
+
+
+def trend_table(
+    call: Call,
+    family: str,
+    bands: Sequence[BandSource],
+    study: TrendStudy,
+    settings: Transfer,
+    column: str,
+    left_out: str | None = None,
+) -> Deferred[pa.Table]:
+    """The features that rise (`over`) and fall (`under`) with a column, as a `TRANSFER` table."""
+    features, matrices = _counted(call, family, bands, settings, left_out)
+    bounds = bounds_of(bands)
+    words = np.ones(bounds[-1])
+    words[study.texts] = study.words
+    correlated = _spaced(call, matrices, bounds, np.zeros(len(words), int), words)
+    trends = trends_of(call, matrices, study)
+    findings = call(_trend_findings, column, study, trends, features, correlated, settings)
+    return call(_listed, [findings], settings)
+
+
+def for_catalogue(settings: Transfer) -> Transfer:
+    """The settings with which every feature gets a row, whatever it resembles."""
+    return settings.model_copy(update={"redundancy": 1, "top": _ALL_ROWS})
 
 
 def replicated(
@@ -162,9 +190,42 @@ def with_columns(
     return pa.table([*table.columns, *added.columns], [*table.column_names, *schema.names])
 
 
-def features_found(table: pa.Table, labels: Sequence[str]) -> Strings:
-    rows = table.filter(pc.is_in(table["label"], as_strings(labels)))
+def features_found(table: pa.Table, labels: Sequence[str] | None = None) -> Strings:
+    rows = table if labels is None else table.filter(pc.is_in(table["label"], as_strings(labels)))
     return as_strings(pc.unique(rows["feature"]))
+
+
+def transfer_csv(rows: Sequence[Mapping[str, Any]], schema: pa.Schema) -> pa.Table:
+    """Rows with their `family` and `reading`, in six digits, which no order of sums can change."""
+    rounded = [
+        {
+            key: float(f"{cell:.6g}") if isinstance(cell, float) else cell
+            for key, cell in row.items()
+        }
+        for row in rows
+    ]
+    # Later columns follow those of the first release, which a script may take by position.
+    fields, place = list(schema), schema.names.index("similar") + 1
+    fields[place:place] = [pa.field(name, pa.string()) for name in ("family", "reading")]
+    return pa.Table.from_pylist(rounded, pa.schema(fields))
+
+
+def _counted(
+    call: Call, family: str, bands: Sequence[BandSource], settings: Transfer, left_out: str | None
+) -> tuple[Deferred[Strings], list[Deferred[csr_array]]]:
+    features = call(_without, common_features(call, family, bands, settings.min_writers), left_out)
+    return features, [call(by_document, band, family, features) for band in bands]
+
+
+def _spaced(
+    call: Call, matrices: list[Deferred[csr_array]], bounds: Ints, labels: Ints, words: Floats
+) -> Deferred[_Correlated]:
+    step = -(-len(labels) // _MOST_DOCUMENTS_CORRELATED)
+    spaced = [
+        call(_every, step, matrix, -first % step)
+        for matrix, first in zip(matrices, bounds[:-1], strict=True)
+    ]
+    return call(_correlated, reduced(call, stacked, spaced), labels[::step], words[::step])
 
 
 def _without(features: Strings, pattern: str | None) -> Strings:
@@ -191,31 +252,65 @@ def _findings(
     correlated: _Correlated,
     settings: Transfer,
 ) -> _Findings:
-    from scipy.special import ndtri
-
     tested = np.flatnonzero(contrast.target.users + contrast.other.users >= settings.min_writers)
     contrast = contrast.of(tested)
-    p_values, ratios, rows = contrast.p_value(), contrast.ratio(), []
-    # Features differ in degrees of freedom, so each gets the χ² that has its p-value.
-    relevance = ndtri(p_values.clip(1e-300) / 2) ** 2
+
+    def columns(chosen: Ints) -> dict[str, Any]:
+        sides = usage.of(tested[chosen]), other_usage.of(tested[chosen])
+        return ratio_columns(contrast.of(chosen)) | usage_columns(*sides)
+
     against = settings.reference or OTHERS
     shared = {"label": label, "against": against, "allowed_for": ", ".join(allowed_for) or None}
-    for direction, chosen in (("over", ratios > 1 + 1e-9), ("under", ratios < 1 - 1e-9)):
+    tests = _Tests(tested, contrast.ratio(), contrast.p_value(), columns)
+    return _best(tests, shared, features, correlated, settings)
+
+
+def _trend_findings(
+    column: str,
+    study: TrendStudy,
+    trends: Floats,
+    features: Strings,
+    correlated: _Correlated,
+    settings: Transfer,
+) -> _Findings:
+    every = trend_columns(trends, study)
+    tested = np.flatnonzero((every["users"] >= settings.min_writers) & np.isfinite(every["ratio"]))
+
+    def columns(chosen: Ints) -> dict[str, Any]:
+        return {name: values[tested[chosen]] for name, values in every.items()}
+
+    allowed_for = ", ".join(study.allowed_for) or None
+    shared = {"label": column, "against": ONE_STEP, "allowed_for": allowed_for}
+    tests = _Tests(tested, every["ratio"][tested], every["p_value"][tested], columns)
+    return _best(tests, shared, features, correlated, settings)
+
+
+def _best(
+    tests: _Tests,
+    shared: dict[str, Any],
+    features: Strings,
+    correlated: _Correlated,
+    settings: Transfer,
+) -> _Findings:
+    """The best rows in each direction. Only a catalogue lists a ratio of exactly 1."""
+    from scipy.special import ndtri
+
+    (tested, ratios, p_values, columns_of), rows = tests, []
+    # Features differ in degrees of freedom, so each gets the χ² that has its p-value.
+    relevance = ndtri(p_values.clip(1e-300) / 2) ** 2
+    is_under = ratios < 1 - 1e-9
+    is_over = ~is_under if settings.top == _ALL_ROWS else ratios > 1 + 1e-9
+    for direction, chosen in (("over", is_over), ("under", is_under)):
         ranked = _ranked(features, tested, relevance, chosen, settings.top)
         kept = _without_redundant(_correlations(correlated, tested[ranked]), settings)
         best = ranked[list(kept)]
-        sides = usage.of(tested[best]), other_usage.of(tested[best])
-        columns = (
-            ratio_columns(contrast.of(best))
-            | usage_columns(*sides)
-            | {
-                "rank": np.arange(1, len(best) + 1),
-                "feature": features.take(tested[best]),
-                "relevance": relevance[best],
-                "p_value": p_values[best],
-                "similar": list(kept.values()),
-            }
-        )
+        columns = columns_of(best) | {
+            "rank": np.arange(1, len(best) + 1),
+            "feature": features.take(tested[best]),
+            "relevance": relevance[best],
+            "p_value": p_values[best],
+            "similar": list(kept.values()),
+        }
         rows += [shared | {"direction": direction} | row for row in pa.table(columns).to_pylist()]
     return _Findings(rows, p_values)
 

@@ -1,4 +1,4 @@
-"""Rates, ratios and tests from a few features' counts by text, computed on the spot."""
+"""Rates, ratios and tests from a few features' counts by text, on the spot or over bands."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,12 +8,15 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from nld_dask.analyses.contrast.contrasts import contrasts_of, plain_usages, study_of
+from nld_dask.analyses.contrast.contrasts import Study, contrasts_of, plain_usages, study_of
+from nld_dask.analyses.contrast.trends import ONE_STEP, TrendStudy, scale_of, trend_study, trends_of
+from nld_dask.base.arrays import Floats, Ints, Strings, as_strings, with_column
 from nld_dask.base.names import OTHERS
 from nld_dask.base.notes import Note
-from nld_dask.base.planning import now
+from nld_dask.base.planning import Call, Deferred, now
 from nld_dask.stats.contrast import Contrast, Usage, rate_interval
 
+Row = dict[str, Any]
 RATIOS = ("ratio", "ratio_low", "ratio_high")
 _USAGE = ("count", "users", "writers")
 RATES = pa.schema(
@@ -31,6 +34,8 @@ class Rates(NamedTuple):
     table: pa.Table
     """A row for each value and feature. The test's cells are empty where none can be made."""
     notes: list[Note]
+    trend: pa.Table | None = None
+    """Where the values are numbers or levels, a row for each feature with its trend."""
 
 
 def compare_rates(
@@ -47,38 +52,89 @@ def compare_rates(
 
     Every array has an entry for each text. A unit is a writer. Texts with no value are left out.
     """
-    from scipy.stats import false_discovery_control
-
-    texts = np.flatnonzero([value is not None for value in by])
-    if not len(texts) or not counts:
+    texts = [text for text, value in enumerate(by) if value is not None]
+    if not texts or not counts:
         return Rates(RATES.empty_table(), [])
     documents = pa.table({"label": by, "unit": units, "words": words}).take(texts)
     columns = {name: [cells[text] for text in texts] for name, cells in allow_for.items()}
     study = study_of(documents, reference, columns, categorical)
     matrix = csr_array(np.array(list(counts.values()), float).T[texts])
-    whole = now, [matrix], np.array([0, len(texts)]), study
-    contrasts, rows = contrasts_of(*whole), []
-    for (label, sides), allowed in zip(
-        plain_usages(*whole).items(), study.covariates.allowed_for, strict=True
-    ):
-        low, high = 1000 * np.array(rate_interval(sides[0]))
-        cells = usage_columns(*sides) | {"rate_low": low, "rate_high": high}
-        if contrast := contrasts.get(label):
-            used = np.flatnonzero(contrast.target.total + contrast.other.total)
-            tested = ratio_columns(contrast.of(used)) | {"p_value": contrast.of(used).p_value()}
-            for name, values in tested.items():
-                cells[name] = np.full(len(counts), np.nan)
-                cells[name][used] = values
-        about = {"label": label, "against": reference or OTHERS}
-        about |= {"allowed_for": ", ".join(allowed)} if allowed else {}
-        arrays = {name: pa.array(values, from_pandas=True) for name, values in cells.items()}
-        rows += [about | row for row in pa.table({"feature": list(counts), **arrays}).to_pylist()]
-    tests = [row for row in rows if row.get("p_value") is not None]
-    for row, q_value in zip(
-        tests, false_discovery_control([row["p_value"] for row in tests]), strict=True
-    ):
-        row["q_value"] = q_value
-    return Rates(pa.Table.from_pylist(rows, RATES), study.covariates.notes)
+    features = as_strings(list(counts))
+    table = rate_table(now, features, [matrix], np.array([0, len(texts)]), study)
+    if (scale := scale_of([by[text] for text in texts])) is None:
+        return Rates(table, study.covariates.notes)
+    sloped = trend_study(scale.places, documents, columns, categorical)
+    cells = trend_columns(trends_of(now, [matrix], sloped), sloped)
+    trend = _with_q_values(_rows(None, ONE_STEP, sloped.allowed_for, features, cells))
+    return Rates(table, study.covariates.notes, trend)
+
+
+def rate_table(
+    call: Call,
+    features: Deferred[Strings],
+    matrices: list[Deferred[csr_array]],
+    bounds: Ints,
+    study: Study,
+) -> Deferred[pa.Table]:
+    """The `RATES` of every label and feature, from the counts in some bands."""
+    contrasts = contrasts_of(call, matrices, bounds, study)
+    usages = plain_usages(call, matrices, bounds, study)
+    against = OTHERS if study.reference is None else study.names[study.reference]
+    parts = [
+        call(_label_rows, label, against, allowed, features, *usages[label], contrasts.get(label))
+        for label, allowed in zip(study.names, study.covariates.allowed_for, strict=True)
+    ]
+    return call(_with_q_values, *parts)
+
+
+def _label_rows(
+    label: str,
+    against: str,
+    allowed_for: Sequence[str],
+    features: Strings,
+    usage: Usage,
+    other_usage: Usage,
+    contrast: Contrast | None,
+) -> list[Row]:
+    low, high = 1000 * np.array(rate_interval(usage))
+    cells = usage_columns(usage, other_usage) | {"rate_low": low, "rate_high": high}
+    if contrast is not None:
+        used = np.flatnonzero(contrast.target.total + contrast.other.total)
+        tested = ratio_columns(contrast.of(used)) | {"p_value": contrast.of(used).p_value()}
+        for name, values in tested.items():
+            cells[name] = np.full(len(features), np.nan)
+            cells[name][used] = values
+    return _rows(label, against, allowed_for, features, cells)
+
+
+def _rows(
+    label: str | None, against: str, allowed_for: Sequence[str], features: Strings, cells: Row
+) -> list[Row]:
+    shared = {"label": label, "against": against, "allowed_for": ", ".join(allowed_for) or None}
+    arrays = {name: pa.array(values, from_pandas=True) for name, values in cells.items()}
+    return [shared | row for row in pa.table({"feature": features, **arrays}).to_pylist()]
+
+
+def _with_q_values(*parts: list[Row]) -> pa.Table:
+    from scipy.stats import false_discovery_control
+
+    rows = [row for part in parts for row in part]
+    p_values = np.array([row.get("p_value") for row in rows], float)
+    q_values, tested = p_values.copy(), np.isfinite(p_values)
+    q_values[tested] = false_discovery_control(p_values[tested])
+    table = pa.Table.from_pylist(rows, RATES)
+    return with_column(table, "q_value", pa.array(q_values, from_pandas=True))
+
+
+def trend_columns(trends: Floats, study: TrendStudy) -> dict[str, Any]:
+    """The cells that `trends_of` gives, by name."""
+    *tests, uses, users = trends.T
+    return dict(zip((*RATIOS, "p_value"), tests, strict=True)) | {
+        "rate": 1000 * uses / study.words.sum(),
+        "count": uses.round().astype(int),
+        "users": users.astype(int),
+        "writers": np.full(len(uses), study.writers.max() + 1),
+    }
 
 
 def ratio_columns(contrast: Contrast) -> dict[str, Any]:

@@ -9,6 +9,7 @@ effects are often infinite, and so are the exposures that they give.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ def fitted(design: Design, totals: csr_array, share: int, shares: int) -> Effect
     labels = totals.shape[0] - width
     effects = Effects(np.zeros((stop - first, width)), np.zeros((stop - first, labels), np.float32))
     if width:
-        model = _Model(design)
+        model = PoissonModel(design)
         for block in blocks(stop - first, patterns + width * (width + labels)):
             counts, sums = np.hsplit(by_feature[block].toarray(), [labels])
             effects.coefficients[block], effects.variance[block] = model.fit(counts, sums)
@@ -86,11 +87,13 @@ class _State(NamedTuple):
     """By feature, column and label: the mean pattern, weighted by exposure."""
 
 
-class _Model:
+class PoissonModel:
+    """The regression of one design, for any features' totals."""
+
     def __init__(self, design: Design) -> None:
         self._design, self._words = design, design.words()
         self._patterns = csr_array(design.patterns)
-        self._identity = np.eye(design.patterns.shape[1])
+        self._ridge = _RIDGE * np.eye(design.patterns.shape[1])
         self._by_label, self._by_column = (
             hstack([matrix.multiply(column[:, None]) for column in design.patterns.T]).T.tocsr()
             for matrix in (self._words.T, self._patterns)
@@ -98,10 +101,22 @@ class _Model:
         self._by_label.eliminate_zeros()
         self._by_column.eliminate_zeros()
 
+    @cached_property
+    def rank(self) -> int:
+        """How many effects are fitted, with a constant."""
+        patterns = self._design.patterns
+        return int(np.linalg.matrix_rank(patterns - patterns.mean(axis=0))) + 1
+
     def fit(self, counts: Floats, sums: Floats) -> Effects:
-        """Each feature stops when it has converged, so its result does not depend on the others."""
+        """The effects once one more use is spread over all the words."""
         shares = self._words / self._words.sum()
         counts, sums = counts + shares.sum(axis=1), sums + shares.sum(axis=0) @ self._patterns
+        best, state = self.maximise(counts, sums)
+        apart = differences(state.means, state.exposures[:, None], self._design.reference)
+        return Effects(best, (apart * np.linalg.solve(state.information, apart)).sum(axis=1))
+
+    def maximise(self, counts: Floats, sums: Floats) -> tuple[Floats, _State]:
+        """The likeliest effects. Each feature stops when it has converged, whatever the rest do."""
         best, step = np.zeros(sums.shape), np.zeros(sums.shape)
         likelihood, active = np.full(len(sums), -np.inf), np.arange(len(sums))
         for _ in range(_MOST_STEPS):
@@ -110,18 +125,14 @@ class _Model:
             better, gradient = active[is_better], state.gradient[is_better]
             best[better] += step[better]
             likelihood[better] = state.likelihood[is_better]
-            curvature = state.information[is_better] + _RIDGE * self._identity
-            newton = np.linalg.solve(curvature, gradient[..., None])[..., 0]
+            newton = np.linalg.solve(state.information[is_better], gradient[..., None])[..., 0]
             step[active[~is_better]] /= 2
             step[better] = newton / np.maximum(abs(newton).max(1, keepdims=True) / _LONGEST_STEP, 1)
             is_done = np.zeros(len(active), bool)
             is_done[is_better] = (newton * gradient).sum(axis=1) < _CONVERGED
             if not len(active := active[~is_done]):
                 break
-        state = self._state(best, counts, sums)
-        apart = differences(state.means, state.exposures[:, None], self._design.reference)
-        solved = np.linalg.solve(state.information + _RIDGE * self._identity, apart)
-        return Effects(best, (apart * solved).sum(axis=1))
+        return best, self._state(best, counts, sums)
 
     def _state(self, effects: Floats, counts: Floats, sums: Floats) -> _State:
         features, width = effects.shape
@@ -135,7 +146,7 @@ class _Model:
         return _State(
             gain - (counts * np.log(exposures)).sum(axis=1),
             sums - weighted.sum(axis=2) - _RIDGE * effects,
-            squares - weighted @ means.transpose(0, 2, 1),
+            squares - weighted @ means.transpose(0, 2, 1) + self._ridge,
             exposures,
             means,
         )

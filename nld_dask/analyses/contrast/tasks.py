@@ -31,6 +31,13 @@ MOST_COMPARED = 200
 _USUAL_COLUMNS = ("level", "topic")
 _WORDS_A_SECOND = 1e6
 
+NOT_AGAINST_REFERENCE = Note(
+    "notice",
+    "reference",
+    'the reference only teaches "none of these", and transfer.csv compares the labels with each '
+    "other; to compare them with a second corpus, such as native writers', use `nld contrast`",
+)
+
 _NP, _VP, _STOP = r"\(NP \)", r"\(VP \)", r"\(\. \.?\)"
 _PREDICATE = rf"\(S\|<> (?:{_VP} {_STOP})?\)"
 _AFTER_SUBJECT = rf"(?:{_VP}|{_VP} {_STOP}|{_PREDICATE})"

@@ -35,6 +35,13 @@ _LATEX = {
     "^": r"\^{}",
     "~": r"\~{}",
     MORE: r"\dots",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "–": "--",
+    "∞": r"$\infty$",
+    "→": r"$\rightarrow$",
+    "←": r"$\leftarrow$",
 }
 _SYMBOLS = {"masked": "any content word", "more": "more of the phrase"}
 _TRIANGLE = r" [\phantom{xx}, roof]"
@@ -84,7 +91,7 @@ class Fragment:
         """The tree for LaTeX's `forest` package, whose `linguistics` library draws triangles."""
         texts = []
         for node in self.shown:
-            text = "".join(_LATEX.get(c, c) for c in node.text)
+            text = as_latex(node.text)
             text = rf"{{\itshape {text}}}" if node.kind == "word" else f"{{{text}}}"
             text += {"frontier": _TRIANGLE, "more": ", edge=dotted"}.get(node.kind, "")
             texts.append(text if node.kind in ("inner", "frontier") else f"[{text}]")
@@ -212,3 +219,8 @@ def _nodes(forest: Forest) -> list[Node]:
         elif name.endswith(BINARISED):
             nodes.append(Node(MORE, "more", places[-1]))
     return nodes
+
+
+def as_latex(text: str) -> str:
+    """Text that LaTeX prints as it is."""
+    return "".join(_LATEX.get(character, character) for character in text)
