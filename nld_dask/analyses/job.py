@@ -119,7 +119,7 @@ class Job(Settings):
     def refuse_idle_reading(self, listings: Iterable[Listing]) -> None:
         given = [name for name in self.given_in("corpus") if getattr(self.corpus, name)]
         sources = [source for listing in listings for source in listing.sources]
-        refuse_idle_options(given, self.corpus.layout, sources)
+        refuse_idle_options(given, self.corpus, sources)
 
     def listing(self, **options: object) -> Listing:
         """The corpus's files, among which are none of the command's outputs."""

@@ -11,7 +11,6 @@ from nld_dask.base.arrays import Ints
 from nld_dask.base.notes import Note
 from nld_dask.base.wording import counted, some
 from nld_dask.reading.records import (
-    DOUBTFUL_GROUP,
     NO_SENDERS_WORDS,
     OTHER_LABEL,
     OTHER_TEST_LABEL,
@@ -56,8 +55,7 @@ def _some_documents(columns: Columns, rows: Iterable[int]) -> str:
 def of_notices(notices: Iterable[Notice]) -> Iterator[Note]:
     alike = defaultdict(list)
     for notice in sorted(notices):
-        if notice.kind != DOUBTFUL_GROUP:
-            alike[notice.message, notice.examples].append(notice)
+        alike[notice.message, notice.examples].append(notice)
     for (sentence, examples), members in alike.items():
         if (times := sum(notice.times for notice in members)) > 1:
             sentence += f" ({times:,} times)"
@@ -176,13 +174,6 @@ def of_labels(
     if not units:
         yield Note("error", "no-labels", NO_LABELS, True, _of_kind(notices, UNUSED_COLUMNS))
         return
-    pairs = zip(columns["label"], columns["group"], strict=True)
-    if (doubt := _of_kind(notices, DOUBTFUL_GROUP)) and any(it and not of for it, of in pairs):
-        details = (
-            f"{doubt}, and no writer may be both trained and tested on; name the column of "
-            'writers or books with --group-column, or give --group-column "" if there is none'
-        )
-        yield Note("error", DOUBTFUL_GROUP, "the writers are in doubt", True, details)
     for label in units:
         if value_key(label) in _MAYBE_MISSING:
             message = "this is read as a label; if it means none, list it in `unlabelled`"

@@ -31,7 +31,7 @@ PROFILE_SCHEMA = pa.schema(
         ("english", pa.float64()),  # The share of words that are in `_ENGLISH`.
         ("garbled", pa.bool_()),
         ("named", pa.bool_()),
-        ("clues", pa.large_list(pa.large_string())),
+        ("clues", FURTHER),
         ("further", FURTHER),
         ("removed", REMOVED),
         ("correction", pa.large_string()),  # The digest of the corrected text, if it has one.

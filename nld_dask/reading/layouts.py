@@ -15,8 +15,8 @@ from nld_dask.base.errors import NldError
 from nld_dask.base.regexes import compile_bounded, search_each
 from nld_dask.reading import locness, pan
 from nld_dask.reading.formats import format_of
+from nld_dask.reading.name_parts import names_an_occasion
 from nld_dask.reading.opening import File
-from nld_dask.reading.writer_paths import names_an_occasion
 
 
 class Contents(NamedTuple):
@@ -129,15 +129,16 @@ def _by_names(found: Sequence[File]) -> list[Entry]:
 
 
 def by_pattern(found: Sequence[File], pattern: str) -> list[Entry]:
+    fields = fields_by_pattern([file.name for file in found], pattern)
+    return [Entry(file, file.format.stem, given) for file, given in zip(found, fields, strict=True)]
+
+
+def fields_by_pattern(names: Sequence[str], pattern: str) -> list[dict[str, str]]:
     try:
-        compiled = compile_bounded(pattern)
+        matches = search_each(compile_bounded(pattern), names, pattern)
     except regex.error as error:
         raise NldError(f"`pattern` cannot be used: {error.msg}") from None
-    matches = search_each(compiled, [file.name for file in found], pattern)
-    return [
-        Entry(file, file.format.stem, match.groupdict("") if match else {})
-        for file, match in zip(found, matches, strict=True)
-    ]
+    return [match.groupdict("") if match else {} for match in matches]
 
 
 def label_folders(found: Sequence[File]) -> set[str]:

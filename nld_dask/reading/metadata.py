@@ -18,7 +18,7 @@ from nld_dask.reading.readers.spreadsheets import as_table, read_delimited
 from nld_dask.reading.records import FIELDS, CellTable, Notice, Reading, Rejection
 from nld_dask.reading.rows import chosen_rows, kept_columns, table_notices
 from nld_dask.reading.typography import tidy, value_key
-from nld_dask.reading.writer_columns import find_writers
+from nld_dask.reading.writer_columns import clue_columns
 
 _OUTPUTS = {
     "predict": {"probability", "decided"},
@@ -97,13 +97,11 @@ class Metadata:
             )
         found = find_columns(table, options.model_copy(update={"id_column": table.names[column]}))
         columns = {role: found[role] for role in ("id", *FIELDS) if role in found}
-        columns, doubtful = (
-            (columns, []) if layout.is_release else find_writers(table, columns, options)
-        )
         columns |= kept_columns(table, options)
-        cells = {role: table.cells(at) for role, at in columns.items() if role != "id"}
+        clues = {} if layout.is_release else clue_columns(table, columns, options)
+        cells = {role: table.cells(at) for role, at in (columns | clues).items() if role != "id"}
         chosen = chosen_rows(table, options)
-        self.remarks.notices += table_notices(table, source, columns, chosen, doubtful)
+        self.remarks.notices += table_notices(table, source, columns, chosen)
         lost = [Rejection(source, line, None, why) for line, why in table.faults]
         for row, (line, cell) in enumerate(zip(table.lines, table.cells(column), strict=True)):
             fields = {role: tidy(values[row]) for role, values in cells.items()}
@@ -182,7 +180,7 @@ def _candidates(
     if layout.indexes:
         return layout.indexes(tables)
     is_overruled = layout.metadata == "if recognised" and options.layout != AUTO
-    if is_overruled or options.pattern or layout.metadata == "never":
+    if is_overruled or options.path_pattern or layout.metadata == "never":
         return []
     return [Index(file) for file in tables if file.size]
 

@@ -150,6 +150,15 @@ class CorpusOptions(Settings):
     )
 
     @property
+    def path_pattern(self) -> str | None:
+        """The pattern, if it replaces the layout. One that gives only the group adds to it."""
+        return (
+            self.pattern
+            if self.pattern and [*re.compile(self.pattern).groupindex] != ["group"]
+            else None
+        )
+
+    @property
     def chooses_speeches(self) -> bool:
         return bool(self.speakers or self.acts or self.scenes or self.divide)
 

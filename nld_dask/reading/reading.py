@@ -15,6 +15,7 @@ from nld_dask.base.errors import NldError
 from nld_dask.reading import formats, locness
 from nld_dask.reading.annotated import refuse_annotated
 from nld_dask.reading.conllu import looks_like_conllu, read_conllu_file
+from nld_dask.reading.layouts import fields_by_pattern
 from nld_dask.reading.listing import file_at
 from nld_dask.reading.opening import (
     READ_ERRORS,
@@ -30,6 +31,7 @@ from nld_dask.reading.readers.corrections import UNLIKE, could_correct
 from nld_dask.reading.readers.speeches import chosen_speeches
 from nld_dask.reading.readers.spreadsheets import is_table
 from nld_dask.reading.records import (
+    CLUE,
     EMPTY,
     FIELDS,
     KEPT,
@@ -41,6 +43,7 @@ from nld_dask.reading.records import (
     Part,
     Reading,
     Rejection,
+    cells_under,
 )
 from nld_dask.reading.rows import deal_rows, plan_rows, read_all_rows, read_rows
 from nld_dask.reading.sources import Source, find_sources
@@ -266,15 +269,16 @@ def _head(source: Source, stated: Mapping[str, str] | None = None) -> Document:
     """The source's document without its text. Its fields overrule those `stated` in the file."""
     fields = {**(stated or {}), **source.fields}
     label, group, topic, level = (tidy(fields.get(name, "")) or None for name in FIELDS)
-    kept = {it.removeprefix(KEPT): tidy(fields[it]) for it in fields if it.startswith(KEPT)}
-    further = tuple((name, cell) for name, cell in kept.items() if cell)
-    return Document(source.id, "", label, group, topic, level, source.name, further=further)
+    cells = {role: tidy(cell) for role, cell in fields.items() if role not in FIELDS}
+    document = Document(source.id, "", label, group, topic, level, source.name)
+    return document._replace(clues=cells_under(CLUE, cells), further=cells_under(KEPT, cells))
 
 
 class _Selection:
-    """Applies `rename`, `labels`, `unlabelled` and `where` to documents."""
+    """Applies the settings that change or choose documents, such as `rename` and `where`."""
 
     def __init__(self, options: CorpusOptions) -> None:
+        self._group_pattern = None if options.path_pattern else options.pattern
         self._new_labels = {value_key(old): tidy(new) for old, new in options.rename.items()}
         self._labels = set(map(value_key, options.labels))
         self._unlabelled = set(map(value_key, options.unlabelled)) - self._labels
@@ -304,7 +308,7 @@ class _Selection:
         """Which of one file's documents are kept, and what was done to the others."""
         kept = []
         notices: Counter[Notice] = Counter()
-        for document in documents:
+        for document in self._with_groups(documents):
             if new := self._new_labels.get(value_key(document.label or "")):
                 change = f"{document.label!r} as {new!r}"
                 notices[Notice(source, "a label is renamed by `rename`", examples=change)] += 1
@@ -323,6 +327,19 @@ class _Selection:
             else:
                 kept.append(document)
         return Reading(kept, [], [it._replace(times=times) for it, times in notices.items()])
+
+    def _with_groups(self, documents: list[Document]) -> list[Document]:
+        """Seek the pattern in the id, and then in the file's name. A stated group overrules it."""
+        if not (pattern := self._group_pattern):
+            return documents
+        names = [name for document in documents for name in (document.id, document.source)]
+        found = [fields.get("group") for fields in fields_by_pattern(names, pattern)]
+        return [
+            document
+            if document.has_stated_group
+            else document._replace(group=of_id or of_file or document.group)
+            for document, of_id, of_file in zip(documents, found[::2], found[1::2], strict=True)
+        ]
 
 
 def _renamed(document: Document, label: str) -> Document:

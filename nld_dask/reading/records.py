@@ -61,8 +61,8 @@ class Document(NamedTuple):
     """The parser that made `trees`, where the input records it."""
     named: bool = True
     """False for a table's row whose id is only the number that we gave it."""
-    clues: Sequence[str] = ()
-    """Its cells in the unused columns that may identify its writer in another table."""
+    clues: Sequence[tuple[str, str]] = ()
+    """The header and the cell of each unused column that may name its writer."""
     further: Sequence[tuple[str, str]] = ()
     """The name and the cell of each column in `keep_columns` in which it has a value."""
     removed: Sequence[tuple[str, int]] = ()
@@ -73,6 +73,15 @@ class Document(NamedTuple):
     """The text as a teacher or an annotator corrected it, cleaned like the text."""
     stored_parts: Sequence[TreebankPart] = ()
     """Where its trees lie, if tasks read them apart. `text` and `trees` are then empty."""
+
+    @property
+    def has_stated_group(self) -> bool:
+        return is_stated(self.group, self.id, self.label)
+
+
+def is_stated(group: str | None, name: str, label: str | None) -> bool:
+    """Whether a document has a group that came neither from its path nor from a repeated id."""
+    return bool(group and not (group.startswith(f"{label}/") or name.rpartition("#")[0] == group))
 
 
 class Content(NamedTuple):
@@ -123,7 +132,7 @@ class Notice(NamedTuple):
     """Whatever is quoted from the user's files, which must stay out of the message."""
 
 
-UNUSED_COLUMNS, DOUBTFUL_GROUP = "unused-columns", "doubtful-group"
+UNUSED_COLUMNS = "unused-columns"
 OTHER_LABEL, OTHER_TEST_LABEL = "other-label", "other-test-label"
 
 
@@ -145,8 +154,8 @@ FIELDS = ("label", "group", "topic", "level")
 """What a corpus may know about a document."""
 
 FURTHER = pa.map_(pa.string(), pa.string())
-KEPT = "kept "
-"""Begins the role of a column in `keep_columns`."""
+KEPT, CLUE = "kept ", "clue "
+"""These begin the role of a column in `keep_columns`, and of one that may name the writers."""
 
 _SENTENCE = pa.struct(
     [("number", pa.int64()), ("text", pa.large_string()), ("tree", pa.large_string())]
@@ -162,7 +171,7 @@ DOCUMENT_SCHEMA = pa.schema(
         ("trees", pa.large_list(_SENTENCE)),
         ("parser", pa.large_string()),
         ("named", pa.bool_()),
-        ("clues", pa.large_list(pa.large_string())),
+        ("clues", FURTHER),
         ("further", FURTHER),
         ("removed", REMOVED),
         ("given", pa.large_binary()),
@@ -179,6 +188,12 @@ REJECTION_SCHEMA = pa.schema(
         ("unlabelled", pa.bool_()),
     ]
 )
+
+
+def cells_under(prefix: str, cells: Mapping[str, str | None]) -> tuple[tuple[str, str], ...]:
+    """The header and the cell for each role that begins with `KEPT` or `CLUE`, and has a value."""
+    filled = ((role, cell) for role, cell in cells.items() if cell and role.startswith(prefix))
+    return tuple((role.removeprefix(prefix), cell) for role, cell in filled)
 
 
 def documents_to_table(documents: Iterable[Document]) -> pa.Table:

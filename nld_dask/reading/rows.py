@@ -43,7 +43,7 @@ from nld_dask.reading.kinds import kind_of, sample_of_cells
 from nld_dask.reading.opening import too_large
 from nld_dask.reading.options import CorpusOptions
 from nld_dask.reading.records import (
-    DOUBTFUL_GROUP,
+    CLUE,
     EMPTY,
     FIELDS,
     KEPT,
@@ -54,11 +54,12 @@ from nld_dask.reading.records import (
     ParsedSentence,
     Reading,
     Rejection,
+    cells_under,
 )
 from nld_dask.reading.treebanks import read_trees, text_of
 from nld_dask.reading.typography import tidy, value_key
 from nld_dask.reading.values import passes
-from nld_dask.reading.writer_columns import clue_columns, find_writers
+from nld_dask.reading.writer_columns import clue_columns
 
 _SPREADSHEET_CELL = 32_767
 _BYTES_A_ROW = 64
@@ -82,10 +83,9 @@ def plan_rows(
             f"no column of texts among {listed(table.names)}; name it with --text-column "
             "(if the table lists files, give their folder)"
         )
-    columns, doubtful = (columns, []) if base.group else find_writers(table, columns, options)
     chosen = chosen_rows(table, options)
     kept = kept_columns(table, options)
-    notices = table_notices(table, base.source, columns | kept, chosen, doubtful)
+    notices = table_notices(table, base.source, columns | kept, chosen)
     kind = options.kind
     if kind is None and "tree" not in columns:
         kind, of_kind = kind_of(sample_of_cells(table, columns["text"]), base.source)
@@ -96,7 +96,7 @@ def plan_rows(
         message += f"; id {ids[0].removeprefix(base.id)} is row {table.lines[0]}"
         notices.append(Notice(base.source, message))
     document_of, copies = _documents(table, columns, ids, chosen)
-    columns |= {f"clue {at}": at for at in clue_columns(table, columns, options)} | kept
+    columns |= clue_columns(table, columns, options) | kept
 
     # This reads every cell that is needed, so any damage shows before a stretch is given out.
     sizes = _BYTES_A_ROW + np.sum([_cell_sizes(table, at) for at in columns.values()], axis=0)
@@ -163,12 +163,8 @@ def table_notices(
     source: str,
     columns: Mapping[str, int],
     chosen: Sequence[bool] = (),
-    doubtful: Sequence[str] = (),
 ) -> list[Notice]:
-    """What became of a table's columns, and how many rows were left out.
-
-    `doubtful` names the columns that may or may not hold the writers.
-    """
+    """What became of a table's columns, and how many rows were left out."""
     notices = []
     if table.more_headers:
         message = f"{counted(table.more_headers, 'more header row')} under the first, as a survey"
@@ -183,9 +179,6 @@ def table_notices(
             "to allow for it, name one with --level-column"
         )
         notices.append(Notice(source, message, examples=f"perhaps {listed(levels)}"))
-    if doubtful:
-        why = f"the values of {listed(doubtful)} repeat within labels, as writers' names would"
-        notices.append(Notice(source, "a column may name them", 1, DOUBTFUL_GROUP, why))
     if not all(chosen):
         message = "rows left out by `where`, or as PELIC's revisions"
         notices.append(Notice(source, message, chosen.count(False)))
@@ -308,12 +301,11 @@ class _Rows:
     def __init__(self, stretch: pa.Table, base: Document) -> None:
         self.cells: dict[str, list[Any]] = stretch.to_pydict()
         self._base, self._tidy = base, cache(tidy)
-        self._clues = [name for name in self.cells if name.startswith("clue ")]
-        self._kept = [name for name in self.cells if name.startswith(KEPT)]
         self.kind: Kind | None = json.loads(stretch.schema.metadata[b"kind"])
         self.rows_of: dict[int, list[int]] = defaultdict(list)
         for row, document in enumerate(self.cells["document"]):
             self.rows_of[document].append(row)
+        self._others = [role for role in self.cells if role.startswith((KEPT, CLUE))]
 
     def _field(self, role: str, row: int) -> str | None:
         """A column overrules the file's path, even where its cell is blank."""
@@ -336,16 +328,13 @@ class _Rows:
             message = "shares its id with another row; they are numbered (id#1) and form a group"
             reading.notices.append(self.notice(row, message))
         document = Document(name, text, label, group, topic, level, self._base.source, line, trees)
+        others = {role: self._field(role, row) for role in self._others}
         reading.documents.append(
             document._replace(
                 parser=self._field("parser", row),
                 named=self._field("id", row) is not None,
-                clues=tuple(self._tidy(self.cells[clue][row]) for clue in self._clues),
-                further=tuple(
-                    (role.removeprefix(KEPT), cell)
-                    for role in self._kept
-                    if (cell := self._field(role, row))
-                ),
+                clues=cells_under(CLUE, others),
+                further=cells_under(KEPT, others),
                 removed=removed,
                 given=self.cells["text"][row].encode() if trees is None else None,
                 corrected=self._corrected(row, trees),

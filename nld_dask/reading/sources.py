@@ -125,7 +125,7 @@ def _entries(
         return [Entry(found[0], "", {})], True, Metadata([])
     # A CoNLL-U file applies `where` to its own comments.
     needs_table = options.where and found and found[0].format.kind != "conllu"
-    if alone and not (options.metadata or options.pattern or needs_table):
+    if alone and not (options.metadata or options.path_pattern or needs_table):
         return unlabelled(found), True, Metadata([])
 
     content = [file for file in found if not formats.is_about_the_corpus(file.format.stem)]
@@ -142,7 +142,7 @@ def _entries(
 
     metadata = read_metadata(url, found, contents, layout, options)
     tables = [] if layout.is_release else metadata.tables_of_texts
-    entries = _by_paths([*contents.documents, *tables], layout, options.pattern)
+    entries = _by_paths([*contents.documents, *tables], layout, options.path_pattern)
     if not layout.is_release:
         unreadable = (formats.FOREIGN, *formats.ARCHIVES)
         entries += unlabelled([file for file in content if file.format.kind in unreadable])
@@ -197,7 +197,7 @@ def _listing_notices(
     options: CorpusOptions,
 ) -> list[Notice]:
     """Where the labels come from, and which files are not used."""
-    description = "labels from `pattern`" if options.pattern else layout.description
+    description = "labels from `pattern`" if options.path_pattern else layout.description
     layout_notice = Notice("", f"read as {description}")
     if indexes := [file.name for file in metadata.indexes]:
         layout_notice = Notice(
@@ -226,7 +226,9 @@ def _with_distinct_ids(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def refuse_idle_options(given: Iterable[str], layout: str, sources: Sequence[Source]) -> None:
+def refuse_idle_options(
+    given: Iterable[str], options: CorpusOptions, sources: Sequence[Source]
+) -> None:
     """Options for a table's columns need a table, and those for a folder's files need a folder."""
     kinds = {source.file.format.kind for source in sources}
     is_lone_table = kinds <= TABLES.keys() and all(source.alone for source in sources)
@@ -239,6 +241,7 @@ def refuse_idle_options(given: Iterable[str], layout: str, sources: Sequence[Sou
             raise NldError(f"`corpus.{name}` is for TEI plays, and the corpus has none")
         if name == "sheet" and "xlsx" not in kinds:
             raise NldError("`corpus.sheet` is for an Excel workbook, and the corpus has none")
-        is_for_paths = name == "layout" and layout != AUTO and not LAYOUTS[layout].whole
-        if (name in ("pattern", "metadata") or is_for_paths) and is_lone_table:
+        has_layout = options.layout != AUTO and not LAYOUTS[options.layout].whole
+        is_for_paths = {"layout": has_layout, "pattern": options.path_pattern, "metadata": True}
+        if is_for_paths.get(name) and is_lone_table:
             raise NldError(f"`corpus.{name}` is for a folder's files, and the corpus is one table")

@@ -62,7 +62,7 @@ def test_a_mistake(nld, corpus, tmp_path, command, cause):
     before = set(tmp_path.rglob("*"))
     status = 2 if cause.startswith(("only for", "KEY", "--")) else 1
     result = nld(*shlex.split(command), status=status)
-    [line] = result.err.splitlines()
+    [line] = [line for line in result.err.splitlines() if not line.startswith("read: ")]
     assert line.startswith("nld: error: ")
     assert cause in line
     assert set(tmp_path.rglob("*")) == before

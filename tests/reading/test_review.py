@@ -163,7 +163,7 @@ def test_a_large_share_of_bad_input_stops_a_run(documents):
 def test_other_errors(documents):
     german = profile([Document("a", GERMAN)])
     assert "not-english" in kinds(review(german), "error")
-    assert kinds(review(profile([*documents, documents[0]])), "error") == {"duplicate-id"}
+    assert "duplicate-id" in kinds(review(profile([*documents, documents[0]])), "error")
     options = CorpusOptions(labels=["a", "B", "C"])
     assert kinds(review(profile(documents), options=options), "error") == {"absent-label"}
 

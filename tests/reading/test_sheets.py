@@ -78,25 +78,27 @@ def test_writers_under_an_unknown_header_stay_together(check, sheet, writers):
     table = sheet({"Geschlecht": ["f", "m"] * 12, "Kürzel": writers})
     result = check(table)
     assert sum(row.units for row in result.counts) == len(set(writers))
-    assert any("'Kürzel' as the group" in it for it in messages(result, "reading"))
+    assert '--group-column "Kürzel"' in messages(result, "doubtful-writers")[0]
     assert [row.units for row in check(table, group_column="").counts] == [12, 12]
 
 
-def test_one_mistyped_label_does_not_hide_the_writers(read_file):
+def test_one_mistyped_label_does_not_hide_the_writers(check, write):
     rows = zip(["Frnch", *LABELS[1:]], in_runs(2), ["Hi."] * 24, strict=True)
-    assert read_file("a.csv", delimited([["L1", "Who", "text"], *rows])).documents[0].group == "x0"
+    result = check(write({"a.csv": delimited([["L1", "Who", "text"], *rows])}))
+    assert '--group-column "Who"' in messages(result, "doubtful-writers")[0]
 
 
-def test_writers_are_found_in_a_metadata_table(read, write):
+def test_writers_are_found_in_a_metadata_table(check, write):
     rows = zip(range(24), LABELS, in_runs(2), strict=True)
     texts = {f"{row}.txt": "Hi." for row in range(24)}
     folder = write(texts | {"m.csv": delimited([["file", "L1", "Who"], *rows])})
-    assert len({document.group for document in read(folder).documents}) == 12
+    assert '--group-column "Who"' in messages(check(folder), "doubtful-writers")[0]
+    assert len(set(check(folder, group_column="Who").table["group"])) == 12
 
 
 def test_a_column_that_may_be_writers_or_classes_stops_training(check, sheet):
     table = sheet({"Kürzel": in_runs(6)})
-    with pytest.raises(NldError, match=r"'Kürzel' repeat within labels.*--group-column"):
+    with pytest.raises(NldError, match='--group-column "Kürzel"'):
         check(table).raise_errors(labels=True)
     check(table).raise_errors(labels=False)
     for choice, units in (("", 12), ("Kürzel", 2)):
@@ -115,7 +117,7 @@ def test_a_chance_repeat_does_not_displace_the_writers(check, sheet, rival):
 def test_vectors_are_not_searched_for_writers(read_file):
     rows = zip(LABELS, in_runs(2), strict=True)
     data = parquet([{"L1": label, "text": "Hi.", "vector": [it]} for label, it in rows])
-    assert read_file("a.parquet", data).documents[0].group is None
+    assert read_file("a.parquet", data).documents[0].clues == ()
 
 
 def test_repeated_names_stop_training_where_folders_give_the_labels(check, write, essay):
@@ -123,7 +125,7 @@ def test_repeated_names_stop_training_where_folders_give_the_labels(check, write
         f"{label}/a.csv": f"Name,Raum,text\n{who},1,{essay(who)}\n{who},1,Hi.\nCy{who},2,Ho."
         for label, who in (("French", "Ann"), ("Thai", "Bo"))
     }
-    with pytest.raises(NldError, match="values of 'Name' repeat"):
+    with pytest.raises(NldError, match='--group-column "Name"'):
         check(write(tables)).raise_errors(labels=True)
 
 
