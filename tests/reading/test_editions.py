@@ -259,6 +259,8 @@ HANDS = '<handNote xml:id="a" scope="major"/><handNote xml:id="b" scope="minor"/
         'We saw the lake.<handShift new="#b"/> Filed.<handShift new="#a"/>',
         'We saw <addSpan hand="#b" spanTo="#e"/>Filed <hi>here</hi><anchor xml:id="e"/>the lake.',
         'We saw <delSpan spanTo="#e"/>a pond <anchor xml:id="e"/>the lake.',
+        "We <add>saw</add>the<gap unit='words'/>l<unclear>a</unclear>ke.",
+        "We saw the la<add>-ke</add>.",
         "We saw the<space/><orig>lake</orig><reg>loch</reg>.",
         "We saw the <app><rdgGrp><rdg>pond</rdg></rdgGrp><rdgGrp><lem>lake</lem></rdgGrp></app>.",
     ],

@@ -41,9 +41,9 @@ _NOTE_MARKER = re.compile(r"\W*(?:\d{1,3}|[a-z])?\W*")
 _SPEECH_MARK = re.compile("[\"'“”‘’„«»—–]")
 _EMPTY_BRACKETS = re.compile(r"\(\s*\)|\[\s*\]")
 _JOINED = re.compile(rf"(?<!\s)\s*+{JOIN}[\s{JOIN}]*")
-_CONTINUED_WORD, _NAME = "\ufdd3", "\ufdd4"
-# Editors lose the space between two tags.
-_RUN_IN_NAME = re.compile(rf"{_NAME}(?<=[a-z.,]{_NAME})(?<!\bMc.){_NAME}*(?=[A-Z\d])")
+_CONTINUED_WORD, _TAG = "\ufdd3", "\ufdd4"
+_PHRASES = "persName placeName orgName roleName date term choice add unclear"
+_ACROSS_TAGS = re.compile(rf"\b\w++[.,]?(?:{_TAG}++\w++)+")
 # Some writers put the hyphen on both lines.
 _BREAK_IN_A_WORD = re.compile(
     rf"(?<!\s)([-‐¬=\u00ad]?)\s*+{_CONTINUED_WORD}[\s{_CONTINUED_WORD}]*(?:[-=](?=\w))?"
@@ -67,11 +67,7 @@ def read_tei(top: Any, kind: Kind | None) -> Content:
     keep_writers_text(top, *hands, removed)
     for choice in list(top.iter(*tags("choice app rdgGrp subst"))):
         _choose(choice)
-    for original in top.iter("{*}orig"):  # Some pairs lack their `choice`.
-        if not original.tail and name_of(next(original.itersiblings(), original)) == "reg":
-            original.getnext().clear(keep_tail=True)
-    for name in top.iter(*tags("persName placeName orgName roleName date term choice")):
-        name.text = _NAME + (name.text or "")
+    _mend_slips(top)
     for element in list(top.iter(*tags("div div1 div2 ab label"))):
         if _is_the_editors(element):
             removed.count("edition", text_in(element))
@@ -100,6 +96,32 @@ def read_tei(top: Any, kind: Kind | None) -> Content:
         paragraphs = [_as_printed(text) for text in paragraphs]
     return Content(
         clean_paragraphs(paragraphs, removed, kind or "book"), fields, removed=removed.totals()
+    )
+
+
+def _mend_slips(top: Any) -> None:
+    """Make good what transcribers of manuscripts often leave out or leave in."""
+    for original in top.iter(*tags("orig sic abbr")):  # Some pairs lack their `choice`.
+        following = next(original.itersiblings(), original)
+        if not original.tail and name_of(following) in _EDITORIAL.split():
+            following.clear(keep_tail=True)
+    for gap in top.iter("{*}gap"):
+        gap.tail = " " * gap.get("unit", "").startswith(("word", "line")) + (gap.tail or "")
+    for addition in top.iter("{*}add"):  # A caret, or the end of a word that did not fit its line.
+        text = (addition.text or "").replace("^", "")
+        addition.text = _CONTINUED_WORD * bool(re.match("-[a-z]", text)) + text
+    for phrase in top.iter(*tags(_PHRASES)):
+        if next(phrase.iterancestors("{*}w"), None) is None:
+            phrase.text, phrase.tail = _TAG + (phrase.text or ""), _TAG + (phrase.tail or "")
+
+
+def _parted(run: re.Match[str]) -> str:
+    """Letters with tags between them are one word, unless spelling shows that a space was lost."""
+    parts, known = [part for part in run[0].split(_TAG) if part], english_words()
+    are_words = all(len(part) > 1 and part.lower() in known for part in parts)
+    has_name = parts[-1].istitle() and parts[0] not in ("Mc", "Mac")
+    return (" " if (are_words or has_name) and "".join(parts).lower() not in known else "").join(
+        parts
     )
 
 
@@ -146,7 +168,7 @@ def _is_within_a_word(milestone: Any) -> bool:
 def _mark_speech(top: Any) -> None:
     """Many editions have an element in place of the quotation marks."""
     for speech in top.iter(*tags("said q")):
-        text, after = text_in(speech), (speech.tail or "").lstrip()
+        text, after = text_in(speech).replace(_TAG, ""), (speech.tail or "").lstrip()
         words = text.strip()
         is_marked = _SPEECH_MARK.search(words[:1] + words[-1:] + after[:1].strip("—–"))
         blocks = [*speech.iter(*tags("p l lg sp")), *speech.iterancestors("{*}sp")]
@@ -165,8 +187,10 @@ def _is_note_marker(element: Any) -> bool:
 
 def _whole_words(text: str) -> str:
     """`break="no"` leaves open whether a hyphen belongs to its word, which clean-up decides."""
-    text = _RUN_IN_NAME.sub(" ", text).replace(_NAME, "")
+    if _TAG in text:
+        text = _ACROSS_TAGS.sub(_parted, text).replace(_TAG, "")
     if _CONTINUED_WORD in text:
+        text = re.sub(rf"(?<=[a-z])-?\s+-(?={_CONTINUED_WORD})", "-", text)
         text = _BREAK_IN_A_WORD.sub(
             lambda match: match[1] and f"{match[1].replace('=', '-')}\n", text
         )
