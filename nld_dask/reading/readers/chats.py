@@ -6,6 +6,7 @@ from collections import defaultdict
 from nld_dask.reading.cleaning import Removed, clean_paragraphs
 from nld_dask.reading.readers.mail import sent_by
 from nld_dask.reading.records import Content, Part
+from nld_dask.reading.typography import visible
 
 _DATE = r"\d{1,4}[-./] ?\d\d?[-./] ?\d{1,4}\.?,?"
 _TIME = rf"{_DATE} (?:\w\w )?\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[\w.\s]{{2,6}}?)?"
@@ -21,19 +22,26 @@ _NOTICE = re.compile(
 )
 
 
+def _plain(text: str) -> str:
+    """Single spaces, and nothing invisible but the mark of a notice."""
+    text = "\u200e".join(map(visible, text.split("\u200e")))
+    return "\n".join(" ".join(line.split()) for line in text.split("\n"))
+
+
 def is_chat(text: str) -> bool:
-    """A diary may have stamps too, but no name that recurs or that answers another."""
-    if not _STAMP.match(text):
+    """Whether a text opens with a stamp, and most of its stamps have a sender."""
+    if not _STAMP.match(_plain(text[:200])):
         return False
-    senders = _STAMP.findall(text[:100_000])
+    senders = _STAMP.findall(_plain(text[:100_000]))
     return 2 * sum(map(bool, senders)) > len(senders) > 1
 
 
 def read_chat(text: str) -> Content:
+    text = _plain(text)
     messages, first_lines = defaultdict(list), dict[str, int]()
     stamps = list(_STAMP.finditer(text))
     for stamp, stop in zip(stamps, [*(later.start() for later in stamps[1:]), None], strict=True):
-        if sender := (stamp[1] or "").strip("~ \u202f\u200e"):
+        if sender := (stamp[1] or "").strip("~ \u200e"):
             if sender not in messages:
                 first_lines[sender] = 1 + text.count("\n", 0, stamp.start())
             messages[sender].append((stamp[0], text[stamp.end() : stop]))

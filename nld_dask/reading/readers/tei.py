@@ -157,7 +157,7 @@ def _is_within_a_word(milestone: Any) -> bool:
         return True
     previous = milestone.getprevious()
     before = (milestone.getparent().text if previous is None else previous.tail) or ""
-    head = re.search(r"([^\W\d_]*)(\s*)\Z", before[-200:])
+    head = re.search(r"([\w'’]*)(\s*)\Z", before[-200:])
     tail = re.match(r"[a-z]+", milestone.tail or "")
     if not (head and head[1] and tail and (head[1] + tail[0]).lower() in english_words()):
         return False
