@@ -18,6 +18,7 @@ from nld_dask.base.wording import counted, some
 from nld_dask.corpus import findings
 from nld_dask.corpus.findings import Columns, of_left_out, of_test_labels, place_of
 from nld_dask.corpus.profiles import PROFILE_SCHEMA
+from nld_dask.corpus.senders import join_addresses
 from nld_dask.corpus.units import find_units
 from nld_dask.corpus.writer_groups import find_groups
 from nld_dask.reading.cleaning.tally import KINDS
@@ -152,6 +153,9 @@ def review(
     by_label = OTHER_LABEL, OTHER_TEST_LABEL
     found = list(findings.of_notices(it for it in notices if it.kind not in by_label))
     found += of_left_out(notices)
+    of_senders, of_addresses = join_addresses(columns, options.layout)
+    columns |= of_senders
+    found += of_addresses
     for field in ("label", "topic", "level"):
         key = _label_key(columns[field]) if field == "label" else value_key
         columns[field], merged = _one_spelling(columns[field], key)

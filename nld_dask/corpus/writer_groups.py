@@ -12,10 +12,11 @@ from typing import NamedTuple
 from nld_dask.base.notes import Note
 from nld_dask.base.wording import counted, some
 from nld_dask.corpus.findings import Columns
+from nld_dask.corpus.senders import with_senders
 from nld_dask.corpus.units import components
 from nld_dask.corpus.writer_evidence import Candidate, Evidence
 from nld_dask.reading.options import CorpusOptions
-from nld_dask.reading.records import SENDER, is_stated
+from nld_dask.reading.records import is_stated
 from nld_dask.reading.writer_names import code_number, writer_keys
 
 
@@ -30,7 +31,7 @@ class _Mention(NamedTuple):
 
 def find_groups(columns: Columns, options: CorpusOptions) -> tuple[list[str | None], list[Note]]:
     """Each document's group, in one spelling, and notes on what was joined or is in doubt."""
-    labels, given = columns["label"], _with_senders(columns, options)
+    labels, given = columns["label"], with_senders(columns, options)
     columns = {**columns, "group": given}
     groups = _joined(given, labels)
     notes = list(_of_spellings(given, groups))
@@ -100,28 +101,6 @@ def _open_rows(columns: Columns) -> list[int]:
     return [row for row, file in enumerate(files) if file not in stated]
 
 
-def _with_senders(columns: Columns, options: CorpusOptions) -> Sequence[str | None]:
-    """A sender is a group where labels are kinds of writer, such as native languages.
-
-    Where most labels have one sender, they are the writers themselves, and each message is a work.
-    """
-    groups, labels = columns["group"], columns["label"]
-    rows = [row for row, group in enumerate(groups) if group and group.startswith(SENDER)]
-
-    def are_kinds(among: Iterable[int]) -> bool:
-        pairs = {(labels[row], groups[row]) for row in among}
-        senders = Counter(label for label, _ in pairs if label)
-        return 2 * sum(count > 1 for count in senders.values()) >= len(senders)
-
-    # A reference has a label for each sender, and must not outvote the corpus's kinds.
-    trained = [row for row in rows if labels[row] and not columns["held_out"][row]]
-    has_kinds = are_kinds(rows) or (bool(trained) and are_kinds(trained))
-    if not rows or (has_kinds and options.group_column != ""):
-        return groups
-    own = {row: f"message {number}" for number, row in enumerate(rows, 1)}
-    return [own.get(row, group) for row, group in enumerate(groups)]
-
-
 def _joined(
     groups: Sequence[str | None], labels: Sequence[str | None], found: Sequence[Candidate] = ()
 ) -> list[str | None]:
@@ -150,11 +129,11 @@ def _writers(mentions: Iterable[_Mention], labels: Sequence[str | None]) -> list
     first: dict[Hashable, int] = {}
     codes = []
     for (name, is_local, label), (row, *_) in rows_of.items():
-        own = writer_keys(name, label)
-        keys: list[Hashable] = [(label, key) for key in own]
+        in_label = writer_keys(name, label)
+        keys: list[Hashable] = [(label, key) for key in in_label]
         keys += [] if is_local else writer_keys(name)
         pairs += [(first.setdefault(key, row), row) for key in keys]
-        codes += [((label, code_number(key)), row) for key in own]
+        codes += [((label, code_number(key)), row) for key in in_label]
     # A bare 18 is taken for the `S18` of its label.
     pairs += [(first[number], row) for number, row in codes if number in first]
     roots, writers = components(len(labels), pairs), defaultdict(list)

@@ -76,7 +76,7 @@ _SPLIT_FOLDERS = re.compile(
     r"|reference)(?:[-_ ]?(?:set|data))?",
     re.IGNORECASE,
 )
-_SENT_FOLDER = re.compile(r"[._]?(?:INBOX\.)?sent(?:[-_ ]?(?:mail|items|messages))?", re.IGNORECASE)
+SENT_FOLDER = re.compile(r"[._]?(?:INBOX\.)?sent(?:[-_ ]?(?:mail|items|messages))?", re.IGNORECASE)
 _PART_NUMBER = re.compile(r"(?<=[^\W\d_])[-_ ]+(?:(?:ch|chapter|part|vol)[-_ ]?)?\d+\Z")
 
 
@@ -101,7 +101,7 @@ def _by_folders(found: Sequence[File]) -> list[Entry]:
     for (_, _, fields), path in zip(entries, _inner_paths(found), strict=True):
         folders = [folder for folder in path[1:-1] if not _SPLIT_FOLDERS.fullmatch(folder)]
         folders = [folder for folder in folders if not names_an_occasion(folder)]
-        folders = [folder for folder in folders if not _SENT_FOLDER.fullmatch(folder)]
+        folders = [folder for folder in folders if not SENT_FOLDER.fullmatch(folder)]
         fields["label"] = path[0] if len(path) > 1 else ""
         if folders:
             fields["group"] = f"{path[0]}/{folders[0]}"
@@ -175,7 +175,7 @@ METADATA = Layout(
 
 
 _MIXED_MAIL = re.compile(r"(?:^|/)(?:inbox|cur|new)/", re.IGNORECASE)
-_SAVED_MAIL = re.compile(rf"(?:^|/)(?:inbox|{_SENT_FOLDER.pattern})/|/\d+\.\Z", re.IGNORECASE)
+_SAVED_MAIL = re.compile(rf"(?:^|/)(?:inbox|{SENT_FOLDER.pattern})/|/\d+\.\Z", re.IGNORECASE)
 _OF_A_MAILDIR = re.compile(r"(?:^|/)(?:dovecot|courier|maildir|subscriptions)[^/]*\Z")
 
 
@@ -191,7 +191,7 @@ def _is_mail(contents: Contents) -> bool:
     mail = [it for it in found if it.format.kind == "mail" or _SAVED_MAIL.search(it.name)]
     if 2 * len(mail) <= len(found):
         return False
-    labels = [it for it in label_folders(mail) if not _SENT_FOLDER.fullmatch(it)]
+    labels = [it for it in label_folders(mail) if not SENT_FOLDER.fullmatch(it)]
     return len(labels) < 2 or any(_MIXED_MAIL.search(file.name) for file in mail)
 
 
@@ -325,6 +325,9 @@ LAYOUTS = {
         metadata="never",
     ),
     "senders": SENDERS,
+    "mailboxes": Layout(
+        "mail, with one sender for each mailbox", _messages, lambda contents: False
+    ),
     "names": NAMES,
     "folders": FOLDERS,
     "metadata": METADATA,

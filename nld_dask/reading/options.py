@@ -68,8 +68,8 @@ class CorpusOptions(Settings):
     layout: Annotated[
         str,
         reading_option(
-            "Where a folder's files get their labels: folders, names, metadata, senders or "
-            "unlabelled. It is recognised by default.",
+            "Where a folder's files get their labels: folders, names, metadata, senders, mailboxes "
+            "or unlabelled. It is recognised by default.",
             "NAME",
         ),
     ] = AUTO

@@ -17,7 +17,9 @@ NO_SENDERS_WORDS = "a message with no words of the sender's own"
 """The reason for skipping a bare forward or attachment, which is no fault."""
 
 SENDER = "mail from "
-"""A message's group is this, followed by its sender's address. See `writer_groups.py`."""
+"""A message's group is this, followed by its sender's address. See `corpus/senders.py`."""
+SENDERS_NAME = "sender"
+"""The header of the clue that holds the name beside that address."""
 
 _ROWS_A_BATCH = 4096
 

@@ -22,6 +22,7 @@ from nld_dask.corpus.intake import Corpus, open_corpus
 from nld_dask.corpus.language import LanguageTools
 from nld_dask.corpus.reading import PROFILES, TEXTS, Listing, list_corpus, read_profiles
 from nld_dask.corpus.reviewing import Review
+from nld_dask.corpus.senders import require_clear_suspects
 from nld_dask.corpus.units import components, find_units
 from nld_dask.engine.progress import log_notes
 from nld_dask.engine.runner import Runner
@@ -123,6 +124,9 @@ def read_case(runner: Runner, listings: Listings, tools: LanguageTools) -> Case:
         for note in corpus.accept(role=role, handled=_HANDLED_HERE)
     ]
     known, questioned, reference = (corpus.review for corpus in corpora)
+    require_clear_suspects(
+        known.table.select(["id", "source", "label"]).to_pydict(), listings.known.options.layout
+    )
     texts = pa.concat_tables(corpus.texts for corpus in corpora)
     suspects = _rows_by(known.table["label"].to_pylist())
     if (unnamed := suspects.pop(None, [])) and suspects:

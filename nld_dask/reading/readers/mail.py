@@ -7,7 +7,7 @@ from nld_dask.reading.cleaning import Kind, Removed, clean_message
 from nld_dask.reading.cleaning.mail import ENVELOPE, saved_message
 from nld_dask.reading.messages import Message, parse_message
 from nld_dask.reading.opening import plain_text
-from nld_dask.reading.records import SENDER, Content, Part
+from nld_dask.reading.records import CLUE, SENDER, SENDERS_NAME, Content, Part
 
 # `mailbox` needs a file on disk, and also cuts at a sentence that opens with `From`.
 _ENVELOPE = re.compile(f"^{ENVELOPE}".encode(), re.MULTILINE)
@@ -43,7 +43,9 @@ def read_saved_mail(text: str) -> Content:
 def _content(message: Message, kind: Kind | None) -> Content:
     removed = Removed()
     text = clean_message(message, removed, kind)
-    return Content(text, sent_by(message.address or message.name), removed=removed.totals())
+    fields = sent_by(message.address or message.name)
+    name = {CLUE + SENDERS_NAME: message.name} if fields else {}
+    return Content(text, fields | name, removed=removed.totals())
 
 
 def sent_by(sender: str) -> dict[str, str]:
