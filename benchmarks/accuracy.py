@@ -1,4 +1,4 @@
-"""The accuracy of the `default` and `lexical` jobs on FCE and the novels, and their doubt.
+"""The accuracy of the `default` and `lexical` jobs on FCE and the novels, and how much they decide.
 
     python -m benchmarks.accuracy --fce FCE_FOLDER [--store URL] [PART ...]
 
@@ -19,7 +19,6 @@ import nld_dask
 from benchmarks import accuracy_swaps
 from benchmarks.timing import DATA, print_table
 from nld_dask.analyses.classify import learning as learn
-from nld_dask.analyses.job_file import load_job
 from nld_dask.base import files
 from nld_dask.base.planning import now
 from nld_dask.corpus.partitions import load_documents
@@ -32,6 +31,10 @@ SEEDS = (0, 5, 6)
 IN_PROCESS = {"workers": 1}
 
 
+def load_job(job):
+    return nld_dask.run.load(job, {"out": "unused"})
+
+
 def systems_of(job):
     return {system.name: system.model_dump() for system in load_job(job).systems}
 
@@ -39,19 +42,6 @@ def systems_of(job):
 SYSTEMS = systems_of("feng2012") | systems_of("lexical") | systems_of("default")
 DEFAULT, SVM = SYSTEMS["default"], SYSTEMS["baseline/ngram-svm"]
 NGRAMS = SYSTEMS["baseline/ngram-ridge-lda"]
-VARIANTS = [
-    SYSTEMS["lexical"] | {"name": "lexical without halves", "shrink_halves": 0},
-    DEFAULT | {"name": "default with halves", "shrink_halves": 0.15},
-    DEFAULT
-    | {"name": "default with constructions", "features": [*DEFAULT["features"], "constructions"]}
-    | {"weights": DEFAULT["weights"] | {"constructions": 0.25}},
-]
-
-
-def without(family):
-    features = [name for name in DEFAULT["features"] if name != family]
-    weights = {name: weight for name, weight in DEFAULT["weights"].items() if name != family}
-    return DEFAULT | {"name": f"default without {family}", "features": features, "weights": weights}
 
 
 class Bench:
@@ -67,8 +57,6 @@ class Bench:
     def _fce_run(self, seed):
         systems = [
             *(DEFAULT, SYSTEMS["lexical"], SVM, NGRAMS, SYSTEMS["baseline/majority"]),
-            *map(without, DEFAULT["features"]),
-            *VARIANTS,
         ]
         return self.run(f"fce-{seed}", self.fce, systems, seed=seed, largest_labels=14)
 

@@ -14,10 +14,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from benchmarks.accuracy import DEFAULT, percent
+from benchmarks.accuracy import DEFAULT, load_job, percent
 from benchmarks.timing import DATA, NLD, print_table
 from nld_dask.analyses.classify import learning as learn
-from nld_dask.analyses.job_file import load_job
 from nld_dask.base.arrays import offsets_of
 from nld_dask.base.planning import now
 from nld_dask.features.bands import Band
@@ -32,7 +31,7 @@ SEEDS = range(3)
 def pieces_of(parsed):
     """The sentences that `nld parse` wrote, each with the id of its piece in the default job."""
     table, pieces = pd.read_parquet(parsed), load_job("default").pieces
-    table = table[table.groupby("id").cumcount() < pieces.max_sentences].copy()
+    table = table[table.groupby("id").cumcount() < pieces.cap].copy()
     table["group"] = table.group.fillna(table.id)
     texts, size = table.groupby("id"), pieces.sentences
     last = np.maximum(texts.id.transform("size") // size - 1, 0)

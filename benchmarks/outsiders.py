@@ -12,11 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from benchmarks.accuracy import DEFAULT, percent
+from benchmarks.accuracy import DEFAULT, load_job, percent
 from benchmarks.calibration import counted, occurring, pieces_of
 from benchmarks.timing import print_table
 from nld_dask.analyses.classify import learning as learn
-from nld_dask.analyses.job_file import load_job
 from nld_dask.base.planning import now
 from nld_dask.features.bands import Band
 from nld_dask.features.recipe import Recipe

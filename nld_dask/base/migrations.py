@@ -45,11 +45,12 @@ def _model_2(model: Manifest) -> Manifest:
 
 
 def _model_3(model: Manifest) -> Manifest:
-    """Version 2 had no fingerprints, and other names in its calibration."""
+    """Version 2 had no fingerprints or register, and other names in its calibration."""
     renamed = {"sharpness": "inverse_temperature", "doubt": "smoothing"}
     calibration = {renamed.get(key, key): value for key, value in model["calibration"].items()}
     recipe = _recipe(model["recipe"], model["format_version"])
-    return model | {"calibration": calibration, "recipe": recipe, "fingerprints": None}
+    lacking = {"fingerprints": None, "oddity": None}
+    return model | lacking | {"calibration": calibration, "recipe": recipe}
 
 
 def _recipe(recipe: Manifest, version: int) -> Manifest:

@@ -39,7 +39,8 @@ def test_the_columns_of_a_verdict(fitted, corpus):
     assert list(row)[:7] == ["id", "label", "probability", "decided", "p_L0", "p_L1", "p_L2"]
     assert (row["label"], row["decided"], row["calibrated"]) == ("L0", True, True)
     assert row["p_L0"] + row["p_L1"] + row["p_L2"] == pytest.approx(1)
-    assert row["likelihood_ratio"] == pytest.approx(row["p_L0"] / row[f"p_{row['runner_up']}"])
+    ratio = min(row["p_L0"] / row[f"p_{row['runner_up']}"], fitted.calibration.highest_ratio)
+    assert row["likelihood_ratio"] == pytest.approx(ratio)
 
 
 def test_a_text_gets_the_same_verdict_alone_as_in_a_batch(fitted, corpus):

@@ -72,3 +72,32 @@ def test_a_sender_in_the_corpus_is_no_outsider_in_a_reference_of_mail(nld, tmp_p
     done = nld("train", "mail", "--job", "text", "--reference", "others", "--out", "model")
     assert "with a text of the corpus: a@example.org" in done.err
     assert "4 writers from outside the corpus" in done.err
+
+
+def test_a_reference_adapts_a_trained_model(nld, corpus, others, quick, tmp_path):
+    nld("train", corpus, *quick, *TWO, "--out", "model")
+    shutil.copytree(corpus / "Terse", others / "Mr Terse")
+    texts = write_folders(tmp_path / "new", seed=1) / "Terse"
+    done = nld("predict", "model", texts, "--reference", others, "--explain", "why.html")
+    assert "like one of the corpus's: Mr Terse" in done.err
+    assert "s 4 writers" in (tmp_path / "why.html").read_text("utf-8")
+    assert {row["label"] for row in table(done) if row["decided"] == "True"} == {"Terse"}
+
+
+def test_training_texts_are_no_reference_for_a_trained_model(nld, corpus, quick, tmp_path):
+    nld("train", corpus, *quick, "--out", "model")
+    for label, name in {"Plain": "Ann", "Terse": "Bo", "Wordy": "Cy"}.items():
+        shutil.copytree(corpus / label, tmp_path / "others" / name)
+    refused = nld("predict", "model", corpus, "--reference", "others", status=1)
+    assert "the model's training texts" in refused.err
+
+
+def test_an_undecided_text_shows_no_high_probability(nld, corpus, quick, tmp_path):
+    shutil.copy(write_folders(tmp_path / "new", seed=1) / "Terse/Terse0.mrg", corpus / "new.mrg")
+    done = nld("run", corpus, *quick, *TWO, "--out", "run")
+    [verdict] = rows(tmp_path / "run/predictions.csv")
+    assert (verdict["decided"], float(verdict["probability"]) > 0.8) == ("False", True)
+    [line] = [line for line in done.out.splitlines() if verdict["reason"] in line]
+    assert "0." not in line
+    nld("predict", "run", corpus / "new.mrg", "--explain", "why.html")
+    assert "so none is shown" in (tmp_path / "why.html").read_text("utf-8")

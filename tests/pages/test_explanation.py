@@ -7,7 +7,6 @@ import pytest
 from scipy.sparse import csc_array
 
 from nld_dask import NldError
-from nld_dask.analyses.classify.doubts import highest_ratio
 from nld_dask.analyses.classify.explanation import page as explanation_page
 from nld_dask.analyses.classify.explanation import reasons as explanation_reasons
 from nld_dask.analyses.classify.explanation.texts import explanation
@@ -122,8 +121,6 @@ def test_a_text_that_is_too_short_gets_the_length_needed_and_no_numbers(nld, fin
     assert "%" not in lede
     assert "times" not in lede
     assert not page.select(".headline")
-    best, second, _ = model.calibration.probabilities(np.array([[1e9, 0, 0]]))[0]
-    assert highest_ratio(model) == pytest.approx(best / second)
     assert f"Model {finished.name}" in page.select_one(".facts").text
 
 

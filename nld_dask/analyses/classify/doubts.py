@@ -1,18 +1,13 @@
-"""What a page may say of a verdict that is not decided, and of how sure a model can ever be."""
+"""What a page may say of a verdict that is not decided, or that is unusual."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from nld_dask.analyses.classify.learning import Model, verdicts
+from nld_dask.analyses.classify.learning.oddity import UNUSUAL
 from nld_dask.base.names import NONE_OF_THESE
 
-_WITH_PROBABILITIES = (
-    NONE_OF_THESE,
-    verdicts.TOO_CLOSE,
-    verdicts.ON_PRIOR,
-    verdicts.MAY_BE_OUTSIDER,
-    verdicts.UNTESTED,
-)
+_WITH_PROBABILITIES = (NONE_OF_THESE, verdicts.TOO_CLOSE)
 
 
 class Accuracy(NamedTuple):
@@ -22,7 +17,7 @@ class Accuracy(NamedTuple):
 
 
 def has_probabilities(verdict: Mapping[str, Any]) -> bool:
-    """False where calibration does not cover the text, so that its numbers would mislead."""
+    """False where a high probability would stand beside a verdict that it does not support."""
     return bool(verdict["decided"]) or verdict["reason"] in _WITH_PROBABILITIES
 
 
@@ -42,16 +37,15 @@ def what_is_lacking(verdict: Mapping[str, Any], model: Model, precision: float) 
         "that the labels share.",
         verdicts.ON_PRIOR: f"The nearest label reaches the {least} needed only because it was "
         "common in training.",
-        verdicts.MAY_BE_OUTSIDER: f"To be decided, a text must reach {least}, and fit its label "
-        "better than nine in ten texts with none of the labels did.",
+        verdicts.MAY_BE_OUTSIDER: f"To be decided, a text must reach {least}, be usual for the "
+        "training texts, and fit its label better than nine in ten texts with none of the "
+        "labels did.",
         verdicts.UNTESTED: "Nothing is decided unless you vouch that the text has one of the "
         "labels.",
     }.get(verdict["reason"], "")
 
 
-def highest_ratio(model: Model) -> float | None:
-    """The likelihood ratio of a text that leaves the runner-up only its share of the smoothing."""
-    floor = model.calibration.smoothing / len(model.labels)
-    return (
-        (1 - model.calibration.smoothing + floor) / floor if floor and model.knows_prior else None
-    )
+def is_unusual(verdict: Mapping[str, Any]) -> bool:
+    """Whether to say that a text is unusual for the training texts, where its reason does not."""
+    oddity = float(verdict.get(verdicts.ODDITY) or 0)
+    return oddity > UNUSUAL and verdict["reason"] not in (verdicts.UNLIKE, verdicts.IN_TRAINING)

@@ -15,6 +15,7 @@ from nld_dask.analyses.classify.passages import (
     rows_by_partition,
 )
 from nld_dask.analyses.classify.prediction import (
+    ModelSource,
     find_model,
     gather_verdicts,
     no_verdicts,
@@ -23,12 +24,14 @@ from nld_dask.analyses.classify.prediction import (
     parse_for,
     plan_verdicts,
 )
+from nld_dask.analyses.classify.reference import adapted_to_reference
 from nld_dask.analyses.classify.settings import ClosedSet
 from nld_dask.analyses.classify.summary import show_predictions
 from nld_dask.analyses.command import Argument, Outcome, command
-from nld_dask.analyses.job import ParsingJob, Report, out_option
+from nld_dask.analyses.job import CorpusSettings, ParsingJob, Report, out_option
 from nld_dask.base.errors import NldError
 from nld_dask.base.settings import Input, Option, Output, Settings
+from nld_dask.corpus.reading import Listing, list_corpus
 from nld_dask.engine.progress import log, log_notes
 from nld_dask.engine.runner import Runner, with_runner
 from nld_dask.engine.storage.exports import check_output, export_table
@@ -61,8 +64,19 @@ class PredictJob(ParsingJob):
     ] = None
     segments: Annotated[bool, Option("Find where the label changes within each text.")] = False
     closed_set: ClosedSet = None
+    reference: Annotated[
+        CorpusSettings | None,
+        Option("Other people's texts of the questioned genre, to adapt the model to.", "CORPUS"),
+    ] = None
     evaluation: Threshold = Field(default_factory=Threshold)
     report: Report = Field(default_factory=Report)
+
+    def reference_listing(self) -> Listing | None:
+        """The reference in a job's file served for training, and is no part of a case."""
+        if self.reference is None or "reference.path" not in self.given:
+            return None
+        options = self.reference.like(self.corpus, ["where", "labels"])
+        return list_corpus(str(options.path), options)
 
 
 @command(PredictJob, Argument("model", "model_folder"), Argument("texts", "corpus"))
@@ -71,19 +85,25 @@ def predict(job: PredictJob) -> Outcome:
     url, out, explain = job.model_folder, job.out, job.explain
     cut = cut_of(pieces=job.by_pieces, step=job.step, segments=job.segments)
     check_output(out)
-    source = find_model(url)
-    model = open_model(source)
+    trained = find_model(url)
+    model = open_model(trained)
     _check_language(job, model.recipe)
     _check_step(cut and cut.step, model.recipe.pieces.sentences)
     if explain is not None:
         _check_page(explain, model)
     question = Question(job.evaluation.precision, job.closed_set)
-    sentence = answered(model, question.is_closed(model))
+    reference = job.reference_listing()
+    if reference and (model.system.votes or not model.system.features):
+        raise NldError("a model that reads no features, or votes, cannot use a reference")
     listing = job.listing(every_row=True)._replace(keeps_given=bool(cut or explain))
 
-    def work(runner: Runner) -> pa.Table:
+    def work(runner: Runner) -> tuple[pa.Table, Model]:
         graph = runner.graph
-        corpus, review = parse_for(runner, source, listing, job.parser, job.pieces.cap)
+        source: ModelSource = trained
+        if reference is not None:
+            source = adapted_to_reference(runner, trained, reference, job.parser, job.pieces.cap)
+        model = open_model(source)
+        corpus, review = parse_for(runner, trained, listing, job.parser, job.pieces.cap)
         if cut is None:
             tables = plan_verdicts(graph, source, corpus, question)
         else:
@@ -109,9 +129,10 @@ def predict(job: PredictJob) -> Outcome:
                 source=url,
                 quotes=job.report.quotes,
             )
-        return verdicts
+        return verdicts, model
 
-    verdicts = with_runner(job.cluster, job.store, out, work)
+    verdicts, model = with_runner(job.cluster, job.store, out, work)
+    sentence = answered(model, question.is_closed(model))
     log_notes(notes_on_training_texts(verdicts))
     if model.fingerprints is None:
         log.warning(

@@ -12,7 +12,7 @@ from nld_dask.analyses.classify.experiment import files_in, text_starts
 from nld_dask.analyses.classify.learning import Model, load_model
 from nld_dask.analyses.classify.learning.model import MANIFEST, model_folder, model_from
 from nld_dask.analyses.classify.learning.recognition import TRAINING_WORDS, judge, recognised
-from nld_dask.analyses.classify.learning.verdicts import IN_TRAINING, Question
+from nld_dask.analyses.classify.learning.verdicts import IN_TRAINING, ODDITY, Question
 from nld_dask.base import files
 from nld_dask.base.arrays import Ints, as_strings, with_column
 from nld_dask.base.errors import NldError
@@ -122,10 +122,9 @@ def gather_verdicts(
 ) -> pa.Table:
     """The planned verdicts, with those that only the review can give, in the order of the input."""
     verdicts = pa.concat_tables(parts)
-    # This column comes last, since a script may take the others by position.
-    verdicts = verdicts.select(
-        sorted(verdicts.column_names, key=lambda name: name == TRAINING_WORDS)
-    )
+    # These columns come last, since a script may take the others by position.
+    last = [TRAINING_WORDS, ODDITY]
+    verdicts = verdicts.select([name for name in verdicts.column_names if name not in last] + last)
     if model.recipe.english:
         verdicts = _undecided(verdicts, corpus.not_english, NOT_ENGLISH)
     unread = [

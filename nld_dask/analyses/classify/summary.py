@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from nld_dask.analyses.classify.doubts import has_probabilities, is_unusual
 from nld_dask.analyses.classify.learning import Model
 from nld_dask.analyses.classify.learning.recognition import TRAINING_WORDS, is_trimmed
 from nld_dask.analyses.classify.learning.verdicts import P_NONE, answered
@@ -92,10 +93,13 @@ def _show_verdicts(verdicts: list[dict[str, str]]) -> None:
     columns |= {P_NONE: "none of these"} if P_NONE in verdicts[0] else {}
     rows = [("unlabelled", "best guess", "decided", *columns.values())]
     for row in verdicts:
-        decided = "yes" if row["decided"] == "True" else f"no: {row['reason']}"
+        is_decided = row["decided"] == "True"
+        decided = "yes" if is_decided else f"no: {row['reason']}"
+        decided += " (an unusual text)" * is_unusual(row)
         if is_trimmed(row | {TRAINING_WORDS: int(row.get(TRAINING_WORDS) or 0)}):
             decided += f" (without {row[TRAINING_WORDS]} words from the training texts)"
-        figures = (f"{float(row[name]):.2f}" for name in columns)
+        is_shown = has_probabilities(row | {"decided": is_decided})
+        figures = (f"{float(row[name]):.2f}" if is_shown else "" for name in columns)
         rows.append((printable(row["id"]), printable(row["label"]), decided, *figures))
     say()
     say_table(rows, left=3)

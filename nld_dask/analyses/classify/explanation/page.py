@@ -9,7 +9,7 @@ import pyarrow as pa
 from nld_dask.analyses.classify.doubts import (
     Accuracy,
     has_probabilities,
-    highest_ratio,
+    is_unusual,
     what_is_lacking,
 )
 from nld_dask.analyses.classify.explanation.contributions import Explanation
@@ -87,7 +87,8 @@ def explanation_page(
         total=len(verdicts),
         unread=verdicts["label"].null_count,
         source=name_of(source) if quotes else "",
-        highest_ratio=highest_ratio(model),
+        highest_ratio=model.knows_prior and model.calibration.highest_ratio,
+        is_unusual=is_unusual,
         accuracy=accuracy,
         of_family=of_family,
         is_trimmed=is_trimmed,

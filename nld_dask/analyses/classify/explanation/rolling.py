@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nld_dask.analyses.classify.doubts import has_probabilities
 from nld_dask.analyses.classify.learning.segments import SentenceEvidence
 from nld_dask.base.arrays import Floats, Ints
 from nld_dask.base.names import NONE_OF_THESE
@@ -114,6 +115,7 @@ def _stretch(
     return {
         "row": row,
         "colour": colours.get(row["label"], _OTHER),
+        "has_probabilities": has_probabilities(row),
         "doubt": _span(low, high, count) if first else None,
         "between": (text.numbers[low], text.numbers[high]),
         "passage": int(np.searchsorted(_passage_bounds(count, text.window), first, "right")),

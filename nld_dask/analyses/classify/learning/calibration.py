@@ -16,6 +16,7 @@ _SHORT_QUANTILE, _SHORT_FACTOR = 0.05, 0.5
 # correlated, which about doubles the variance of their mean.
 _STANDARD_ERRORS_ABOVE_CHANCE = 3
 _LOG_FACTORS = -8.0, 8.0
+_UNSEEN_FAILURES = 0.5
 
 
 class Calibration(NamedTuple):
@@ -35,6 +36,17 @@ class Calibration(NamedTuple):
     """Each label's log share of the corpus, where the scores include it."""
     accuracy: float | None = None
     """The balanced accuracy on held-out units, of the labels that have them."""
+
+    @property
+    def highest_ratio(self) -> float | None:
+        """The largest likelihood ratio that the held-out units can show; None if there were none.
+
+        If none of n units of other labels was taken for this one, that shows a rate of 1 in n + 1.
+        """
+        if not self.smoothing:
+            return None
+        units = round(_UNSEEN_FAILURES / self.smoothing - 1)
+        return float(units * (len(self.calibrated) - 1) // len(self.calibrated) + 1)
 
     def probabilities(self, scores: Floats) -> Floats:
         count: int = scores.shape[1]
@@ -67,7 +79,7 @@ def calibrate(
         np.bincount(labels, None, count) + 1
     )
     least = means + np.quantile(true_scores - means[labels], _UNLIKE_SHARE)
-    inverse_temperature = _inverse_temperature(
+    inverse_temperature = fit_inverse_temperature(
         scores, true_scores, even if balanced else np.ones(len(true_scores))
     )
     beats_chance = False
@@ -78,7 +90,7 @@ def calibrate(
         inverse_temperature *= float(np.sqrt(typical / (typical - 1)))
         beats_chance = _beats_chance(scores, true_scores, even, typical * np.count_nonzero(tested))
     # Half an unseen failure is the Jeffreys estimate after `units` trials.
-    smoothing = 0.5 / (units + 1)
+    smoothing = _UNSEEN_FAILURES / (units + 1)
     is_right = scores.argmax(axis=1) == labels
     accuracy = float(np.average(is_right, weights=even)) if tested.any() else None
     return Calibration(
@@ -110,7 +122,7 @@ def label_offsets(scores: Floats, labels: Ints) -> Floats:
     return np.asarray(-(means.diagonal() + rivals) / 2)
 
 
-def _inverse_temperature(scores: Floats, true_scores: Floats, weights: Floats) -> float:
+def fit_inverse_temperature(scores: Floats, true_scores: Floats, weights: Floats) -> float:
     """The factor with the least log loss, at which a row's expected score is its own label's."""
     from scipy.optimize import brentq
 

@@ -9,8 +9,8 @@ import hashlib
 import io
 import json
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,9 +22,10 @@ from scipy.sparse import csc_array, csr_array
 from nld_dask import __version__
 from nld_dask.analyses.classify.learning.calibration import DEFAULT_PRECISION, Calibration
 from nld_dask.analyses.classify.learning.fingerprints import Fingerprints
+from nld_dask.analyses.classify.learning.oddity import Oddity, fit_oddity
 from nld_dask.analyses.classify.learning.outsiders import Outsiders
 from nld_dask.analyses.classify.learning.system import System
-from nld_dask.analyses.classify.learning.weighting import Weighting, weigh
+from nld_dask.analyses.classify.learning.weighting import STANDARDISED, Weighting, weigh
 from nld_dask.base import files
 from nld_dask.base.arrays import (
     Floats,
@@ -37,8 +38,8 @@ from nld_dask.base.arrays import (
 )
 from nld_dask.base.errors import NldError
 from nld_dask.base.migrations import current_model
-from nld_dask.features.bands import Band, BandSource
-from nld_dask.features.family import ParsedDocuments
+from nld_dask.features.bands import Band, BandSource, stacked
+from nld_dask.features.family import Counts, ParsedDocuments
 from nld_dask.features.recipe import Recipe
 from nld_dask.parser.folder import runtime_version
 
@@ -55,6 +56,8 @@ class Evidence(NamedTuple):
     familiarity: Floats
     """The cosine between the document and the mean training document."""
     words: Ints
+    oddity: Floats
+    """How unusual the document is for the training texts, as a z-score. NaN if it is not known."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +82,8 @@ class Model:
     """True if its job says that every text has one of the labels."""
     fingerprints: Fingerprints | None = None
     """None where it cannot recognise its training texts."""
+    oddity: Oddity | None = None
+    """None where it does not know its training texts' register."""
 
     @property
     def feature_count(self) -> int:
@@ -97,11 +102,31 @@ class Model:
         }
         return Band(counts, documents.starts if self.system.votes else np.arange(len(rows) + 1))
 
-    def evidence(self, band: BandSource, words: Ints) -> Evidence:
+    def evidence(self, source: BandSource, words: Ints) -> Evidence:
         """Score documents with these numbers of words. Features are matched by name."""
+        band, words = source.load(), np.asarray(words)
         matrix = weigh(self.weightings, band)
         scores = self._scores(matrix, band.starts)
-        return Evidence(scores, familiarity(matrix, self.mean, band.starts), np.asarray(words))
+        cosines, oddity = familiarity(matrix, self.mean, band.starts), np.full(len(words), np.nan)
+        if self.oddity is not None:
+            oddity = self.oddity.z_scores(band, cosines, words)
+        return Evidence(scores, cosines, words, oddity)
+
+    def markers(self, band: Band) -> Counts:
+        """The counts of the main family's features, among which the register's markers are."""
+        family = self.system.main_family
+        return band.counts[family].aligned(self.features(family))
+
+    def with_oddity(
+        self, markers: Sequence[Counts], cosines: Floats, units: Ints, words: Ints
+    ) -> "Model":
+        """The model that takes some texts for usual, given their held-out familiarity."""
+        if any(weighting.method in STANDARDISED for weighting in self.weightings):
+            return self  # Their mean is zero, so a cosine with it says nothing.
+        counts = Counts(markers[0].features, stacked([part.matrix for part in markers]))
+        return replace(
+            self, oddity=fit_oddity(self.system.main_family, counts, cosines, units, words)
+        )
 
     def probabilities(self, band: Band, words: Ints) -> Floats:
         return self.calibration.probabilities(self.evidence(band, words).scores)
@@ -230,6 +255,7 @@ def model_files(model: Model, weights_a_row_group: int = 2**24) -> dict[str, byt
         "precision": model.precision,
         "outsiders": model.outsiders and model.outsiders._asdict(),
         "closed_set": model.closed_set,
+        "oddity": model.oddity and model.oddity.as_json(),
         "recipe": model.recipe.model_dump(mode="json"),
     }
     return {names[kind]: tables[kind] for kind in tables} | {MANIFEST: files.json_bytes(manifest)}
@@ -350,4 +376,5 @@ def _model(manifest: dict[str, Any], read: Callable[[str], bytes]) -> Model:
         Outsiders(**manifest["outsiders"]) if manifest["outsiders"] else None,
         manifest["closed_set"],
         Fingerprints(_checked_table("fingerprints", fingerprints, read)) if fingerprints else None,
+        Oddity.from_json(manifest["oddity"]) if manifest["oddity"] else None,
     )

@@ -4,7 +4,8 @@ A text's *fit* says how well it suits its best label. The bar is the fit that fe
 A model sees outsiders in one of two ways.
 
 - With a reference, it is trained with one more label, for the reference's texts, and each of their
-  writers is held out in turn. The fit is the best label's score against that label's.
+  writers is held out in turn. The fit is the best label's score against that label's, as a z-score
+  among those writers' texts. So a label that draws strangers needs a higher score.
 - Without one, labels are left out of training in turn and play the outsiders. The fit is the best
   label's lead over the second.
 """
@@ -33,30 +34,40 @@ _LEAST_SLOPE = 1e-3
 class Outsiders(NamedTuple):
     """What a model learnt about texts of no label. Stored in `model.json`."""
 
-    source: Literal["reference", "labels"]
-    """Who played the outsiders: a reference's writers, or the labels, left out in turn."""
+    source: Literal["reference", "labels", "strangers"]
+    """Who played the outsiders: the training reference's writers, the labels, left out in turn, or
+    the writers of a reference that was given with the questioned texts."""
     number: int
     """How many of them there were."""
     least_fit: float
-    kept: float
-    """The share of the labels' own held-out texts that reach `least_fit`."""
+    kept: float | None
+    """The share of the labels' own held-out texts that reach `least_fit`, if it is known."""
     slope: float = 0.0
     offset: float = 0.0
     """With a reference, `slope * fit + offset` is the log ratio of the labels to outsiders."""
+    mean: list[float] | None = None
+    spread: list[float] | None = None
+    """Each label's score for the reference's texts, by which a fit is standardised."""
 
     def fit(self, scores: Floats) -> Floats:
-        return _best(scores) if self.source == "reference" else lead(scores)
+        if self.source == "labels":
+            return lead(scores)
+        if self.mean is None:
+            return _best(scores)
+        best = np.nanargmax(scores, axis=1)
+        return np.asarray((_best(scores) - np.take(self.mean, best)) / np.take(self.spread, best))
 
     def probability(self, scores: Floats) -> Floats:
         """The probability of "none of these", which only a reference can give."""
-        log_odds = scipy.special.logit(PRIOR) - self.slope * _best(scores) - self.offset
+        log_odds = scipy.special.logit(PRIOR) - self.slope * self.fit(scores) - self.offset
         none: Floats = scipy.special.expit(log_odds)
         return none
 
     @property
-    def even_fit(self) -> float:
-        """The fit that is as likely for an outsider's text as for a label's."""
-        return -self.offset / self.slope
+    def even_score(self) -> float:
+        """The best score that is about as likely for an outsider's text as for a label's."""
+        fit = -self.offset / self.slope
+        return float(fit * np.mean(self.spread or 1) + np.mean(self.mean or 0))
 
 
 class Trial(NamedTuple):
@@ -71,6 +82,13 @@ class Trial(NamedTuple):
         _, owner, sizes = np.unique(self.owners, return_inverse=True, return_counts=True)
         shares: Floats = 1 / (sizes[owner] * len(sizes))
         return shares
+
+    def standard(self) -> tuple[Floats, Floats]:
+        """Each label's mean score and its spread, which is drawn halfway to that of all labels."""
+        weights = self.weights()
+        mean = weights @ self.scores
+        variances = weights @ np.square(self.scores - mean)
+        return mean, np.sqrt((variances + variances.mean()) / 2 + 1e-12)
 
 
 def label_folds(ranks: Ints, has_reference: bool) -> Ints | None:
@@ -109,19 +127,28 @@ def against_reference(scores: Floats) -> Floats:
 def find_bar(insiders: Trial, left_out: Trial | None, reference: Trial | None) -> Outsiders | None:
     """Set the bar on held-out texts of the labels, of left-out labels and of a reference."""
     if reference is not None and left_out is not None:
-        bar = _bar(_best(reference.scores), reference.weights())
-        slope, offset = _log_ratio(insiders, reference)
+        mean, spread = reference.standard()
+        writers = len(np.unique(reference.owners))
+        found = Outsiders("reference", writers, 0, 0, mean=mean.tolist(), spread=spread.tolist())
+        inside, outside = found.fit(insiders.scores), found.fit(reference.scores)
+        bar = _bar(outside, reference.weights())
+        slope, offset = _log_ratio(inside, outside, np.r_[insiders.weights(), reference.weights()])
         # Texts of another genre are so easy to tell from the corpus that they stop nobody.
-        passes = _best(left_out.scores) > max(bar, -offset / slope)
+        passes = found.fit(left_out.scores) > max(bar, -offset / slope)
         if left_out.weights() @ passes <= _UNLIKE_REFERENCE:
-            kept = insiders.weights() @ (_best(insiders.scores) > bar)
-            writers = len(np.unique(reference.owners))
-            return Outsiders("reference", writers, bar, float(kept), slope, offset)
+            kept = float(insiders.weights() @ (inside > bar))
+            return found._replace(least_fit=bar, kept=kept, slope=slope, offset=offset)
     if left_out is None or insiders.scores.shape[1] < 3:
         return None
     bar = _bar(lead(left_out.scores), left_out.weights())
     kept = insiders.weights() @ (lead(insiders.scores) > bar)
     return Outsiders("labels", len(np.unique(left_out.owners)), bar, float(kept))
+
+
+def bar_of_strangers(strangers: Trial) -> Outsiders:
+    """Set the bar on texts that are new to a model whose scores are already standardised."""
+    bar = _bar(_best(strangers.scores), strangers.weights())
+    return Outsiders("strangers", len(np.unique(strangers.owners)), bar, None)
 
 
 def _best(scores: Floats) -> Floats:
@@ -140,15 +167,14 @@ def _bar(fits: Floats, weights: Floats) -> float:
     return float(fits[order[np.searchsorted(weights[order].cumsum(), share)]])
 
 
-def _log_ratio(insiders: Trial, reference: Trial) -> tuple[float, float]:
+def _log_ratio(inside: Floats, outside: Floats, weights: Floats) -> tuple[float, float]:
     """The slope and offset of a logistic regression on the fit, with equal weight on each side."""
     from sklearn.linear_model import LogisticRegression
 
-    fits = np.concatenate([_best(insiders.scores), _best(reference.scores)])
-    weights = np.concatenate([insiders.weights(), reference.weights()])
+    fits = np.concatenate([inside, outside])
     # Platt's soft targets keep the slope finite where the two sides do not overlap. Each row is
     # given once for each side, with its target as the weight.
-    sizes = len(insiders.scores), len(reference.scores)
+    sizes = len(inside), len(outside)
     targets = np.repeat([(sizes[0] + 1) / (sizes[0] + 2), 1 / (sizes[1] + 2)], sizes)
     centre, spread = fits.mean(), fits.std() or 1.0
     line = LogisticRegression(C=np.inf, tol=1e-8).fit(

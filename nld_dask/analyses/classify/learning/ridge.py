@@ -59,7 +59,10 @@ def _with_discriminant(ridge: Linear, problem: Problem) -> Linear:
     weights, intercept, held_out, left_out = ridge
     assert held_out is not None
     sizes, labels = np.bincount(problem.labels), problem.labels[held_out.rows]
-    scores = _centred(held_out, problem.labels)
+    # A small label's scores vary less, and on a common scale it would seldom win.
+    shares = sizes / sizes.sum()
+    spread = np.sqrt(shares * (1 - shares))
+    scores = _centred(held_out, problem.labels) / spread
     mixing, offset = _discriminant(scores, labels, problem.support)
     # The discriminant has parameters of its own, so calibration needs it held out as well.
     checked = np.empty_like(scores)
@@ -71,11 +74,12 @@ def _with_discriminant(ridge: Linear, problem: Problem) -> Linear:
         # Calibration fits one scale for the final discriminant, so every fold must be on it.
         scale = np.linalg.norm(mixing) / np.linalg.norm(fold_mixing)
         checked[out] = scale * (scores[out] @ fold_mixing + fold_offset)
+    mixing = mixing / spread[:, None]
     if left_out is not None:
         left_out = left_out._replace(scores=_centred(left_out, problem.labels) @ mixing + offset)
     return Linear(
         weights @ mixing.astype(weights.dtype),
-        (intercept - sizes / sizes.sum()) @ mixing + offset,
+        (intercept - shares) @ mixing + offset,
         held_out._replace(scores=checked),
         left_out,
     )
@@ -137,7 +141,7 @@ def exact_ridge(matrix: csr_array, problem: Problem) -> Linear:
     The scores with each unit, or each fold of labels, left out in turn have a closed form. Rows
     beyond the problem's are the differences of the documents' halves, in the same order.
     """
-    targets, inverse = problem.targets(), _inverse(gram(matrix), 1 / problem.cost)
+    targets, inverse = problem.targets(), penalised_inverse(gram(matrix), 1 / problem.cost)
     # An intercept that is not penalised takes the constant direction out of the inverse.
     count = len(problem.labels)
     sums = inverse[:count].sum(axis=0)
@@ -160,7 +164,7 @@ def exact_ridge(matrix: csr_array, problem: Problem) -> Linear:
     return Linear(coefficients, intercept, each_left_out(problem.units), left_out)
 
 
-def _inverse(products: Floats, penalty: float) -> Floats:
+def penalised_inverse(products: Floats, penalty: float) -> Floats:
     """Invert a Gram matrix with a penalty added to its diagonal, by its Cholesky factor."""
     from scipy.linalg import lapack
 

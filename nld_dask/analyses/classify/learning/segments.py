@@ -97,7 +97,7 @@ def sentence_evidence(model: Model, texts: ParsedDocuments, question: Question) 
     scores += shares[:, None] * (whole - by_piece @ scores)[piece]
     labels = model.labels
     if model.outsiders is not None and model.knows_none and not question.is_closed(model):
-        scores = np.column_stack([scores, shares * model.outsiders.even_fit])
+        scores = np.column_stack([scores, shares * model.outsiders.even_score])
         labels = (*labels, NONE_OF_THESE)
     lengths = (
         np.diff(pieces.starts)[piece]

@@ -104,6 +104,8 @@ class System(Settings):
     weighting: Literal["binary", "frequency", "tfidf", "even-tfidf", "zscore"] = "tfidf"
     weights: dict[str, PositiveFloat] = Field(default_factory=dict)
     """What a family's weighted values are multiplied by, where that is not 1."""
+    tune: bool = False
+    """Whether the training side adjusts those weights, and that of rare features."""
     min_df: PositiveInt = 1
     """The fewest training rows that a feature must occur in."""
     max_features: PositiveInt | None = None
@@ -125,6 +127,11 @@ class System(Settings):
         return self.vote != "none"
 
     @property
+    def main_family(self) -> str:
+        """The first of the families with the most weight. A text's register is read from it."""
+        return max(self.features, key=lambda name: self.weights.get(name, 1))
+
+    @property
     def rows_a_document(self) -> int:
         """In the ridge, the difference between a document's halves is a second row."""
         return 2 if self.shrink_halves else 1
@@ -141,8 +148,9 @@ class System(Settings):
             raise ValueError(unknown("classifier", self.classifier, CLASSIFIERS))
         if not self.features and self.classifier != "majority":
             raise ValueError(f"system {self.name!r} needs at least one family in `features`")
-        if self.shrink_halves and (self.classifier != "ridge-lda" or self.votes):
-            raise ValueError(f"`shrink_halves` in {self.name!r} needs ridge-lda, and no `vote`")
+        for setting in ("shrink_halves", "tune"):
+            if getattr(self, setting) and (self.classifier != "ridge-lda" or self.votes):
+                raise ValueError(f"`{setting}` in {self.name!r} needs ridge-lda, and no `vote`")
         if len(set(self.features)) < len(self.features):
             raise ValueError(f"system {self.name!r} names a family twice in `features`")
         for family in self.weights:

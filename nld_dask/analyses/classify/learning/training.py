@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csc_array, csr_array
 
-from nld_dask.analyses.classify.learning import calibration, outsiders
+from nld_dask.analyses.classify.learning import calibration, family_weights, oddity, outsiders
 from nld_dask.analyses.classify.learning.folds import inner_folds, units_by_label
 from nld_dask.analyses.classify.learning.linear import NO_FOLD, HeldOut, Linear, Problem
 from nld_dask.analyses.classify.learning.model import Model, familiarity
@@ -27,11 +27,21 @@ from nld_dask.analyses.classify.learning.weighting import (
     fit_weighting,
     weigh,
 )
-from nld_dask.base.arrays import Flags, Floats, Ints, membership, numbered, offsets_of, run_of_each
+from nld_dask.base.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    membership,
+    numbered,
+    offsets_of,
+    positions_in,
+    run_of_each,
+)
 from nld_dask.base.errors import NldError
 from nld_dask.base.names import NONE_OF_THESE
 from nld_dask.base.planning import Call, Deferred, batches, concatenated, reduced, summed
 from nld_dask.features.bands import BandSource, bounds_of, stacked, stacked_by_columns
+from nld_dask.features.family import Counts
 from nld_dask.features.recipe import Recipe
 from nld_dask.stats.shuffles import rows_in_turn, seeded_ranks
 
@@ -42,6 +52,8 @@ _WORDS_A_PRODUCT = 1_500_000
 _MOST_FAMILIARITIES = 20_000
 """The limit on familiarity is a quantile, for which evenly spaced documents are enough."""
 _MOST_LEFT_OUT, _ROWS_FOR_A_SCALE = 20_000, 1000
+_MOST_SAMPLED, _MOST_LABELS_SAMPLED = 600, 100
+"""The families' weights and the register have few parameters, so a sample is enough for them."""
 
 
 class _Goal(NamedTuple):
@@ -118,7 +130,55 @@ def fit_model(
     elif calibrate:
         held_out = _cross_validate(call, goal._replace(label_folds=None), training)
         left_out = _leave_labels_out(call, goal, training, model)
+    sample = _even_sample(goal, training)
+    if system.features and not system.votes and sample.any():
+        texts = training.where(sample)
+        bands = [call(_for_oddity, model, band) for band in texts.bands]
+        model = call(_with_oddity, model, bands, texts.units, texts.words)
     return call(_calibrated, goal, model, held_out, left_out, labels, units, labelled_units)
+
+
+def _even_sample(goal: _Goal, documents: _Documents) -> Flags:
+    """Up to `_MOST_SAMPLED` documents, spread over the labels that have units to hold out."""
+    is_wanted = goal.support > 1
+    is_wanted[len(goal.labels) - goal.has_reference :] = False
+    is_wanted &= is_wanted.cumsum() <= _MOST_LABELS_SAMPLED
+    chosen = is_wanted[documents.labels]
+    if chosen.sum() > _MOST_SAMPLED:
+        rows = np.flatnonzero(chosen)
+        units, places = documents.units[rows], np.empty(len(rows), np.int64)
+        sizes = np.bincount(units)
+        places[np.argsort(units, kind="stable")] = positions_in(np.zeros_like(sizes), sizes)
+        # Every unit gives its first document before any gives its second.
+        ranks = places * len(sizes) + units
+        chosen[np.delete(rows, rows_in_turn(ranks, documents.labels[rows], _MOST_SAMPLED))] = False
+    return chosen
+
+
+def _for_oddity(model: Model, source: BandSource) -> tuple[Counts, csr_array]:
+    band = source.load()
+    return model.markers(band), weigh(model.weightings, band)
+
+
+def _with_oddity(
+    model: Model, bands: list[tuple[Counts, csr_array]], units: Ints, words: Ints
+) -> Model:
+    cosines = oddity.held_out_familiarity(stacked([matrix for _, matrix in bands]), units)
+    return model.with_oddity([counts for counts, _ in bands], cosines, units, words)
+
+
+def _tuned_weightings(
+    call: Call, goal: _Goal, documents: _Documents
+) -> Deferred[tuple[Weighting, ...]]:
+    system, support = goal.system, goal.support[: len(goal.labels) - goal.has_reference]
+    power = family_weights.idf_power(support) if system.tune else 1.0
+    weightings = fit_weighting(call, system, goal.recipe, documents.bands, power)
+    if not system.tune or len(system.features) < 2 or np.count_nonzero(support > 1) < 2:
+        return weightings
+    sample = documents.where(_even_sample(goal, documents))
+    matrices = [call(weigh, weightings, band) for band in sample.bands]
+    arguments = matrices, sample.labels, sample.units, system.cost
+    return call(family_weights.with_tuned_weights, weightings, *arguments)
 
 
 def _calibrated(
@@ -177,7 +237,7 @@ def _fit(
     problem = Problem(labels, units, goal.support, system.cost, system.balanced, goal.seed)
     if not system.votes:  # Votes are left out by whole documents, in fits of their own.
         problem = problem._replace(label_folds=goal.label_folds)
-    weightings = fit_weighting(call, system, goal.recipe, bands)
+    weightings = _tuned_weightings(call, goal, documents)
     shrink = system.shrink_halves
     rows = system.rows_a_document * len(labels)
     if system.classifier == "ridge-lda" and not is_exact(rows, len(goal.labels)):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from nld_dask.analyses.classify.learning import oddity
 from nld_dask.analyses.classify.learning.model import Evidence, Model
 from nld_dask.analyses.classify.learning.outsiders import PRIOR
 from nld_dask.base.arrays import Flags, Floats, Ints, as_strings, interned, membership
@@ -13,7 +14,7 @@ from nld_dask.base.errors import NldError
 from nld_dask.base.names import NONE_OF_THESE, PROBABILITY_PREFIX
 from nld_dask.features.bands import Band
 
-P_NONE = "p_none_of_these"
+P_NONE, ODDITY = "p_none_of_these", "oddity"
 CLOSED_SET, OPEN_SET = "closed set", "open set"
 
 IN_TRAINING = "in the training texts"
@@ -61,7 +62,9 @@ def predict(
     shares = lengths / np.bincount(text, lengths)[text]
     pool = membership(text, len(sizes), shares)
     totals = np.bincount(text, evidence.words).astype(np.int64)
-    pooled = Evidence(pool @ evidence.scores, pool @ evidence.familiarity, totals)
+    pooled = Evidence(
+        pool @ evidence.scores, pool @ evidence.familiarity, totals, pool @ evidence.oddity
+    )
     agrees = evidence.scores.argmax(axis=1) == pooled.scores.argmax(axis=1)[text]
     about = pa.table({"pieces": sizes, "agreement": np.bincount(text, agrees) / sizes})
     return _joined(verdicts(model, pooled, names, question), about)
@@ -77,6 +80,7 @@ def verdicts(model: Model, evidence: Evidence, ids: pa.Array, question: Question
     none, is_doubtful = np.zeros(len(scores)), np.zeros(len(scores), bool)
     if is_open and model.outsiders is not None:
         is_doubtful = model.outsiders.fit(scores) <= model.outsiders.least_fit
+        is_doubtful |= evidence.oddity > oddity.UNUSUAL
         if gives_none:
             # Like a label, "none of these" is never certain and never impossible.
             smoothing = model.calibration.smoothing
@@ -100,6 +104,8 @@ def verdicts(model: Model, evidence: Evidence, ids: pa.Array, question: Question
         UNTESTED: np.full(len(best), is_open and model.outsiders is None),
     }
     ratio = likelihoods[rows, best] / np.maximum(likelihoods[rows, second], 1e-12)
+    if highest := model.calibration.highest_ratio:
+        ratio = ratio.clip(1 / highest, highest)
     reason = np.select(list(doubts.values()), range(1, len(doubts) + 1), 0)
     return pa.table(
         {
@@ -118,6 +124,7 @@ def verdicts(model: Model, evidence: Evidence, ids: pa.Array, question: Question
             "calibrated": calibrated,
             "words": evidence.words.astype(np.int64),
             "question": as_strings([OPEN_SET if is_open else CLOSED_SET] * len(best)),
+            ODDITY: pa.array(evidence.oddity.round(2), from_pandas=True),
         }
     )
 
@@ -126,7 +133,8 @@ def _unlike(model: Model, evidence: Evidence, best: Ints) -> Flags:
     """Whether a text is of another kind than the corpus, or fits even its best label badly."""
     lead: Floats = evidence.scores.max(axis=1) - evidence.scores.mean(axis=1)
     weak = lead < np.array(model.calibration.least_score)[best]
-    unlike: Flags = weak | (evidence.familiarity < model.least_familiarity)
+    is_strange = evidence.familiarity < model.least_familiarity
+    unlike: Flags = weak | is_strange | (evidence.oddity > oddity.UNLIKE)
     return unlike
 
 
@@ -149,13 +157,15 @@ def answered(model: Model, is_closed: bool) -> str:
             f"{opening} This model has not been tested on outsiders, so nothing is decided. If "
             f"every text has one of the labels, give --closed-set; if not, {remedy}."
         )
-    who = (
-        f"the reference's {outsiders.number:,} writers, each held out in turn"
-        if model.knows_none
-        else f"{outsiders.number:,} labels that were left out of training in turn"
-    )
-    return (
+    who = {
+        "reference": f"the reference's {outsiders.number:,} writers, each held out in turn",
+        "labels": f"{outsiders.number:,} labels that were left out of training in turn",
+        "strangers": f"the reference's {outsiders.number:,} writers",
+    }[outsiders.source]
+    rule = (
         f"{opening} It is decided only if it fits one of them better than nine in ten texts by "
-        f"outsiders did: {who}. Of the labels' own held-out texts, {outsiders.kept:.0%} fit that "
-        "well."
+        f"outsiders did: {who}."
     )
+    if outsiders.kept is None:
+        return rule
+    return f"{rule} Of the labels' own held-out texts, {outsiders.kept:.0%} fit that well."

@@ -62,6 +62,7 @@ class _Scheme(NamedTuple):
     weight: float
     min_df: int
     max_features: int | None
+    idf_power: float = 1.0
 
 
 class _Moments(NamedTuple):
@@ -72,7 +73,7 @@ class _Moments(NamedTuple):
 
 
 def fit_weighting(
-    call: Call, system: System, recipe: Recipe, bands: Sequence[BandSource]
+    call: Call, system: System, recipe: Recipe, bands: Sequence[BandSource], idf_power: float = 1.0
 ) -> Deferred[tuple[Weighting, ...]]:
     """A `Weighting` for each of the system's families, from the training rows in some bands."""
     measures = [family for family in system.features if recipe.features[family].measures]
@@ -83,7 +84,7 @@ def fit_weighting(
             weight *= _MEASURES_BESIDE_COUNTS if len(measures) < len(system.features) else 1
             schemes.append(_Scheme(family, MEASURES, weight, 1, None))
         else:
-            limits = system.min_df, system.max_features
+            limits = system.min_df, system.max_features, idf_power
             schemes.append(_Scheme(family, system.weighting, weight, *limits))
     totals = all_totals(call, system.features, bands)
     weightings = call(_weightings, schemes, totals, len(bands) > 1)
@@ -115,7 +116,7 @@ def _weighting(scheme: _Scheme, totals: Totals, is_merged: bool) -> Weighting:
         )
     scale = np.ones(len(kept))
     if scheme.method in ("tfidf", "even-tfidf"):
-        scale = np.log((1 + rows) / (1 + frequency[kept])) + 1
+        scale = (np.log((1 + rows) / (1 + frequency[kept])) + 1) ** scheme.idf_power
     if scheme.method == "even-tfidf":
         scale *= evenness(frequency[kept], total[kept], rows)
     weight = scheme.weight / (max(len(kept), 1) ** 0.5 if scheme.method == MEASURES else 1)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from nld_dask.analyses.classify import learning as learn
-from nld_dask.analyses.classify.doubts import has_probabilities
+from nld_dask.analyses.classify.doubts import has_probabilities, is_unusual
 from nld_dask.analyses.classify.learning.held_out import balanced_decisions
 from nld_dask.analyses.classify.learning.system import BASELINE_PREFIX
 from nld_dask.analyses.classify.report import figures as run_figures
@@ -125,6 +125,7 @@ def _verdicts(verdicts: pa.Table, quotes: bool) -> list[dict[str, Any]]:
         | {
             "name": row["id"] if quotes else anonymous(number),
             "has_probabilities": has_probabilities(row),
+            "is_unusual": is_unusual(row),
         }
         for number, row in enumerate(verdicts.to_pylist(), 1)
     ]
