@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from nld_dask.base.arrays import offsets_of
 from nld_dask.base.errors import NldError
@@ -39,6 +41,8 @@ _DONE = {
 _SYMBOLS = {
     _START: "the start of the sentence",
     _END: "the end of the sentence",
+    "#": "the edge of the word",
+    "∅": "no letter",
     "WORD": "some content word",
     "BASE": "its plain form",
     "IRREGULAR": "an irregular form",
@@ -78,9 +82,9 @@ def errors_in(documents: ParsedDocuments) -> Iterator[LearnerError]:
 
 
 class LearnerErrors(Family):
-    """Each edit by its kind, by what was done, and by that with the tag on either side.
+    """Each edit by its kind and by what was done, alone and with the tag on either side.
 
-    `I bought car` gives `ARTICLE`, `MISSING a`, `MISSING a AFTER VBD` and `MISSING a BEFORE NN`.
+    `I bought car` gives `ARTICLE`, `ARTICLE: MISSING`, `MISSING a`, `MISSING a BEFORE NN`, etc.
     A content word appears only as its tag or its ending.
     """
 
@@ -105,8 +109,11 @@ class LearnerErrors(Family):
     def describe(self, name: str) -> str:
         done, *context = re.split(" (AFTER|BEFORE) ", name)
         where = f", {context[0].lower()} {_in_words(context[1])}" if context else ""
+        if operation := re.fullmatch(r"([A-Z ]+): ([A-Z]+)", done):
+            kind, how = operation[1].lower(), operation[2].lower()
+            return f"an error of {kind} in which a word is {how}{where}"
         if " FOR " in done:
-            old, _, new = done.partition(" FOR ")
+            old, _, new = done.removeprefix("LETTER ").partition(" FOR ")
             return f"{_in_words(old)} that was corrected to {_in_words(new)}{where}"
         how, _, word = done.partition(" ")
         if how in _DONE:
@@ -143,8 +150,24 @@ def _features_of(error: LearnerError, kept: frozenset[str]) -> list[str]:
         done = (
             f"{old} FOR {new}" if old and new else f"UNNECESSARY {old}" if old else f"MISSING {new}"
         )
-    following = tags[min(at + bool(written), len(tags) - 2)]
-    return [error.kind.upper(), done, f"{done} AFTER {tags[at - 1]}", f"{done} BEFORE {following}"]
+    kind, following = error.kind.upper(), tags[min(at + bool(written), len(tags) - 2)]
+    operation = "WRONG" if old and new else "UNNECESSARY" if old else "MISSING"
+    placed = [(name, tags[at - 1], following) for name in (f"{kind}: {operation}", done)]
+    if error.kind == "spelling":
+        placed += _slips(written.lower(), corrected.lower())
+    contexts = (
+        (name, f"{name} AFTER {left}", f"{name} BEFORE {right}") for name, left, right in placed
+    )
+    return [kind, *chain.from_iterable(contexts)]
+
+
+def _slips(written: str, corrected: str) -> Iterator[tuple[str, str, str]]:
+    """Each wrong letter, with the letters on either side. Three letters cannot name the word."""
+    padded = f"#{corrected}#"
+    for how, meant, typed in Levenshtein.editops(corrected, written):
+        old = "∅" if how == "delete" else written[typed]
+        new = "∅" if how == "insert" else corrected[meant]
+        yield f"LETTER {old} FOR {new}", padded[meant], padded[meant + 1 + (how != "insert")]
 
 
 class _ErrorMatches(Matches):

@@ -39,7 +39,15 @@ def documents(written, corrected):
 )
 def test_an_edit_is_named_by_its_kind_and_with_no_content_word(written, corrected, kind, done):
     names = FAMILY.count(documents(written, corrected)).features.to_pylist()
-    assert {name.split(" AFTER ")[0].split(" BEFORE ")[0] for name in names} == {kind, done}
+    assert {kind, done} <= set(names)
+    named = {word for name in names for word in name.split() if word.islower() and len(word) > 1}
+    assert named <= function_words()
+
+
+def test_a_misspelling_gives_its_wrong_letter_in_context():
+    names = FAMILY.count(documents("It is confortable.", "It is comfortable.")).features.to_pylist()
+    slips = {name.removeprefix("LETTER n FOR m") for name in names if name.startswith("LETTER")}
+    assert slips == {"", " AFTER o", " BEFORE f"}
 
 
 @given(WORDS, WORDS)
