@@ -72,9 +72,9 @@ class Bench:
         texts = suspects.drop_duplicates("id").set_index("id")
         known = suspects[suspects.id.isin(texts.groupby("group").head(2).index)]
         verdicts = nld_dask.verify(
-            self.saved("known", known.assign(label=known.group)),
-            self.saved("questioned", suspects),
-            reference=self.saved("reference", reference),
+            self.saved("known", texts_of(known.assign(label=known.group))),
+            self.saved("questioned", texts_of(suspects)),
+            reference=self.saved("reference", texts_of(reference)),
             **self.options,
         )
         writer_of_work = texts.groupby("group").label.first()
@@ -84,6 +84,12 @@ class Bench:
     def both_ways(self, sentences):
         first, second = halves(sentences)
         return pd.concat([self.trials(second, first), self.trials(first, second)])
+
+
+def texts_of(sentences):
+    return sentences.groupby("id", as_index=False).agg(
+        label=("label", "first"), group=("group", "first"), text=("text", "".join)
+    )
 
 
 def halves(sentences):
@@ -118,20 +124,7 @@ def pan(bench):
     return {"PAN": nld_dask.verify(test, reference=train, **trimmed, **bench.options)}
 
 
-def genres(bench):
-    """The limits for an unlike reference were set on the first way round, and not the second.
-
-    As a reference, the novelists give the first passage of each work.
-    """
-    novels, answers, found = halves(bench.novelists()), halves(bench.fce()), {}
-    for way, own, other in (("first", 1, 0), ("second", 0, 1)):
-        firsts = novels[other][novels[other].id.isin(novels[other].drop_duplicates("group").id)]
-        found[f"novelists with FCE's reference, {way}"] = bench.trials(novels[own], answers[other])
-        found[f"FCE with the novelists' reference, {way}"] = bench.trials(answers[own], firsts)
-    return found
-
-
-PARTS = {part.__name__: part for part in (novelists, fce, pan, genres)}
+PARTS = {part.__name__: part for part in (novelists, fce, pan)}
 
 
 def main():

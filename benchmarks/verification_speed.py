@@ -15,7 +15,7 @@ import tempfile
 import pandas as pd
 
 from benchmarks.timing import NLD, command_cost, print_table
-from benchmarks.verification import Bench, halves
+from benchmarks.verification import Bench, halves, texts_of
 from nld_dask.syntax.trees import function_words
 
 SUSPECTS, TEXTS, WRITERS = 25, 40, 100
@@ -31,12 +31,6 @@ method = LambdaGMethod(
 scores = method.lambdag(trials, reference)
 print(json.dumps([time.process_time() - start, scores.tolist()]))
 """
-
-
-def texts_of(sentences):
-    return sentences.groupby("id", as_index=False).agg(
-        label=("label", "first"), group=("group", "first"), text=("text", "".join)
-    )
 
 
 def masked(sentences):

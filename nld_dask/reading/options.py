@@ -106,6 +106,7 @@ class CorpusOptions(Settings):
     ] = None
     topic_column: Annotated[str | None, _column("the prompt or topic, to allow for")] = None
     level_column: Annotated[str | None, _column("the level of proficiency, to allow for")] = None
+    genre_column: Annotated[str | None, _column("the genre, such as mail or essay")] = None
     labels: Annotated[Values, reading_option("Keep only these labels, and texts with none.")] = ()
     rename: Annotated[
         dict[str, str],
@@ -187,7 +188,11 @@ class CorpusOptions(Settings):
     @property
     def further_columns(self) -> list[str]:
         """The columns to keep, less those that are kept anyway."""
-        return [it for it in dict.fromkeys(self.keep_columns) if it.casefold() not in FIELDS]
+        return [
+            it
+            for it in dict.fromkeys(filter(None, (*self.keep_columns, self.genre_column)))
+            if it.casefold() not in FIELDS
+        ]
 
     @field_validator("pattern")
     @classmethod

@@ -116,6 +116,7 @@ def test_a_pair_alone_gets_the_same_result_and_one_suspect_needs_no_label(case, 
     assert "support for the same writer" in result.out
     page = Path("out/report.html").read_text()
     assert "Shared, and less common" in page
+    assert "Avoided by both" in page
     assert re.search(r"\d comparisons \([\d.]+%\) of different writers got a ratio this high", page)
     assert not re.search(r"\bw\d+\b|anns", page)
 

@@ -6,15 +6,16 @@ Each of the three is read and reviewed alone, so that none can change how anothe
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from nld_dask.analyses.job import CorpusSettings
-from nld_dask.analyses.verify.settings import VerifyJob
+from nld_dask.analyses.verify.settings import Verification, VerifyJob
 from nld_dask.base import files
-from nld_dask.base.arrays import Ints, as_column
+from nld_dask.base.arrays import Ints, as_column, as_strings
 from nld_dask.base.errors import NldError
 from nld_dask.base.notes import Note
 from nld_dask.base.wording import counted, some
@@ -28,12 +29,15 @@ from nld_dask.engine.progress import log_notes
 from nld_dask.engine.runner import Runner
 from nld_dask.engine.storage.store import Table
 from nld_dask.reading import Rejection, pan
-from nld_dask.reading.records import SENDER
+from nld_dask.reading.records import FIELDS, SENDER
+from nld_dask.reading.typography import value_key
 
-ONE_SUSPECT = "suspect"
+ONE_SUSPECT, POOLED = "suspect", "pooled"
+ROLES = "questioned", "known", "reference"
+"""The three corpora, in the order in which all that is kept by role has them."""
 MOST_PAIRS = 2_000_000
 
-_ANY_TABLE = {"id_column", "text_column", "tree_column", "max_rejected"}
+_ANY_TABLE = {"id_column", "text_column", "tree_column", "genre_column", "max_rejected"}
 """The settings of `[corpus]` that also hold for the questioned texts, which have no labels."""
 _HANDLED_HERE = ("short", "duplicate", "near-duplicate")
 _SUSPICIOUSLY_MANY_WORKS = 30
@@ -46,6 +50,10 @@ class Listings(NamedTuple):
     truth: dict[str, bool] | None
     """For PAN's problems, and only for them, the answers that came with them."""
     reference_is_problems: bool
+
+    @property
+    def by_role(self) -> tuple[Listing, Listing, Listing]:
+        return self.questioned, self.known, self.reference
 
 
 def list_case(job: VerifyJob) -> Listings:
@@ -73,7 +81,11 @@ def list_case(job: VerifyJob) -> Listings:
         _problems(options.path, options)[0] if are_problems else list_corpus(options.path, options)
     )
     job.refuse_idle_reading([*sides, reference])
-    return Listings(*sides, reference, truth, are_problems)
+    if truth is not None and job.verification.pool:
+        raise NldError("each of PAN's problems has its own questioned text; leave out --pool")
+    # The exhibits' digests are of the texts as they were given.
+    given = (listing._replace(keeps_given=True) for listing in (*sides, reference))
+    return Listings._make([*given, truth, are_problems])
 
 
 def _problems(url: str, options: CorpusSettings) -> tuple[Listing, Listing]:
@@ -101,58 +113,99 @@ class Case:
     corpus: Corpus
     """All the texts, whose language and kind of trees are settled together."""
     known: pa.Table
-    """This and the next two each have the rows of a review's table."""
+    """This and the next two each have the rows of a review's table, and a `genre`."""
     questioned: pa.Table
     reference: pa.Table
+    questions: dict[str, list[int]]
+    """The row of each questioned text, or the rows of all if they are pooled."""
     suspects: dict[str, list[int]]
     """The rows of each one's known texts."""
     writers: list[Writer]
     pairs: Ints
-    """A row for each question: a questioned text, and a suspect."""
+    """A row for each: a place in `questions`, and one in `suspects`."""
     unanswerable: list[tuple[str, str, str]]
     """The id, the suspect and the reason for each question that lacks a text on one side."""
     notes: list[Note]
-    rejections: list[Rejection]
+    rejections_by_role: Sequence[list[Rejection]]
+
+    @property
+    def by_role(self) -> tuple[pa.Table, pa.Table, pa.Table]:
+        return self.questioned, self.known, self.reference
+
+    @property
+    def rejections(self) -> list[Rejection]:
+        return list(chain(*self.rejections_by_role))
 
 
-def read_case(runner: Runner, listings: Listings, tools: LanguageTools) -> Case:
+def read_case(
+    runner: Runner, listings: Listings, tools: LanguageTools, settings: Verification
+) -> Case:
     roles = "the known texts", "the questioned texts", "the reference"
     corpora = [open_corpus(runner, [listing], tools) for listing in listings[:3]]
+    handled = [(*_HANDLED_HERE, "no-column")] * 2 + [_HANDLED_HERE]
     notes = [
         note
-        for corpus, role in zip(corpora, roles, strict=True)
-        for note in corpus.accept(role=role, handled=_HANDLED_HERE)
+        for corpus, role, kinds in zip(corpora, roles, handled, strict=True)
+        for note in corpus.accept(role=role, handled=kinds)
     ]
     known, questioned, reference = (corpus.review for corpus in corpora)
     require_clear_suspects(
         known.table.select(["id", "source", "label"]).to_pydict(), listings.known.options.layout
     )
     texts = pa.concat_tables(corpus.texts for corpus in corpora)
-    suspects = _rows_by(known.table["label"].to_pylist())
+    suspects = grouped(known.table["label"].to_pylist())
     if (unnamed := suspects.pop(None, [])) and suspects:
         sentence = f"{counted(len(unnamed), 'known text')} with no label belong to no suspect"
         ids = known.table["id"].take(unnamed).to_pylist()
         notes.append(Note("warning", "no-suspect", sentence, examples=some(ids)))
     suspects = dict(sorted(suspects.items())) or {ONE_SUSPECT: unnamed}
     writers = _writers(runner, reference.table)
-    if np.median([len(it.works) for it in writers] or [0]) > _SUSPICIOUSLY_MANY_WORKS:
+    if np.median([len(writer.works) for writer in writers] or [0]) > _SUSPICIOUSLY_MANY_WORKS:
         sentence = "each label of the reference is taken for one writer, though most have dozens "
         sentence += "of works; if labels are classes of writers, name the writers' column in "
         notes.append(Note("warning", "reference", f"{sentence}`reference.label_column`"))
+    ids = questioned.table["id"].to_pylist()
+    questions = {POOLED: list(range(len(ids)))} if settings.pool else grouped(ids)
+    if settings.pool:
+        pairs = np.indices((1, len(suspects))).reshape(2, -1).T, []
+    else:
+        pairs = _questions(questioned, list(suspects), by_problem=listings.truth is not None)
     return Case(
         replace(corpora[0].with_texts(texts), tools=tools.settled_by(texts)),
-        known.table,
-        questioned.table,
-        reference.table,
+        *_with_genres([known.table, questioned.table, reference.table], listings, settings),
+        questions,
         suspects,
         writers,
-        *_questions(questioned, list(suspects), by_problem=listings.truth is not None),
+        *pairs,
         log_notes(notes),
-        [*known.rejections, *questioned.rejections, *reference.rejections],
+        (questioned.rejections, known.rejections, reference.rejections),
     )
 
 
-def _rows_by(values: Iterable[Any]) -> dict[Any, list[int]]:
+def _with_genres(
+    tables: Sequence[pa.Table], listings: Listings, settings: Verification
+) -> tuple[pa.Table, pa.Table, pa.Table]:
+    """The known, questioned and reference texts, each with its genre or an empty string."""
+    columns = [listing.options.genre_column for listing in listings[:3]]
+    defaults, found = (settings.known_genre, settings.questioned_genre, None), []
+    if any((*columns, *defaults)) and not columns[-1]:
+        raise NldError("the reference's texts need genres too; name their column in --genre-column")
+    for table, column, default, role in zip(
+        tables, columns, defaults, ("known", "questioned", None), strict=True
+    ):
+        if column and column.casefold() in FIELDS:
+            cells = table[column.casefold()].to_pylist()
+        else:
+            cells = [dict(further).get(column) for further in table["further"].to_pylist()]
+        genres = [value_key(cell or default or "") for cell in cells]
+        if role and columns[-1] and not all(genres):
+            name = table["id"][genres.index("")].as_py()
+            raise NldError(f"the {role} text {name} has no genre; give it with --{role}-genre NAME")
+        found.append(table.append_column("genre", as_strings(genres)))
+    return found[0], found[1], found[2]
+
+
+def grouped(values: Iterable[Any]) -> dict[Any, list[int]]:
     rows = defaultdict(list)
     for row, value in enumerate(values):
         rows[value].append(row)
@@ -164,9 +217,13 @@ def _questions(
 ) -> tuple[Ints, list[tuple[str, str, str]]]:
     """Every text against every suspect or, for PAN's problems, against its own."""
     unread = [
-        (it.id or it.source, it.source, f"the questioned text could not be read: {it.reason}")
-        for it in questioned.rejections
-        if it.lost == "document"
+        (
+            lost.id or lost.source,
+            lost.source,
+            f"the questioned text could not be read: {lost.reason}",
+        )
+        for lost in questioned.rejections
+        if lost.lost == "document"
     ]
     if not by_problem:
         if (count := len(questioned.table) * len(suspects)) > MOST_PAIRS:
@@ -192,7 +249,7 @@ def _writers(runner: Runner, texts: pa.Table) -> list[Writer]:
     names = [name.replace(TEXTS, PROFILES, 1) for name in texts["table"].unique().to_pylist()]
     profiles = read_profiles([Table(runner.graph.store, name) for name in names])
     place = {name: row for row, name in enumerate(profiles["id"].to_pylist())}
-    profiles = profiles.take(as_column(np.array([place[it] for it in texts["id"].to_pylist()])))
+    profiles = profiles.take(as_column(np.array([place[name] for name in texts["id"].to_pylist()])))
     columns = profiles.select(["id", "group", "wording", "signature", "words"]).to_pydict()
     labels = texts["label"].to_pylist()
     if not any(labels):
@@ -204,12 +261,14 @@ def _writers(runner: Runner, texts: pa.Table) -> list[Writer]:
     ]
     works, copies, _ = find_units(columns)
     repeats = {copy for _, copy in copies}
-    linked = [*_rows_by(works).values(), *(own for it, own in _rows_by(labels).items() if it)]
+    linked = [*grouped(works).values(), *(rows for label, rows in grouped(labels).items() if label)]
     roots = components(len(labels), [(rows[0], row) for rows in linked for row in rows[1:]])
     writers = []
-    for rows in _rows_by(roots).values():
-        if own_names := list(dict.fromkeys(filter(None, (labels[row] for row in rows)))):
+    for rows in grouped(roots).values():
+        if names_of_writer := list(dict.fromkeys(filter(None, (labels[row] for row in rows)))):
             distinct = [row for row in rows if row not in repeats]
-            by_work = _rows_by(works[row] for row in distinct).values()
-            writers.append(Writer(own_names, [[distinct[at] for at in it] for it in by_work], rows))
+            by_work = grouped(works[row] for row in distinct).values()
+            writers.append(
+                Writer(names_of_writer, [[distinct[at] for at in work] for work in by_work], rows)
+            )
     return writers

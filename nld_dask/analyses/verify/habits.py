@@ -1,12 +1,12 @@
 """The habits that a verification's page shows: those that two sides share, and the differences."""
 
 from collections.abc import Mapping
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nld_dask.analyses.verify.space import RatioEvidence
+from nld_dask.analyses.verify.evidence import RatioEvidence
 from nld_dask.base.arrays import Floats, Ints, as_column, numbers_in
 from nld_dask.features.family import Family
 from nld_dask.features.finding.concordance import Subcorpus
@@ -14,7 +14,8 @@ from nld_dask.features.finding.examples import Example, Examples
 from nld_dask.pages.cards import showable
 from nld_dask.stats.repeats import in_same_places, without_repeats
 
-_SHARED, _DIFFERENT, _CANDIDATES = 8, 6, 40
+_SHARED, _AVOIDED, _DIFFERENT, _CANDIDATES = 8, 5, 6, 40
+_SAME_COUNT = 0.1
 _MARKED_RATIO = 2
 """A habit is shown only where one rate is at least this many times the other."""
 _NESTED = 5
@@ -34,6 +35,8 @@ class Habit(NamedTuple):
 class Habits(NamedTuple):
     shared: list[Habit]
     """Both sides use these far more than the reference does."""
+    avoided: list[Habit]
+    """Both sides use these far less than the reference does."""
     different: list[Habit]
     """One side uses these far more than the other."""
 
@@ -57,23 +60,26 @@ def habits_of(
     candidates = [
         [
             row | {"at": at}
-            for at, row in zip(own.tolist(), features.take(as_column(own)).to_pylist(), strict=True)
+            for at, row in zip(
+                rows.tolist(), features.take(as_column(rows)).to_pylist(), strict=True
+            )
             if showable(families[row["family"]], row["feature"], kept, quotes)
         ]
-        for own in (
+        for rows in (
             _largest(parts * (low > _MARKED_RATIO * rates["reference"])),
+            _largest(parts * (_MARKED_RATIO * high < rates["reference"])),
             _largest(-parts * (high > _MARKED_RATIO * low)),
         )
     ]
     finders = {
         (name, side): Examples(text, family, names)
         for name, family in families.items()
-        if (names := [it["feature"] for own in candidates for it in own if it["family"] == name])
+        if (names := [row["feature"] for row in chain(*candidates) if row["family"] == name])
         for side, text in (("known", known), ("questioned", questioned))
     }
 
     def chosen(rows: list[dict[str, Any]], most: int) -> list[Habit]:
-        """The first, less those that lie in much the same sentences as an earlier one."""
+        """The first, less those that are another form of an earlier one."""
         places = [
             {
                 (side, sentence)
@@ -82,9 +88,16 @@ def habits_of(
             }
             for row in rows
         ]
+        counts = [row["reference_count"] for row in rows]
+
+        def repeats(later: int, earlier: int) -> bool:
+            if places[later] or places[earlier]:
+                return _repeat(places[later], places[earlier])
+            # What neither side has can be told apart only by the reference's counts.
+            return bool(abs(counts[later] - counts[earlier]) <= _SAME_COUNT * counts[earlier])
+
         habits = []
-        distinct = without_repeats(range(len(rows)), lambda a, b: _repeat(places[a], places[b]))
-        for at in islice(distinct, most):
+        for at in islice(without_repeats(range(len(rows)), repeats), most):
             row = rows[at]
             family, name = row["family"], row["feature"]
             examples = {
@@ -92,11 +105,11 @@ def habits_of(
                 for side in _SIDES[:2] * quotes
                 for example in finders[family, side].of(name, None, 1)
             }
-            own = {side: float(rate[row["at"]]) for side, rate in rates.items()}
-            habits.append(Habit(row, families[family].describe(name), own, examples))
+            of_sides = {side: float(rate[row["at"]]) for side, rate in rates.items()}
+            habits.append(Habit(row, families[family].describe(name), of_sides, examples))
         return habits
 
-    return Habits(chosen(candidates[0], _SHARED), chosen(candidates[1], _DIFFERENT))
+    return Habits(*map(chosen, candidates, (_SHARED, _AVOIDED, _DIFFERENT)))
 
 
 def _largest(values: Floats) -> Ints:
@@ -107,5 +120,5 @@ def _largest(values: Floats) -> Ints:
 def _repeat(places: set[tuple[str, int]], earlier: set[tuple[str, int]]) -> bool:
     """A narrower or wider form of a habit lies in its sentences, or has them among its own."""
     shared, (fewer, more) = len(places & earlier), sorted((len(places), len(earlier)))
-    is_nested = bool(places) and shared == fewer and more <= _NESTED * fewer
+    is_nested = 0 < shared == fewer and more <= _NESTED * fewer
     return is_nested or in_same_places(places, earlier)

@@ -30,14 +30,14 @@ def overlaps(
 ) -> list[list[tuple[int, int]]]:
     """For each search in two reviews' texts, the pairs of rows that overlap."""
     planned = [list(_planned(runner.graph, *search)) for search in searches]
-    runner.run(table for own in planned for *_, table in own)
+    runner.run(table for parts in planned for *_, table in parts)
     return [
         [
             (left + pair["left"], right + pair["right"])
-            for left, right, table in own
+            for left, right, table in parts
             for pair in table.read().to_pylist()
         ]
-        for own in planned
+        for parts in planned
     ]
 
 
@@ -53,9 +53,9 @@ def _planned(
 
 def _batches(graph: Graph, texts: pa.Table) -> Iterator[_Batch]:
     for rows in batches(range(len(texts)), texts["words"].to_pylist(), _WORDS_A_BATCH):
-        own = texts.slice(rows[0], len(rows))
-        located = Located(files.digest(own["digest"].to_pylist()), stored_rows(graph, own))
-        yield _Batch(rows[0], located, sum(own["words"].to_pylist()))
+        batch = texts.slice(rows[0], len(rows))
+        located = Located(files.digest(batch["digest"].to_pylist()), stored_rows(graph, batch))
+        yield _Batch(rows[0], located, sum(batch["words"].to_pylist()))
 
 
 def _overlap(

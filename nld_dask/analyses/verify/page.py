@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 from matplotlib.figure import Figure
 
+from nld_dask.analyses.verify.case import ONE_SUSPECT
+from nld_dask.analyses.verify.evidence import RatioEvidence
 from nld_dask.analyses.verify.habits import Habits
-from nld_dask.analyses.verify.ratios import LEAST_SUPPORT, RatioCalibration
-from nld_dask.analyses.verify.space import RatioEvidence
+from nld_dask.analyses.verify.ratios import LEAST_SUPPORT, RatioCalibration, cautious_end
+from nld_dask.analyses.verify.results import odds
 from nld_dask.base.names import anonymous
 from nld_dask.base.notes import Note
 from nld_dask.pages.figures import PALETTE, REFERENCE_LINE, Section, page_files, panel, room
@@ -29,23 +31,19 @@ class Explained(NamedTuple):
 
 
 def verification_files(
-    tables: Mapping[str, pa.Table | None],
+    tables: Mapping[str, pa.Table],
     explained: Sequence[Explained],
     calibrations: Sequence[RatioCalibration],
     record: Mapping[str, Any],
     notes: Sequence[Note],
     *,
     quotes: bool,
-    unnamed: str,
 ) -> dict[str, bytes]:
-    """`tables` has the `verdicts`, what was `rejected`, and any `scores`.
-
-    `unnamed` is the label of a lone suspect who was given none.
-    """
-    verdicts, scores = tables["verdicts"], tables["scores"]
-    assert verdicts is not None
-    ids = {name: at for at, name in enumerate(verdicts["id"].unique().to_pylist(), start=1)}
-    suspects = set(verdicts["label"].to_pylist()) - {unnamed}
+    """The page and its figures, from the command's tables."""
+    verdicts, checks, scores = tables["verdicts"], tables["known-texts"], tables.get("scores")
+    every_id = dict.fromkeys(verdicts["id"].to_pylist() + checks["id"].to_pylist())
+    ids = {name: at for at, name in enumerate(every_id, start=1)}
+    suspects = set(verdicts["label"].to_pylist()) - {ONE_SUSPECT}
     names = LabelNames(suspects, quotes=quotes, are_suspects=True)
 
     def shown(verdict: Mapping[str, Any]) -> dict[str, Any]:
@@ -53,16 +51,26 @@ def verification_files(
         if quotes:
             return dict(verdict)
         reason = verdict["reason"] and _cause(verdict["reason"])
-        label = unnamed if verdict["label"] == unnamed else names.of(verdict["label"])
+        label = ONE_SUSPECT if verdict["label"] == ONE_SUSPECT else names.of(verdict["label"])
         return {**verdict, "id": anonymous(ids[verdict["id"]]), "label": label, "reason": reason}
 
     ranked = verdicts.sort_by([("log10_lr", "descending"), ("score", "descending")])
-    pairs = [it._replace(verdict=shown(it.verdict)) for it in explained]
-    used = sorted({it.verdict["validation"] for it in explained})
+    pairs = [pair._replace(verdict=shown(pair.verdict)) for pair in explained]
+    used = sorted({pair.verdict["validation"] for pair in explained})
     reasons = Counter(map(_cause, verdicts["reason"].drop_null().to_pylist()))
-    ratios = np.array(verdicts["log10_lr"].drop_null().to_pylist())
+    ends = (verdicts[f"log10_lr_{end}"].drop_null().to_pylist() for end in ("low", "high"))
+    ratios = np.array(list(map(cautious_end, *ends)))
+    strays = [row for row in checks.to_pylist() if (row["log10_lr"] or 0) <= -LEAST_SUPPORT]
     values = {
-        "unnamed": unnamed,
+        "unnamed": ONE_SUSPECT,
+        "is_pooled": record["job"]["verification"]["pool"],
+        "odds": odds,
+        "checked": len(checks) - checks["log10_lr"].null_count,
+        "strays": [shown(row) for row in strays[:_MOST_ROWS]],
+        "stray_count": len(strays),
+        "exhibits": Counter(
+            (row["role"], not row["reason"]) for row in tables["exhibits"].to_pylist() if row["id"]
+        ),
         "supports": {
             "same": int((ratios >= LEAST_SUPPORT).sum()),
             "other": int((ratios <= -LEAST_SUPPORT).sum()),
@@ -70,7 +78,7 @@ def verification_files(
         "misleading": {
             (number, ratio): calibrations[number - 1].as_misleading(ratio)
             for number, ratio in (
-                (it.verdict["validation"], it.verdict["log10_lr"]) for it in pairs
+                (pair.verdict["validation"], pair.verdict["log10_lr"]) for pair in pairs
             )
         },
         "verdicts": [shown(row) for row in ranked[:_MOST_ROWS].to_pylist()],
@@ -78,8 +86,8 @@ def verification_files(
         "refusals": reasons.most_common(_MOST_REASONS),
         "refused": reasons.total(),
         "pairs": {
-            f"{at}. {it.verdict['id']} · {it.verdict['label']}": it
-            for at, it in enumerate(pairs, 1)
+            f"{at}. {pair.verdict['id']} · {pair.verdict['label']}": pair
+            for at, pair in enumerate(pairs, 1)
         },
         "calibrations": {number: calibrations[number - 1] for number in used},
         "scores": scores and scores.to_pylist()[0],
@@ -103,9 +111,9 @@ def _tippett(calibration: RatioCalibration, figure: Figure) -> None:
         ratios = np.sort(calibration.ratios[kind])
         shares = 100 * (1 - np.searchsorted(ratios, steps) / len(ratios))
         axes.plot(steps, shares, line, color=colour, label=name)
-    odds = [it for it in _ODDS if np.log10(it) <= steps[-1]]
-    ticks = {-np.log10(it): f"1/{it}" for it in odds[1:]} | {np.log10(it): f"{it}" for it in odds}
-    axes.set_xticks(list(ticks), list(ticks.values()))
+    marks = [mark for mark in _ODDS if np.log10(mark) <= steps[-1]]
+    ticks = [sign * np.log10(mark) for mark in marks for sign in (-1, 1)][1:]
+    axes.set_xticks(ticks, list(map(odds, ticks)))
     axes.axvline(0, **REFERENCE_LINE)
     axes.set(
         xlabel="Likelihood ratio", ylabel="Trials with at least this ratio (%)", ylim=(-2, 102)

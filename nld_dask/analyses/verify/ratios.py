@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from nld_dask.base.arrays import Flags, Floats, Ints
+from nld_dask.analyses.verify.trials import FOLDS, Genres, Trials
+from nld_dask.base.arrays import Flags, Floats, Ints, membership
 
 _NEWTON_STEPS, _CONVERGED = 100, 1e-10
 _VERBAL_SCALE = (
@@ -44,8 +45,8 @@ def fit_curve(scores: Floats, same: Flags, writers: int) -> RatioCurve:
     """
     weights = np.where(same, 1 / same.sum(), 1 / (~same).sum())
     # As in Platt scaling, soft targets keep the slope finite when the two kinds do not overlap.
-    doubt = 1 / (2 * same.sum() + 2)
-    targets = np.where(same, 1 - doubt, doubt)
+    smoothing = 1 / (2 * same.sum() + 2)
+    targets = np.where(same, 1 - smoothing, smoothing)
     inputs, fitted = np.column_stack([scores, np.ones(len(scores))]), np.zeros(2)
     for _ in range(_NEWTON_STEPS):
         chances = scipy.special.expit(inputs @ fitted)
@@ -59,15 +60,39 @@ def fit_curve(scores: Floats, same: Flags, writers: int) -> RatioCurve:
     return RatioCurve(float(slope), float(intercept), float(np.log10(writers)))
 
 
-def held_out_ratios(scores: Floats, same: Flags, folds: Ints, rounds: Ints, writers: int) -> Floats:
+def held_out_ratios(scores: Floats, same: Flags, folds: Ints, writers: int) -> Floats:
     """Each trial's ratio, by a curve from its round's other folds, which have other writers."""
     ratios = np.zeros(len(scores))
     for fold in np.unique(folds):
-        own = folds == fold
-        others = (rounds == rounds[own][0]) & ~own
+        tried = folds == fold
+        others = (folds // FOLDS == fold // FOLDS) & ~tried
         if 0 < same[others].sum() < others.sum():
-            ratios[own] = fit_curve(scores[others], same[others], writers).ratios(scores[own])
+            ratios[tried] = fit_curve(scores[others], same[others], writers).ratios(scores[tried])
     return ratios
+
+
+def curve_covariance(trials: Trials, curve: RatioCurve) -> Floats:
+    """The covariance of the slope and the intercept, by a jackknife over the writers.
+
+    One of Newton's steps stands for each fit that leaves a writer out.
+    """
+    same, inputs = trials.same, np.column_stack([trials.scores, np.ones(len(trials.scores))])
+    weights = np.where(same, 1 / same.sum(), 1 / (~same).sum())
+    chances = scipy.special.expit(curve.unbounded(trials.scores) * np.log(10))
+    gradients = (same - chances)[:, None] * inputs
+    for kind in (same, ~same):
+        gradients[kind] -= gradients[kind].mean(axis=0)
+    count = max(trials.known_writers.max(), trials.questioned_writers.max()) + 1
+    parts = membership(trials.known_writers, count, weights)
+    parts += membership(trials.questioned_writers, count, weights * ~same)
+    curvature = (inputs.T * (weights * chances * (1 - chances))) @ inputs
+    steps = parts @ gradients @ np.linalg.pinv(curvature) / np.log(10)
+    return np.asarray(steps.T @ steps)
+
+
+def cautious_end(low: float, high: float) -> float:
+    """The value in an interval of log10 ratios that says least."""
+    return min(max(0.0, low), high)
 
 
 def in_words(ratio: float) -> str:
@@ -132,23 +157,44 @@ def _cllr(chances: Floats, of_same: Floats, of_different: Floats) -> float:
 class RatioCalibration(NamedTuple):
     """What the reference's trials at some lengths showed."""
 
+    genres: Genres
     known_words: int
     questioned_words: int
     writers: int
     """How many gave a same-writer trial."""
     curve: RatioCurve
+    covariance: Floats
     validation: Validation
     ratios: Floats
     """Each trial's, by a curve that was fitted without its writers."""
     same: Flags
-    highest_usual_score: float
-    """Two works by one writer seldom score higher than this."""
+
+    def interval(self, scores: Floats, variances: Floats, freedom: int) -> tuple[Floats, Floats]:
+        """The 90% interval of each ratio, from its score's variance and degrees of freedom."""
+        inputs = np.column_stack([scores, np.ones(len(scores))])
+        of_curve = ((inputs @ self.covariance) * inputs).sum(axis=1)
+        # Each part has a quantile of its own, as in Banerjee's interval.
+        quantiles = scipy.special.stdtrit([freedom, max(self.writers - 1, 1)], 0.95)
+        reach = np.sqrt(np.square(quantiles) @ [self.curve.slope**2 * variances, of_curve])
+        middle, bound = self.curve.unbounded(scores), self.curve.bound
+        return (middle - reach).clip(-bound, bound), (middle + reach).clip(-bound, bound)
 
     def as_misleading(self, ratio: float) -> tuple[int, int]:
         """How many trials of the opposite truth got a ratio as strong, and how many there were."""
         # A verdict's ratio is rounded, and trials at the bound must count as equal to it.
         wrong = (self.ratios[~self.same] if ratio >= 0 else -self.ratios[self.same]).round(3)
         return int((wrong >= abs(ratio)).sum()), len(wrong)
+
+
+def calibrate(
+    trials: Trials, genres: Genres, known_words: int, questioned_words: int
+) -> RatioCalibration:
+    same = trials.same
+    writers = len(np.unique(trials.known_writers[same]))
+    ratios = held_out_ratios(trials.scores, same, trials.folds, writers)
+    curve = fit_curve(trials.scores, same, writers)
+    fitted = curve, curve_covariance(trials, curve), validate(ratios, same)
+    return RatioCalibration(genres, known_words, questioned_words, writers, *fitted, ratios, same)
 
 
 def c_at_1(ratios: Floats, same: Flags) -> float:

@@ -9,6 +9,7 @@ from nld_dask.base.wording import printable
 from nld_dask.engine.storage.results import ResultFolder
 from nld_dask.pages.terminal import say, say_table
 
+PATTERNS = "patterns.json"
 _MOST_ROWS = 12
 
 
@@ -17,18 +18,25 @@ class VerificationResults(Results):
         kind="verification",
         record="verification.json",
         format="nld-verification",
-        format_version=1,
-        optional_files=("answers.txt", "scores.csv"),
+        format_version=2,
+        optional_files=("answers.txt", "scores.csv", PATTERNS),
         optional_figures=("tippett-*",),
     )
 
     def for_python(self) -> Any:
         """The verdicts as a DataFrame, which also has the other tables, the notes and `write`."""
         verdicts = self._table("verdicts.csv")
-        extras = {name: self.tables.get(name) for name in ("trials", "evidence", "rejected")}
+        names = "trials", "evidence", "rejected", "exhibits", "known_texts"
+        extras = {name: self.tables.get(name) for name in names}
         # Past pandas' own `__setattr__`, which would take a table for a new column.
         vars(verdicts).update(extras, tables=self.tables, notes=self.notes, write=self.write)
         return verdicts
+
+
+def odds(ratio: float) -> str:
+    """A log10 ratio as a number or its inverse, to two figures."""
+    times = f"{float(f'{10 ** abs(ratio):.2g}'):g}"
+    return f"1/{times}" if ratio < 0 and times != "1" else times
 
 
 def show_verification(verdicts: pa.Table, scores: pa.Table | None, out: str | None) -> None:
@@ -43,16 +51,20 @@ def show_verification(verdicts: pa.Table, scores: pa.Table | None, out: str | No
 
 
 def _show_verdicts(verdicts: pa.Table) -> None:
-    rows = [("questioned", "suspect", "ratio", "in words")]
+    rows = [("questioned", "suspect", "ratio", "90% interval", "in words")]
     ranked = verdicts.sort_by([("log10_lr", "descending"), ("score", "descending")])
     for row in ranked[:_MOST_ROWS].to_pylist():
-        ratio = "none"
-        if row["reason"] is None:
-            ratio = f"{'1/' * (row['log10_lr'] < 0)}{10 ** abs(row['log10_lr']):.3g}"
-        words = row["reason"] or row["support"] + ", at the reference's limit" * row["bounded"]
-        rows.append((printable(row["id"]), printable(row["label"]), ratio, printable(words)))
+        ratio, interval, words = "none", "", row["reason"]
+        if words is None:
+            ratio = odds(row["log10_lr"])
+            interval = f"{odds(row['log10_lr_low'])} to {odds(row['log10_lr_high'])}"
+            words = row["support"] + ", at the reference's limit" * row["bounded"]
+            words += f"; but {row['caution']}" if row["caution"] else ""
+        rows.append(
+            (printable(row["id"]), printable(row["label"]), ratio, interval, printable(words))
+        )
     say()
-    say_table(rows, left=4)
+    say_table(rows, left=5)
     if len(verdicts) > _MOST_ROWS:
         refused = verdicts["log10_lr"].null_count
         say(f"and {len(verdicts) - _MOST_ROWS:,} more; {refused:,} in all have no ratio")

@@ -3,14 +3,46 @@
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from nld_dask.analyses.classify.learning import System
 from nld_dask.analyses.classify.systems import Adaptation, Systems, SystemsJob
 from nld_dask.analyses.job import CorpusSettings, LearningCap, OutFolder, Report
-from nld_dask.analyses.verify.trials import Verification
 from nld_dask.base.errors import NldError
-from nld_dask.base.settings import Option
+from nld_dask.base.settings import Option, Settings
+
+
+class Verification(Settings):
+    """A job's `[verification]` table."""
+
+    weights: dict[str, NonNegativeFloat] = Field(
+        default_factory=dict, description="The feature families to read, each with its weight."
+    )
+    min_words: int = Field(100, ge=60, description="A shorter text or suspect gets no ratio.")
+    min_writers: int = Field(
+        12, ge=8, description="The fewest writers with two works that a reference may have."
+    )
+    trim_reference: Annotated[
+        bool,
+        Option(
+            "Drop any reference writer who is a suspect or shares a text with the case, rather "
+            "than refuse."
+        ),
+    ] = False
+    pool: Annotated[
+        bool, Option("Take all the questioned texts as one writer's, and weigh them together.")
+    ] = False
+    known_genre: Annotated[
+        str | None,
+        Option("With --genre-column, the genre of any known text that has none.", "NAME"),
+    ] = None
+    questioned_genre: Annotated[
+        str | None, Option("Likewise, the genre of any questioned text that has none.", "NAME")
+    ] = None
+    checked: NonNegativeInt = Field(
+        30, description="The most known texts of a suspect that are questioned against the others."
+    )
+    explained: NonNegativeInt = Field(8, description="The most pairs whose evidence is shown.")
 
 
 class VerifyJob(SystemsJob):

@@ -1,17 +1,24 @@
 """The tables of a verification."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from nld_dask.analyses.verify.answers import Answers
-from nld_dask.analyses.verify.case import Case
-from nld_dask.analyses.verify.ratios import RatioCalibration, c_at_1, in_words, validate
-from nld_dask.analyses.verify.samples import words_in
+from nld_dask.analyses.verify.answers import QUESTIONED, SIDE_NAMES, SIDES, Answers
+from nld_dask.analyses.verify.case import ROLES, Case
+from nld_dask.analyses.verify.evidence import RatioEvidence
+from nld_dask.analyses.verify.guard import UNUSUAL_TYPICALITY
+from nld_dask.analyses.verify.inquiry import Inquiry
+from nld_dask.analyses.verify.ratios import (
+    RatioCalibration,
+    c_at_1,
+    cautious_end,
+    in_words,
+    validate,
+)
 from nld_dask.analyses.verify.scoring import Method
-from nld_dask.analyses.verify.space import RatioEvidence
 from nld_dask.base.arrays import Floats, as_column, numbers_in
 
 _FEATURES_A_SIDE = 100
@@ -32,7 +39,24 @@ VERDICTS = pa.schema(
         "validation": pa.int64(),
         "cllr": pa.float64(),
         "equal_error_rate": pa.float64(),
+        "log10_lr_low": pa.float64(),
+        "log10_lr_high": pa.float64(),
+        "caution": pa.string(),
+        "questioned_genre": pa.string(),
+        "known_genre": pa.string(),
     }
+)
+KNOWN_TEXTS = pa.schema(
+    VERDICTS.field(name)
+    for name in (
+        "id",
+        "label",
+        "log10_lr",
+        "reason",
+        "questioned_words",
+        "known_words",
+        "questioned_typicality",
+    )
 )
 EVIDENCE = pa.schema(
     dict.fromkeys(("id", "label", "family", "feature", "reading"), pa.string())
@@ -45,33 +69,66 @@ EVIDENCE = pa.schema(
 
 def verdict_rows(case: Case, answers: Answers) -> list[dict[str, Any]]:
     """A row for each of the case's pairs, and then for each question that lacks a text."""
-    ids, suspects, rows = case.questioned["id"].to_pylist(), list(case.suspects), []
-    of_texts, of_suspects = (list(map(words_in, side)) for side in answers.sides)
-    ratios, scores, typicality = (
-        it.tolist() for it in (answers.ratios, answers.scores, answers.typicality)
-    )
-    for at, (text, suspect) in enumerate(case.pairs.tolist()):
-        row = {"id": ids[text], "label": suspects[suspect], "reason": answers.reasons[at]}
-        if of_texts:
-            row |= {"questioned_words": of_texts[text], "known_words": of_suspects[suspect]}
-        if (number := int(answers.calibration[at])) >= 0:
-            row["questioned_typicality"], row["known_typicality"] = _rounded(typicality[at], 2)
-        if row["reason"] is None:
-            calibration = answers.calibrations[number]
-            ratio, score, cllr, errors = _rounded(
-                [
-                    ratios[at],
-                    scores[at],
-                    calibration.validation.cllr,
-                    calibration.validation.equal_error_rate,
-                ]
-            )
-            row |= {"log10_lr": ratio, "support": in_words(ratio), "score": score}
-            row |= {"bounded": abs(ratios[at]) == calibration.curve.bound}
-            row |= {"validation": number + 1, "cllr": cllr, "equal_error_rate": errors}
-        rows.append(row)
+    ids, suspects = list(case.questions), list(case.suspects)
+    rows = [
+        {"id": ids[question], "label": suspects[suspect], **row}
+        for (question, suspect), row in zip(case.pairs.tolist(), _rows_of(answers), strict=True)
+    ]
     names = "id", "label", "reason"
     return rows + [dict(zip(names, row, strict=True)) for row in case.unanswerable]
+
+
+def known_text_table(inquiry: Inquiry) -> pa.Table:
+    """Each known text that was questioned against its suspect's others, the lowest first."""
+    ids = inquiry.case.known["id"].to_pylist()
+    suspect = {ids[row]: name for name, rows in inquiry.case.suspects.items() for row in rows}
+    rows = [
+        {"id": text.id, "label": suspect[text.id], **row}
+        for [text], row in zip(
+            inquiry.checks.sides[QUESTIONED], _rows_of(inquiry.checks), strict=True
+        )
+    ]
+    return pa.Table.from_pylist(rows, KNOWN_TEXTS).sort_by("log10_lr")
+
+
+def _rows_of(answers: Answers) -> Iterator[dict[str, Any]]:
+    words, genres = (
+        [answers.words(side).tolist() for side in SIDES],
+        [answers.genres(side) for side in SIDES],
+    )
+    numbers = (
+        np.column_stack([answers.ratios, answers.lows, answers.highs, answers.scores]).round(3) + 0
+    )
+    typicality = (answers.typicality.round(2) + 0).tolist()
+    for at, (ratio, low, high, score) in enumerate(numbers.tolist()):
+        row: dict[str, Any] = {"reason": answers.reasons[at]}
+        number = int(answers.calibration[at])
+        for side in SIDES:
+            row[f"{ROLES[side]}_words"], row[f"{ROLES[side]}_genre"] = (
+                words[side][at] or None,
+                genres[side][at] or None,
+            )
+            row[f"{ROLES[side]}_typicality"] = typicality[at][side] if number >= 0 else None
+        if row["reason"] is None:
+            calibration = answers.calibrations[number]
+            cllr, errors = _rounded(
+                [calibration.validation.cllr, calibration.validation.equal_error_rate]
+            )
+            row |= {"log10_lr": ratio, "log10_lr_low": low, "log10_lr_high": high, "score": score}
+            row |= {
+                "support": in_words(cautious_end(low, high)),
+                "caution": _caution(*typicality[at]),
+            }
+            row |= {"bounded": bool(abs(answers.ratios[at]) == calibration.curve.bound)}
+            row |= {"validation": number + 1, "cllr": cllr, "equal_error_rate": errors}
+        yield row
+
+
+def _caution(*typicality: float) -> str | None:
+    name = SIDE_NAMES[int(np.argmin(typicality))]
+    caution = f"{name} is unusual for the reference, as a disguised one would be, "
+    caution += "so the trials may not hold for it"
+    return caution if min(typicality) < UNUSUAL_TYPICALITY else None
 
 
 def _rounded(values: Sequence[float], decimals: int = 3) -> list[float]:
@@ -80,11 +137,12 @@ def _rounded(values: Sequence[float], decimals: int = 3) -> list[float]:
 
 def validation_table(calibrations: Sequence[RatioCalibration]) -> pa.Table:
     rows = [
-        {"validation": number, "writers": it.writers}
-        | {"known_words": it.known_words, "questioned_words": it.questioned_words}
-        | dict(zip(it.validation._fields, _rounded(it.validation, 4), strict=True))
-        | dict(zip(it.curve._fields, _rounded(it.curve, 6), strict=True))
-        for number, it in enumerate(calibrations, start=1)
+        {"validation": number, "writers": found.writers}
+        | {"known_words": found.known_words, "questioned_words": found.questioned_words}
+        | dict(zip(found.validation._fields, _rounded(found.validation, 4), strict=True))
+        | dict(zip(found.curve._fields, _rounded(found.curve, 6), strict=True))
+        | {"known_genre": found.genres.known, "questioned_genre": found.genres.questioned}
+        for number, found in enumerate(calibrations, start=1)
     ]
     return pa.Table.from_pylist(rows) if rows else pa.table({"validation": as_column(np.zeros(0))})
 
@@ -108,16 +166,18 @@ def evidence_table(
         parts, verdict = numbers_in(features["contribution"]), verdicts[pair]
         order = np.argsort(-parts, kind="stable")
         ends = np.r_[order[:_FEATURES_A_SIDE], order[_FEATURES_A_SIDE:][-_FEATURES_A_SIDE:]]
-        own = features.take(as_column(ends)).to_pylist()
-        for row in own:
+        listed = features.take(as_column(ends)).to_pylist()
+        for row in listed:
             row["reading"] = families[row["family"]].describe(row["feature"])
         rest = {
             "all other features": parts.sum() - parts[ends].sum(),
             "the baseline": baseline,
             "the bound": (verdict["log10_lr"] - baseline - parts.sum()) * verdict["bounded"],
         }
-        own += [{"reading": name, "contribution": value} for name, value in rest.items() if value]
-        for row in own:
+        listed += [
+            {"reading": name, "contribution": value} for name, value in rest.items() if value
+        ]
+        for row in listed:
             row |= {"id": verdict["id"], "label": verdict["label"]}
             rows.append(row | {"contribution": round(float(row["contribution"]), 6)})
     return pa.Table.from_pylist(rows, EVIDENCE)

@@ -1,53 +1,37 @@
-"""The design of a verification: samples of even length, and trials among the reference's writers.
+"""Trials among the reference's writers, which are no easier than the pair that they stand for.
 
-Every text is cut into samples of about one length, which suits the pair being compared. The
-reference is cut alike, so that its trials are as hard as the case.
+A trial has the pair's genres, and on neither side more text than the pair has.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from nld_dask.base.arrays import Flags, Floats, Ints, membership, offsets_of, run_of_each
-from nld_dask.base.settings import Option, Settings
+from nld_dask.base.arrays import Flags, Floats, Ints, offsets_of
 from nld_dask.stats.similarity import Cohort, cohort_of, normalised
 
-SAMPLE_WORDS = np.array([125, 175, 250, 350, 500, 700, 1000])
-MOST_SAMPLES = 24
-"""Of one suspect or one questioned text. A longer one gives so many, evenly spread."""
-MOST_REFERENCE_SAMPLES = 1200
-
+FOLDS = 4
 _SAMPLES_IN_TRIALS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24])
-_FOLDS, _WRITERS_IN_ALL_ROUNDS = 4, 48
+_WRITERS_IN_ALL_ROUNDS = 48
 _OTHER_WORKS_IN_TURN, _MOST_DIFFERENT_TRIALS_A_FOLD = 3, 5000
 
-
-class Verification(Settings):
-    """A job's `[verification]` table."""
-
-    weights: dict[str, NonNegativeFloat] = Field(
-        default_factory=dict, description="The feature families to read, each with its weight."
-    )
-    min_words: int = Field(100, ge=60, description="A shorter text or suspect gets no ratio.")
-    min_writers: int = Field(
-        12, ge=8, description="The fewest writers with two works that a reference may have."
-    )
-    trim_reference: Annotated[
-        bool,
-        Option(
-            "Drop any reference writer who is a suspect or shares a text with the case, rather "
-            "than refuse."
-        ),
-    ] = False
-    explained: NonNegativeInt = Field(8, description="The most pairs whose evidence is shown.")
+Names: TypeAlias = NDArray[np.str_]
 
 
-def sample_words(words: Floats) -> Ints:
-    """The length of sample that is nearest to each of some lengths."""
-    borders = np.sqrt(SAMPLE_WORDS[:-1] * SAMPLE_WORDS[1:])
-    return np.asarray(SAMPLE_WORDS[np.searchsorted(borders, words)])
+class Genres(NamedTuple):
+    known: str
+    questioned: str
+
+
+class Design(NamedTuple):
+    """What one set of trials compares."""
+
+    genres: Genres
+    known_samples: int
+    questioned_samples: int
 
 
 class Population(NamedTuple):
@@ -57,19 +41,35 @@ class Population(NamedTuple):
     works: Ints
     """The number of each sample's work. No two writers share one."""
     words: Floats
+    genres: Names
 
-    def works_of_writers(self) -> list[list[Ints]]:
-        """For each writer, the samples of each work."""
+    def works_of_writers(self, genre: str) -> dict[int, list[Ints]]:
+        """For each writer, the samples of each work in a genre."""
         found: dict[int, list[Ints]] = {}
-        for own in np.split(np.arange(len(self.works)), np.flatnonzero(np.diff(self.works)) + 1):
-            found.setdefault(int(self.writers[own[0]]), []).append(own)
-        return list(found.values())
+        rows = np.flatnonzero(self.genres == genre)
+        for work in np.split(rows, np.flatnonzero(np.diff(self.works[rows])) + 1)[: len(rows)]:
+            found.setdefault(int(self.writers[work[0]]), []).append(work)
+        return found
 
-    def longest_trials(self, least_writers: int) -> tuple[int, int]:
+    def tried_works(self, genres: Genres) -> Iterator[tuple[Ints, list[Ints]]]:
+        """Each work that can be questioned, with its writer's other works that can be known."""
+        known = self.works_of_writers(genres.known)
+        for writer, works in self.works_of_writers(genres.questioned).items():
+            for work in works:
+                number, others = self.works[work[0]], known.get(writer, [])
+                later = [other for other in others if self.works[other[0]] > number]
+                yield work, later + [other for other in others if self.works[other[0]] < number]
+
+    def longest_trials(self, genres: Genres, least_writers: int) -> tuple[int, int]:
         """The most known and questioned samples that enough writers can give to one trial."""
-        sizes = [sorted(map(len, works)) for works in self.works_of_writers() if len(works) > 1]
-        room = sorted(((sum(own) - own[-2], own[-2]) for own in sizes), reverse=True)
-        known, questioned = np.min(room[: max(least_writers, len(room) // 3)], axis=0)
+        options: dict[int, list[tuple[int, int]]] = {}
+        for work, others in self.tried_works(genres):
+            if others:
+                sizes = sum(map(len, others)), len(work)
+                options.setdefault(int(self.writers[work[0]]), []).append(sizes)
+        room = [max(sizes, key=lambda pair: (min(pair), pair)) for sizes in options.values()]
+        enough = sorted(room, reverse=True)[: max(least_writers, len(room) // 3)]
+        known, questioned = np.min(enough, axis=0)
         return int(known), int(questioned)
 
 
@@ -81,14 +81,13 @@ def samples_in_trials(samples: Ints, most: int) -> Ints:
 
 def held_out_folds(population: Population, seed: int) -> list[Flags]:
     """The samples that each fold holds out. Few writers are dealt in several rounds."""
-    works = population.works_of_writers()
-    names = np.array([population.writers[own[0][0]] for own in works])
-    sizes = np.array([sum(map(len, own)) * (len(own) > 1) for own in works])
+    writers, first, samples = np.unique(population.writers, return_index=True, return_counts=True)
+    sizes = samples * (population.works[first] != population.works[first + samples - 1])
     random, folds = np.random.default_rng(seed), []
-    for _ in range(-(-_WRITERS_IN_ALL_ROUNDS // len(works))):
+    for _ in range(-(-_WRITERS_IN_ALL_ROUNDS // len(writers))):
         # Dealing by size gives every fold its share of the writers who can fill long trials.
-        dealt = names[np.lexsort((random.random(len(works)), -np.frexp(sizes)[1]))]
-        folds += [np.isin(population.writers, dealt[fold::_FOLDS]) for fold in range(_FOLDS)]
+        dealt = writers[np.lexsort((random.random(len(writers)), -np.frexp(sizes)[1]))]
+        folds += [np.isin(population.writers, dealt[fold::FOLDS]) for fold in range(FOLDS)]
     return folds
 
 
@@ -106,74 +105,77 @@ class PairScores(NamedTuple):
 
 
 def scores_of(
-    among: Floats, with_cohort: Floats, known: Sequence[Ints], questioned: Sequence[Ints]
+    cosines: Floats,
+    known: Sequence[Ints],
+    questioned: Sequence[Ints],
+    cohort: Names,
+    genres: Genres,
 ) -> PairScores:
-    """Score each side's samples, given their cosines with each other and with the cohort's.
+    """Score each side's samples, which are rows of the cosines.
 
+    The first columns are the reference's samples, whose genres are `cohort`, and the rest are those
+    of the rows. Each side is measured against the reference's samples of the other side's genre.
     A side is the mean of its samples, so that more text never spreads strangers' scores wider.
     That is why trials that are shorter than a case can stand for it.
     """
-    left, right = (_means(sides, len(among)) for sides in (known, questioned))
+    left, right = (_means(sides, len(cosines)) for sides in (known, questioned))
     return PairScores(
-        left @ among @ right.T, *(cohort_of(it @ with_cohort) for it in (left, right))
+        left @ cosines[:, len(cohort) :] @ right.T,
+        cohort_of(left @ cosines[:, np.flatnonzero(cohort == genres.questioned)]),
+        cohort_of(right @ cosines[:, np.flatnonzero(cohort == genres.known)]),
     )
 
 
-def _means(sides: Sequence[Ints], samples: int) -> Floats:
+def _means(sides: Sequence[Ints], samples: int) -> csr_array:
     sizes = np.array([len(side) for side in sides])
-    means = membership(run_of_each(offsets_of(sizes))) @ np.eye(samples)[np.concatenate(sides)]
-    return np.asarray(means / sizes[:, None])
+    arrays = np.repeat(1 / sizes, sizes), np.concatenate(sides), offsets_of(sizes)
+    return csr_array(arrays, shape=(len(sides), samples))
 
 
 class Trials(NamedTuple):
     scores: Floats
-    same: Flags
-    writers: Ints
-    """The writer of each one's known side."""
+    known_writers: Ints
+    questioned_writers: Ints
     folds: Ints
 
     @property
-    def rounds(self) -> Ints:
-        return self.folds // _FOLDS
+    def same(self) -> Flags:
+        return np.asarray(self.known_writers == self.questioned_writers)
 
 
 def trials_of(
-    population: Population,
-    folds: Sequence[tuple[Flags, Floats]],
-    known: int,
-    questioned: int,
+    population: Population, folds: Sequence[tuple[Flags, Floats]], design: Design
 ) -> Trials:
-    """Trials with so many samples a side. Each fold has its held-out samples' rows of cosines."""
-    parts = [Trials(np.zeros(0), np.zeros(0, bool), np.zeros(0, int), np.zeros(0, int))]
+    """Each fold has its held-out samples' cosines with the other samples, and then each other."""
+    parts, size = [Trials(np.zeros(0), *np.zeros((3, 0), np.int64))], design.questioned_samples
     for number, (held, cosines) in enumerate(folds):
-        own = Population(population.writers[held], population.works[held], population.words[held])
-        suspects = list(_known_sides(own, known))
+        tried = Population._make(column[held] for column in population)
+        suspects = list(_known_sides(tried, design))
         texts = [
-            work[first : first + questioned]
-            for works in own.works_of_writers()
-            for work in works
-            for first in range(0, len(work) - questioned + 1, questioned)
+            work[first : first + size]
+            for work, _ in tried.tried_works(design.genres)
+            for first in range(0, len(work) - size + 1, size)
         ]
         if not (suspects and texts):
             continue
-        sides = [side for side, _ in suspects]
-        scores = scores_of(cosines[:, held], cosines[:, ~held], sides, texts).normalised
-        writers, firsts = own.writers[[it[0] for it in sides]], [it[0] for it in texts]
-        same = np.array([work for _, work in suspects])[:, None] == own.works[firsts]
-        different = np.flatnonzero(writers[:, None] != own.writers[firsts])
+        sides, firsts = [side for side, _ in suspects], [text[0] for text in texts]
+        scores = scores_of(cosines, sides, texts, population.genres[~held], design.genres)
+        known, questioned = tried.writers[[side[0] for side in sides]], tried.writers[firsts]
+        same = np.array([work for _, work in suspects])[:, None] == tried.works[firsts]
+        different = np.flatnonzero(known[:, None] != questioned)
         different = np.random.default_rng(number).permutation(different)
         kept = np.r_[np.flatnonzero(same), different[:_MOST_DIFFERENT_TRIALS_A_FOLD]]
-        columns = scores.ravel()[kept], same.ravel()[kept], writers[kept // len(texts)]
-        parts.append(Trials(*columns, np.full(len(kept), number)))
+        rows, columns = np.divmod(kept, len(texts))
+        writers = known[rows], questioned[columns]
+        parts.append(Trials(scores.normalised[rows, columns], *writers, np.full(len(kept), number)))
     return Trials(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _known_sides(population: Population, size: int) -> Iterator[tuple[Ints, int]]:
+def _known_sides(population: Population, design: Design) -> Iterator[tuple[Ints, int]]:
     """Samples from a writer's other works, with the work that they are to be tried against."""
-    for works in population.works_of_writers():
-        for at, tried in enumerate(works):
-            others = works[at + 1 :] + works[:at]
-            if (total := sum(map(len, others))) >= size:
-                for turn in range(min(len(others), _OTHER_WORKS_IN_TURN, -(-total // size))):
-                    samples = np.concatenate(others[turn:] + others[:turn])
-                    yield samples[:size], int(population.works[tried[0]])
+    size = design.known_samples
+    for work, others in population.tried_works(design.genres):
+        if (total := sum(map(len, others))) >= size:
+            for turn in range(min(len(others), _OTHER_WORKS_IN_TURN, -(-total // size))):
+                samples = np.concatenate(others[turn:] + others[:turn])
+                yield samples[:size], int(population.works[work[0]])

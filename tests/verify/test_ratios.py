@@ -14,6 +14,8 @@ from nld_dask.analyses.verify.ratios import (
     validate,
 )
 from nld_dask.analyses.verify.trials import (
+    Design,
+    Genres,
     Population,
     held_out_folds,
     samples_in_trials,
@@ -42,9 +44,9 @@ def test_scores_that_part_perfectly_or_the_wrong_way_give_sane_curves():
 
 def test_a_trial_is_not_calibrated_on_its_own_fold():
     scores, same = normal_scores(4000)
-    folds, rounds = np.arange(4000) // 1000, np.zeros(4000, int)
+    folds = np.arange(4000) // 1000
     flipped = np.where(folds == 0, ~same, same)
-    ratios = [held_out_ratios(scores, it, folds, rounds, 50)[:1000] for it in (same, flipped)]
+    ratios = [held_out_ratios(scores, it, folds, 50)[:1000] for it in (same, flipped)]
     assert ratios[0].tolist() == ratios[1].tolist()
 
 
@@ -84,25 +86,28 @@ def test_trials_are_never_longer_than_the_case_or_the_reference_allows():
 
 
 def test_trials_compare_different_works_of_writers_who_were_held_out():
-    population = Population(np.arange(96) // 6, np.arange(96) // 2, np.full(96, 500.0))
+    population = Population(
+        np.arange(96) // 6, np.arange(96) // 2, np.full(96, 500.0), np.full(96, "")
+    )
     by_writer, by_work = (np.equal.outer(it, it) for it in population[:2])
     noise = np.random.default_rng(0).normal(0, 0.01, (96, 96))
     cosines = noise + 0.5 * by_writer + 1000 * by_work
     folds = held_out_folds(population, seed=0)
     assert all(not by_writer[np.ix_(held, ~held)].any() for held in folds)
     assert np.sum(folds, axis=0).tolist() == [3] * 96
-    assert population.longest_trials(12) == (4, 2)
+    assert population.longest_trials(Genres("", ""), 12) == (4, 2)
 
-    trials = trials_of(population, [(held, cosines[held]) for held in folds], 4, 2)
+    rows = [(held, np.c_[cosines[held][:, ~held], cosines[held][:, held]]) for held in folds]
+    trials = trials_of(population, rows, Design(Genres("", ""), 4, 2))
     assert trials.scores[~trials.same].max() < 10 < trials.scores[trials.same].min()
     assert trials.scores.max() < 200
-    assert set(trials.writers[trials.same]) == set(range(16))
+    assert set(trials.known_writers[trials.same]) == set(range(16))
 
 
 def test_misleading_trials_are_counted_on_the_ratios_own_side_and_at_the_bound():
     bound = np.log10(24)
     ratios, same = np.array([bound, 0.5, -1, 1, -0.2, -bound, 0.3]), np.arange(7) >= 3
-    calibration = RatioCalibration(0, 0, 24, None, None, ratios, same, 0)
+    calibration = RatioCalibration(None, 0, 0, 24, None, None, None, ratios, same)
     assert calibration.as_misleading(0.5) == (2, 3)
     assert calibration.as_misleading(round(bound, 3)) == (1, 3)
     assert calibration.as_misleading(-0.1) == (2, 4)
