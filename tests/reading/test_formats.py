@@ -131,3 +131,14 @@ def test_tagged_cells_are_refused_too(read_file):
 
 def test_short_lines_in_capitals_are_no_vertical_text(read_file):
     assert read_file("a.txt", "PAY ME NOW\nOR ELSE\nLAST CALL\nSEE YOU").documents
+
+
+def test_a_gutenberg_book_as_a_web_page(read_file):
+    marker = '<div class="pg-boilerplate">*** {} OF THE PROJECT GUTENBERG EBOOK X ***</div>'
+    page = f"{marker.format('START')}<h2>CHAPTER I</h2><p>It was late.</p>{marker.format('END')}"
+    assert read_file("a.html", page).documents[0].text == "It was late."
+
+
+def test_a_page_that_nld_wrote_is_no_text(read_file):
+    page = '<head><meta name="generator" content="nld_dask 0.2.0"></head><p>It was late.'
+    assert "nld wrote" in read_file("why.html", page).rejections[0].reason

@@ -20,10 +20,10 @@ from nld_dask.reading.records import Content
 
 _PDFIUM = Lock()
 """PDFium is not safe in threads, even for different files."""
-_NOT_THE_AUTHORS = {
+_EDITORS_ROLES = {
     *("toc", "cover", "titlepage", "halftitlepage", "imprint", "colophon", "copyright-page"),
     *("footnote", "footnotes", "endnote", "endnotes", "noteref", "pagebreak", "epigraph"),
-    *("pg-boilerplate", "pagenum"),
+    "pagenum",
 }
 
 
@@ -68,8 +68,14 @@ def read_odt(data: bytes, kind: Kind | None) -> Content:
 
 
 def read_html(data: bytes, kind: Kind | None) -> Content:
+    if b'<meta name="generator" content="nld_dask' in data[:2000]:
+        raise NldError("a page that nld wrote, which quotes other texts")
     removed = Removed()
-    text = clean(_page_text(data, removed, ["nav", "footer", "aside", "button"]), removed, kind)
+    text = clean(
+        _page_text(data, removed, ["nav", "footer", "aside", "button"], _EDITORS_ROLES),
+        removed,
+        kind,
+    )
     return Content(text, removed=removed.totals())
 
 
@@ -82,23 +88,24 @@ def read_epub(data: bytes, kind: Kind | None) -> Content:
     book = parse_xml(_member(package, path))
     places = {item.get("id"): unquote(item.get("href", "")) for item in book.iter("{*}item")}
     kind, paragraphs = kind or "book", []
+    roles = _EDITORS_ROLES | {"pg-boilerplate"}
     omitted = ["nav", *(f"h{level}" for level in range(1, 7) if kind == "book")]
     for item in book.iter("{*}itemref"):
         if item.get("linear") != "no":
             name = posixpath.join(posixpath.dirname(path), places.get(item.get("idref"), ""))
             page = _member(package, posixpath.normpath(name))
-            paragraphs += _page_text(page, removed, omitted).split("\n\n")
+            paragraphs += _page_text(page, removed, omitted, roles).split("\n\n")
     author = book.findtext(".//{*}creator", "")
     return Content(
         clean_paragraphs(paragraphs, removed, kind), {"label": author}, removed=removed.totals()
     )
 
 
-def _page_text(data: bytes, removed: Removed, omitted: list[str]) -> str:
-    """A page's text without some elements, or those whose role shows that they are an editor's."""
+def _page_text(data: bytes, removed: Removed, omitted: list[str], roles: set[str]) -> str:
+    """A page's text without the elements that have one of these names or roles."""
     root = parse_html(decode(data, EncodingDetector.find_declared_encoding(data, is_html=True)))
     for element in list(root.iter()):
-        if element.tag in omitted or not _NOT_THE_AUTHORS.isdisjoint(_roles(element)):
+        if element.tag in omitted or not roles.isdisjoint(_roles(element)):
             removed.count("edition", shown_text(element))
             for inner in list(element.iter()):
                 inner.clear(keep_tail=inner is element)
