@@ -18,6 +18,7 @@ COMMANDS = {
         "search.command:search",
         "Find the sentences that have some words or a construction.",
     ),
+    "explore": ("explore.command:explore", "Search a corpus as you type, in the browser."),
     "style": ("style.command:style", "Measure sentence types and tree shapes."),
     "complexity": ("style.complexity:complexity", "Measure each text's syntactic complexity."),
     "errors": ("errors.command:error_rates", "Count each label's corrected errors, by kind."),

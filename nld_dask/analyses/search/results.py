@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from nld_dask.analyses.search.concordance import Concordance, Line, View
 from nld_dask.analyses.search.source import Source
-from nld_dask.analyses.search.tables import line_table, rate_tables, stacked
+from nld_dask.analyses.search.tables import Tested, line_table, rate_tables, stacked
 from nld_dask.base.errors import NldError
 from nld_dask.base.names import OTHERS
 from nld_dask.base.wording import counted, printable
@@ -35,13 +35,12 @@ class Found:
         self.fragment = found[0].query.fragment
 
     @cached_property
-    def tested(self) -> tuple[list[pa.Table], list[str]]:
-        """Each query's rates, and notes on their tests."""
+    def tested(self) -> Tested:
         return rate_tables(self.source, self.view, self.concordances, self._reference)
 
     def table(self, name: str) -> pa.Table:
         if name == "rates":
-            return stacked(self.concordances, self.tested[0])
+            return stacked(self.concordances, self.tested.rates)
         if name == "fillers" and self.view.fillers is None:
             raise NldError('to list the fillers, search with fillers="words" or fillers="lemmas"')
         tables = [
@@ -84,19 +83,24 @@ class Found:
                 lines=lines[:: max(len(lines) // LINES_SHOWN, 1)][:LINES_SHOWN],
                 search=self,
             ).decode()
-            for (query, _, lines, *_), rates in zip(self.concordances, self.tested[0], strict=True)
+            for (query, _, lines, *_), rates in zip(
+                self.concordances, self.tested.rates, strict=True
+            )
         )
 
 
 def show_found(search: Found, out: str | None = None, written: int = 0) -> None:
     if out in STANDARD_OUTPUT:
         return
-    tables, notes = search.tested
+    tables, notes, trends = search.tested
     for note in notes:
         log.warning("warning: %s", note)
     for found, rates in zip(search.concordances, tables, strict=True):
         say(f"{found.query}  ({found.query.describe().rstrip('.')})")
         _show_rates(search.view.by, rates.to_pylist())
+        if found.query.text in trends:
+            say(trends[found.query.text])
+            say()
         if found.fillers and out is None:
             _show_fillers(found.fillers[:LINES_SHOWN].to_pylist())
         if found.lines and out is None:

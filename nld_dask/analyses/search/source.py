@@ -122,7 +122,7 @@ class Source:
         for name, wanted in where.items():
             values, codes = self.values(name)
             if not any(fits := list(map(passes(wanted), values))):
-                raise NldError(unknown(name, wanted[0][:80], filter(None, values)))
+                raise NldError(unknown(name, ",".join(wanted)[:80], filter(None, values)))
             chosen &= np.array(fits)[codes]
         if not chosen.any():
             raise NldError("no text passes all the filters")

@@ -1,15 +1,16 @@
 """A concordance as tables: its lines, and its rates with the tests of `nld contrast`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from nld_dask.analyses.contrast.rates import compare_rates
+from nld_dask.analyses.contrast.rates import Rates, compare_rates
 from nld_dask.analyses.search.concordance import Concordance, View
 from nld_dask.analyses.search.source import Source
 from nld_dask.base.arrays import as_column, as_strings, table_of
+from nld_dask.base.notes import Note
 
 _MOST_TESTED = 200
 _ALLOWED_FOR, _UNORDERED = ("label", "level", "topic"), ("label", "topic", "group")
@@ -61,20 +62,26 @@ def line_table(source: Source, view: View, found: Concordance) -> pa.Table:
     return table if by in LINES.names else table.append_column(by, pa.array(values, pa.string()))
 
 
+class Tested(NamedTuple):
+    rates: list[pa.Table]
+    """Each query's rates per 1,000 words, highest first."""
+    notes: list[str]
+    trends: dict[str, str]
+    """If the column has numbers or levels, each query's trend in words."""
+
+
 def rate_tables(
     source: Source, view: View, found: Sequence[Concordance], reference: str | None = None
-) -> tuple[list[pa.Table], list[str]]:
-    """Each query's rates per 1,000 words, highest first, and notes on the tests.
-
-    Texts of a test set have rows of their own, and take no part in the tests.
-    """
+) -> Tested:
+    """Count and test by a column. A test set has rows of its own, and is not tested."""
     (values, value), (units, unit) = source.values(view.by), source.values("unit")
     rows = np.flatnonzero(view.rows)
     is_held_out = np.array(source.documents["held_out"].to_pylist())
     strata, stratum = np.unique((2 * value + is_held_out)[rows], return_inverse=True)
     pairs, pair = np.unique(stratum * len(units) + unit[rows], return_inverse=True)
     words, writers = np.bincount(stratum, source.words[rows]), np.bincount(pairs // len(units))
-    tests, notes = _tests(source, view._replace(rows=view.rows & ~is_held_out), found, reference)
+    compared = _compared(source, view._replace(rows=view.rows & ~is_held_out), found, reference)
+    tests = {(row["feature"], row["label"]): row for row in compared.table.to_pylist()}
     tables = []
     for query, counts, *_ in found:
         totals = np.bincount(stratum, counts[rows])
@@ -90,24 +97,31 @@ def rate_tables(
             )
         rates.sort(key=lambda row: (row["held_out"], row["label"] is None, -row["rate"]))
         tables.append(pa.Table.from_pylist(rates, RATES))
-    return tables, notes
+    trend = getattr(compared, "trend", None)
+    steps = trend.to_pylist() if trend and source.column_named(view.by) not in _UNORDERED else []
+    trends = {
+        row["feature"]: f"Each step up in {view.by} multiplies the rate by {row['ratio']:.2f} "
+        f"({row['ratio_low']:.2f} to {row['ratio_high']:.2f}, q = {row['q_value']:.2g})."
+        for row in steps
+        if row["ratio"] is not None
+    }
+    return Tested(tables, [note.message for note in compared.notes], trends)
 
 
-def _tests(
+def _compared(
     source: Source, view: View, found: Sequence[Concordance], reference: str | None
-) -> tuple[dict[tuple[str, str | None], dict[str, Any]], list[str]]:
+) -> Rates:
     by, rows = source.column_named(view.by), np.flatnonzero(view.rows)
     cells = {
         name: [source.columns[name][row] for row in rows.tolist()] for name in (*_ALLOWED_FOR, by)
     }
     values = cells.pop(by)
     if len(set(values)) > _MOST_TESTED:
-        return {}, [
-            f"{by} has over {_MOST_TESTED} values, so none is tested; choose some with --where"
-        ]
+        advice = f"{by} has over {_MOST_TESTED} values, so none is tested; choose some with --where"
+        return Rates(RATES.empty_table(), [Note("notice", "untested", advice)])
     counts = {concordance.query.text: concordance.counts[rows] for concordance in found}
     units = source.values("unit")[1][rows].tolist()
-    rates = compare_rates(
+    return compare_rates(
         counts,
         source.words[rows],
         units,
@@ -116,8 +130,6 @@ def _tests(
         categorical=_UNORDERED,
         reference=reference,
     )
-    tests = {(row["feature"], row["label"]): row for row in rates.table.to_pylist()}
-    return tests, [note.message for note in rates.notes]
 
 
 def stacked(found: Sequence[Concordance], tables: Sequence[pa.Table]) -> pa.Table:

@@ -44,7 +44,15 @@ class FeatureQuery(Query):
         return self._family.find(documents, [self.text])
 
     def hints(self, known: Vocabulary, is_found: bool) -> Iterator[Hint]:
-        if not (is_found or self._family.is_catalogue):
+        if self._family.is_catalogue:
+            return
+        symbols = self.text.split()
+        tagged = " ".join(f"_{s}" if s.isupper() and s in MEANINGS else s for s in symbols)
+        is_run_of_tags = PHRASES.isdisjoint(symbols) and re.fullmatch(r"[\w$' ,.]+", self.text)
+        if is_run_of_tags and tagged != self.text:
+            only = f"in {self._family_name}, a tag stands for only some of its words; for all"
+            yield Hint(only, instead=(tagged,))
+        elif not is_found:
             yield Hint(f"it must be written as the tables of {self._family_name} write it")
 
 

@@ -1,0 +1,1 @@
+"""A concordancer in the browser: `nld explore`."""
