@@ -72,6 +72,7 @@ def page(browser, explorer):
 
 def search(page, query, count):
     page.fill("#query", query)
+    page.keyboard.press("Enter")
     expect(page.locator("#said")).to_contain_text(f"{count} matches")
     expect(page.locator("body")).not_to_have_class("stale")
 
@@ -88,7 +89,8 @@ def get(address, path, headers=None, method="GET", **fields):
 
 
 def test_typing_gives_lines_rates_and_fillers(page):
-    search(page, "saw * kite|barn", 48)
+    page.keyboard.type("saw * kite|barn")
+    expect(page.locator("#said")).to_contain_text("48 matches")
     expect(page.locator(".line mark").first).to_have_text("saw")
     expect(page.locator("#rates tr").first).to_contain_text(re.compile(r"Dutch.*×[34]\."))
     expect(page.locator("#filled th")).to_have_text(["old"])
@@ -151,7 +153,7 @@ def test_any_one_node_of_a_tree_finds_its_sentence(page):
         page.get_by_role("checkbox", name=label, exact=True).first.click()
         page.get_by_role("button", name="Find others like it").click()
         expect(page.locator("#said")).to_contain_text(
-            re.compile(r"^[1-9]\d+ matches.*(Tregex|tags)")
+            re.compile(r"^[1-9][\d,]+ matches.*(Tregex|tags)")
         )
 
 

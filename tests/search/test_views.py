@@ -83,3 +83,13 @@ def test_a_run_is_filtered_by_a_column_of_its_corpus(corpus, tmp_path):
     assert ours.rates["count"].sum() == 90
     for table in "rates", "lines", "fillers":
         assert getattr(ours, table).equals(getattr(theirs, table))
+
+
+@pytest.mark.parametrize("by", ["label", "age"])
+def test_ratios_are_those_of_a_contrast(corpus, by):
+    ours = search(corpus, "the red", by=by, limit=0).rates.set_index("label")
+    theirs = nld_dask.contrast(corpus, query=["the red"], by=by, workers=1).contrast
+    assert len(theirs)
+    for row in theirs.itertuples():
+        for name in ("count", "ratio", "ratio_low", "ratio_high", "p_value"):
+            assert ours[name][row.label] == pytest.approx(getattr(row, name), rel=1e-3)

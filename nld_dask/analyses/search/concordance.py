@@ -94,7 +94,7 @@ def concordances(
     for query, matches in zip(queries, chosen, strict=True):
         for document, match in matches:
             wanted[source.part_of(document)].append((query, document, match))
-    lines = {}
+    lines: dict[tuple[Query, int, int], Line] = {}
     for part in sorted(wanted, reverse=True):  # The last partitions are still in memory.
         check()
         lines |= {key: _line(source, part, *key, view.context) for key in wanted[part]}
@@ -102,7 +102,7 @@ def concordances(
     found = []
     for query, gathered, matches in zip(queries, every, chosen, strict=True):
         counts = np.concatenate(gathered.counts) * view.rows
-        hints = list(dict.fromkeys(query.hints(source.vocabulary, counts.any())))
+        hints = list(dict.fromkeys(query.hints(source.vocabulary, bool(counts.any()))))
         if not counts.any() and (mistakes := [hint for hint in hints if hint.is_mistake]):
             raise NldError(f"{str(query)[:80]!r} cannot match: {mistakes[0].message}")
         fillers = ranked(gathered.tallies) if view.fillers else None

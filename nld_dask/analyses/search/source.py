@@ -94,7 +94,7 @@ class Source:
 
     @cached_property
     def words(self) -> Ints:
-        return np.maximum(numbers_in(self.documents["words"]), 1)
+        return numbers_in(self.documents["words"]).clip(1)
 
     @cached_property
     def text_starts(self) -> Ints:

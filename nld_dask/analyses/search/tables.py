@@ -1,7 +1,7 @@
 """A concordance as tables: its lines, and its rates with the tests of `nld contrast`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -86,7 +86,7 @@ def rate_tables(
     for query, counts, *_ in found:
         totals = np.bincount(stratum, counts[rows])
         users = np.bincount(pairs // len(units), np.bincount(pair, counts[rows]) > 0)
-        rates = []
+        rates: list[dict[str, Any]] = []
         for at, code in enumerate(strata.tolist()):
             label, held_out = values[code // 2] or None, bool(code % 2)
             sizes = {"count": totals, "users": users, "writers": writers, "words": words}
@@ -97,7 +97,7 @@ def rate_tables(
             )
         rates.sort(key=lambda row: (row["held_out"], row["label"] is None, -row["rate"]))
         tables.append(pa.Table.from_pylist(rates, RATES))
-    trend = getattr(compared, "trend", None)
+    trend = compared.trend
     steps = trend.to_pylist() if trend and source.column_named(view.by) not in _UNORDERED else []
     trends = {
         row["feature"]: f"Each step up in {view.by} multiplies the rate by {row['ratio']:.2f} "

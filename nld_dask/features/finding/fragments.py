@@ -55,7 +55,7 @@ class FragmentQuery(Query):
         """For each node of the fragment, the forest's node at each match."""
         nodes, end, children = self._nodes, forest.end, children_of(self._nodes)
         is_top = _has_label(forest, forest.label, nodes[0].text)
-        places = [np.flatnonzero(is_top).astype(np.int32)]
+        places: list[Ints] = [np.flatnonzero(is_top).astype(np.int32)]
         if skips_first := nodes[1].kind == "more":
             parents = forest.parents()
             later = np.flatnonzero(is_top[parents] & (parents != NO_NODE))

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -36,9 +37,7 @@ class Vocabulary:
     def add(self, forest: Forest) -> None:
         has_word = forest.word != NO_WORD
         for known, nodes in (self.tags, has_word), (self.phrases, ~has_word):
-            known.update(
-                forest.labels[at] for at in np.flatnonzero(np.bincount(forest.label[nodes]))
-            )
+            known.update(compress(forest.labels, np.bincount(forest.label[nodes])))
         self.words.update(map(str.lower, forest.words))
 
     @property

@@ -74,19 +74,17 @@ class WordQuery(Query):
         if not 0 < len(self._places) <= _MOST_WORDS:
             raise NldError(f"a query of words must have from 1 to {_MOST_WORDS} of them")
 
+    def _split(self, form: str) -> list[str]:
+        if not self._in_trees:
+            return _PIECE.findall(with_word_breaks(form))
+        return [form] if re.search(r"[*{]|^n't$", folded(form)) else tokenise(form)
+
     def _tokens_of(self, place: _Place) -> list[_Place]:
-        split = [
-            tokenise(form)
-            if self._in_trees and not re.search(r"[*{]|^n['’]t$", form, re.IGNORECASE)
-            else [form]
-            if self._in_trees
-            else _PIECE.findall(with_word_breaks(form))
-            for form in place.forms
-        ]
+        split = list(map(self._split, place.forms))
         if all(len(tokens) == 1 for tokens in split):
             return [place._replace(forms=tuple(map(folded, place.forms)))]
         if len(split) > 1 or place.tags:
-            several = " ".join(max(split, key=len))
+            several = next(" ".join(tokens) for tokens in split if len(tokens) != 1)
             raise NldError(
                 f"only one token can have a tag or alternatives, and {several!r} is more"
             )
@@ -118,7 +116,8 @@ class WordQuery(Query):
             like = re.sub(r"\*+", "%", re.sub(r"[%_\\]", r"\\\g<0>", word))
             fits |= tokens.is_word & flags_in(pc.match_like(tokens.names, like))
         exact = [word for word in words if "*" not in word]
-        return fits | flags_in(pc.is_in(tokens.names, as_strings(exact)))
+        fits |= flags_in(pc.is_in(tokens.names, as_strings(exact)))
+        return fits
 
     def hints(self, known: Vocabulary, is_found: bool) -> Iterator[Hint]:
         for tag in (tag for place in self._places for tag in place.tags):
