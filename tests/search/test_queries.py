@@ -65,6 +65,7 @@ def test_any_run_of_words_is_counted_as_a_regular_expression_counts_it(documents
     ("text", "last"),
     [
         ("we {go} to", "we went to"),
+        ("we {come|go} to", "we went to"),
         ("PRP MD n't", "I can't"),
         ("I don't _VB", "I don't know"),
         ("we VB* to", "we went to"),

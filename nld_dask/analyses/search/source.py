@@ -43,7 +43,8 @@ Result = TypeVar("Result")
 Cells = list[str | None]
 
 _PARTS_HELD = 4
-_PLAIN_WORDS = re.compile(r"(?!.*[A-Z]{2})[\w\s'’,-]+")
+_NOT_PLAIN = re.compile(r"[A-Z]{2}|[→←␣…∅≠<>]|\.\.\.")
+"""A tag, or a sign that families put in their features' names."""
 
 
 @dataclass(eq=False)
@@ -131,7 +132,7 @@ class Source:
     def read(self, text: str, family: str | None = None) -> Query:
         """Plain words are always words. Other text may be a feature of a run's model."""
         name = as_pasted(text)
-        if family is None and not (_PLAIN_WORDS.fullmatch(name) or looks_like_fragment(name)):
+        if family is None and _NOT_PLAIN.search(name) and not looks_like_fragment(name):
             family = self.family_with(name)
         families = self.families
         if not self.traits.english:

@@ -62,7 +62,7 @@ class WordQuery(Query):
         self.text, self._language = " ".join(text.split()), language
         quoted = re.fullmatch(r'["“](.+)["”]', self.text)
         self._constructions = () if quoted else constructions
-        typed = (quoted[1] if quoted else self.text).split()
+        typed = _LEMMA.sub(_one_lemma_each, quoted[1] if quoted else self.text).split()
         # IN MY OPINION has no tag.
         is_shouted = self.text.isupper() and any(
             word.isalpha() and len(word) > 1 and not _is_tag(word) for word in typed
@@ -128,6 +128,8 @@ class WordQuery(Query):
                 yield known.lacking(tag)
         if names := self._constructions_meant():
             yield Hint("this was read as words; you may mean a construction", instead=names)
+        elif not is_found and re.search(r" (?:…|\.\.\.) ", self.text):
+            yield Hint("an ellipsis is no gap here; put a * for each word between")
         elif not is_found and (respelt := self._respelt(known)) != self.text:
             yield Hint("no sentence has it; you may mean other words", instead=(respelt,))
 
@@ -189,6 +191,10 @@ def _place(word: str, bare_tags: bool) -> _Place:
     if bare_tags and all(map(_is_tag, _alternatives(word))):
         return _Place((), _alternatives(word))
     return _Place(_alternatives(word))
+
+
+def _one_lemma_each(listed: re.Match[str]) -> str:
+    return "|".join(f"{{{lemma}}}" for lemma in listed[1].replace("|", " ").split())
 
 
 def _alternatives(word: str) -> tuple[str, ...]:

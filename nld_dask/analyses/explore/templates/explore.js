@@ -170,8 +170,9 @@ function chooser(rows) {
   for (const node of ordered) {
     node.y = (node.parent?.y ?? -14) + 30;
     node.width = 7.5 * node.text.length + 10;
-    const room = Math.max(node.width, node.parent?.width ?? 0) + 4;
-    if (!node.children.length) node.x = (width += room) - room / 2;
+    // An only child stands right under its parent, and so needs as much room.
+    node.room = Math.max(node.width + 4, node.parent?.children.length === 1 ? node.parent.room : 0);
+    if (!node.children.length) node.x = (width += node.room) - node.room / 2;
   }
   for (const node of ordered.toReversed()) node.x ??= (node.children[0].x + node.children.at(-1).x) / 2;
   const query = make("code", {}, "Choose nodes of the tree."), button = make("button", { disabled: "" }, "Find others like it");
