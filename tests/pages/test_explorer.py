@@ -52,7 +52,7 @@ def essays(tmp_path_factory):
 @pytest.fixture(scope="module")
 def explorer(essays):
     asked = {"label_column": "mother", "columns": ["age"], "browser": False, "workers": 1}
-    with nld_dask.explore(essays, **asked) as running:
+    with nld_dask.explore(essays, language="en", **asked) as running:
         yield running
 
 
