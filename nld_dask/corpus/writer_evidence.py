@@ -75,6 +75,8 @@ class Evidence:
             stems
         )
         self._has_books = median(columns["words"]) > _WORDS_OF_A_BOOK
+        folders = {columns["group"][row] for row in open_rows} - {None}
+        self._has_years = bool(folders) and all(map(_YEAR.search, folders))
         self._key = cache(_loose_key)
 
     def candidates(self, groups: Sequence[str | None]) -> list[list[Candidate]]:
@@ -169,10 +171,8 @@ class Evidence:
         is_by_chance = self._has_titles and len(keeps_to_labels) < _SOME * len(self._columns["id"])
         if kind == "word" and (self._has_books or is_by_chance):
             return []
-        # Within a writer's folder, texts are often numbered from 1. A year's folder is no writer's.
-        ungrouped = [
-            row for row in candidate.twins if not groups[row] or _YEAR.search(str(groups[row]))
-        ]
+        # Within a writer's folder, texts are often numbered from 1.
+        ungrouped = [row for row in candidate.twins if self._has_years or not groups[row]]
         # Words under every label are topics, unless nothing else in the names could be the writer.
         has_serial = any(
             other.place.kind != "stem" and len(other.twins) < _MANY * len(other.names)

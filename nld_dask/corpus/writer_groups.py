@@ -75,7 +75,10 @@ def find_groups(columns: Columns, options: CorpusOptions) -> tuple[list[str | No
         f"if that is the writer or the book, give {option}; otherwise give your "
         'own --pattern or --group-column, or --group-column "" if no writer has two texts'
     )
-    before, groups = groups, _joined(groups, labels, [candidate for candidate, _ in doubts])
+    likely = [
+        doubt._replace(names={row: doubt.names[row] for row in rows}) for doubt, rows in doubts
+    ]
+    before, groups = groups, _joined(groups, labels, likely)
     if any(labels[row] for _, found in doubts for row in found):
         sentence = "some texts may share a writer, who must not be both trained and tested on"
         shown = some(f"{likeliest.names[row]!r} in {columns['id'][row]}" for row in rows_in_doubt)

@@ -32,6 +32,8 @@ USUAL_NAMES = {
     "sentence": "sentence",
     "parser": "parser",
 }
+_PLAINEST = {"text", "fulltext", "label", "l1", "nativelanguage", "firstlanguage", "mothertongue"}
+"""These leave no doubt beside a vaguer header, such as `response` or `class`."""
 KNOWN = frozenset(" ".join(USUAL_NAMES.values()).split())
 
 _WRITER = (
@@ -118,8 +120,10 @@ def find_columns(table: CellTable, options: CorpusOptions) -> dict[str, int]:
             for index, key in enumerate(keys)
             if key == name and index not in found.values() and _suits(table, index, role, found)
         ]
+        # "L1" beats "L1 (other)".
+        candidates.sort(key=lambda at: (names.index(keys[at]), _is_paraphrase(table.names[at])))
         if candidates:
-            found[role] = _best(table, candidates, role, found)
+            found[role] = _best(table, candidates, role, found) if candidates[1:] else candidates[0]
     if "text" in found and "tree" not in found | named and _holds_trees(table, found["text"]):
         found["tree"] = found.pop("text")
     return found
@@ -130,30 +134,33 @@ def _is_paraphrase(name: str) -> bool:
 
 
 def _best(table: CellTable, candidates: list[int], role: str, found: Mapping[str, int]) -> int:
-    """The best of the columns that suit a role, which are given in order of preference."""
+    """The best of the columns that suit a role, which are given in order of preference.
+
+    Texts and labels decide every result, so the user must choose among equals.
+    """
     names = table.names
-    plain = {key_of(names[at]) for at in candidates if not _is_paraphrase(names[at])}
-    if plain:  # "L1" beats "L1 (other)", but "First language (L1)" beats "Class".
-        candidates = [
-            at
-            for at in candidates
-            if not _is_paraphrase(names[at])
-            or (role in ("label", "group") and usual_name(names[at]) not in plain)
-        ]
-    if len(candidates) > 1 and role == "label" and key_of(names[candidates[0]]) != "label":
-        # A `language` column that says English throughout is not the label.
-        candidates.sort(key=lambda at: len(set(table.cells(at))) < 2)
-    if len(candidates) > 1 and role == "group" and "label" in found:
+    if role == "label":  # A `language` column that says English throughout is not the label.
+        varied = (
+            at for at in candidates if key_of(names[at]) == role or len(set(table.cells(at))) > 1
+        )
+        candidates = list(varied) or candidates
+    if role == "group" and "label" in found:
         # Beside the students, a `group` column that cuts across the labels is their class.
         labels = table.cells(found["label"])
         candidates.sort(key=lambda at: not keeps_to_labels(table.cells(at), labels))
     best = _unambiguous(table, list(map(key_of, names)), candidates[0])
-    for other in candidates if role in ("text", "label") else ():
-        is_twin = other != best and usual_name(names[other]) == usual_name(names[best])
-        if is_twin and table.cells(other) != table.cells(best):
+    usual = usual_name(names[best])
+    for other in (
+        candidates[1:] if role in ("text", "label") and key_of(names[best]) not in _PLAINEST else ()
+    ):
+        rival = usual_name(names[other])
+        # An author beside another label is its group, and short cells beside a text are no text.
+        is_lesser = rival.startswith("author") or (role == "text" and not _is_long(table, other))
+        is_rival = rival == usual or not (usual in _PLAINEST or is_lesser)
+        if is_rival and table.cells(other) != table.cells(best):
             raise NldError(
                 f"{names[best]!r} and {names[other]!r} may both hold the {role}; "
-                f"choose one with --{role}-column"
+                f'choose one, as in --{role}-column "{names[best]}"'
             )
     return best
 
@@ -175,12 +182,16 @@ def _holds_trees(table: CellTable, index: int) -> bool:
     return 2 * sum(map(looks_like_trees, cells)) > len(cells)
 
 
+def _is_long(table: CellTable, index: int) -> bool:
+    plain = (at for at in range(len(table.names)) if at == index or at not in table.bulky)
+    sizes = {at: sum(map(len, table.scan(at))) for at in plain}
+    return 2 * sizes[index] >= max(sizes.values())
+
+
 def _suits(table: CellTable, index: int, role: str, found: Mapping[str, int]) -> bool:
     key = usual_name(table.names[index])
     if role == "text" and _is_paraphrase(table.names[index]):  # "Essay (words)" holds no text.
-        plain = (at for at in range(len(table.names)) if at == index or at not in table.bulky)
-        sizes = {at: sum(map(len, table.scan(at))) for at in plain}
-        return 2 * sizes[index] >= max(sizes.values())
+        return _is_long(table, index)
     if role == "id" and _is_paraphrase(table.names[index]):  # An essay number may repeat.
         ids = list(filter(str.strip, table.cells(index)))
         return len(set(ids)) >= (1 - _TYPING_ERROR_RATE) * len(ids)

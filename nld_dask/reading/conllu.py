@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from contextlib import suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -15,23 +14,20 @@ from nld_dask.base.arrays import (
     Strings,
     as_column,
     as_strings,
-    from_bytes,
     interned,
     joined,
     numbers_in,
 )
 from nld_dask.reading.columns import USUAL_NAMES, key_of, usual_name
-from nld_dask.reading.opening import plain_text
 from nld_dask.reading.options import CorpusOptions
 from nld_dask.reading.records import FIELDS, CellTable, Document, ParsedSentence, Reading, Rejection
 from nld_dask.reading.rows import read_all_rows
+from nld_dask.reading.treebanks import as_utf8
 
 if TYPE_CHECKING:
     from nld_dask.syntax.trees.conllu import ConlluFile
 
 _FIRST_WORD = re.compile(r"(?:[ \t]*\n|#.*\n)*1(?:-\d+)?\t(?:[^\t\n]*\t){8}")
-# Other line ends, padding, and the first byte of a combining accent.
-_IRREGULAR = b"\r", b"\0", b"\x1a", b"\xcc"
 _BYTES_TO_JUDGE = 1 << 16
 _PREFIX = re.compile(r"meta(?:::|[_ ])|newdoc[_ ](?=\w)")
 _OF_SENTENCES = re.compile(r"sent_id|newpar\b.*|global\..*|text|newdoc")
@@ -56,7 +52,10 @@ def read_conllu_file(data: bytes, base: Document, options: CorpusOptions, alone:
     """`base` has the file's id, and the fields that its path gives. `alone` is as in a source."""
     from nld_dask.syntax.trees.conllu import read_conllu  # It imports numba.
 
-    treebank = read_conllu(_as_utf8(data))
+    data = as_utf8(data)
+    if b"\xcc" in data:  # The first byte of a combining accent.
+        data = unicodedata.normalize("NFC", data.decode()).encode()
+    treebank = read_conllu(data)
     if not len(treebank.sentences):
         return Reading([base])
     comments = _by_key(treebank.comments)
@@ -78,15 +77,6 @@ def read_conllu_file(data: bytes, base: Document, options: CorpusOptions, alone:
         if name := ids.get(int(np.searchsorted(lines, line, "right")) - 1):
             reading.rejections.append(Rejection(base.source, line, name, reason, "sentence"))
     return reading
-
-
-def _as_utf8(data: bytes) -> bytes:
-    """The file as the format prescribes it. Most are so, and decoding one takes a fifth longer."""
-    if data[:1].isascii() and not any(map(data.__contains__, _IRREGULAR)):
-        with suppress(pa.ArrowInvalid):
-            from_bytes(np.frombuffer(data, np.uint8), np.array([0, len(data)])).validate(full=True)
-            return data
-    return unicodedata.normalize("NFC", plain_text(data)).encode()
 
 
 def _by_key(table: pa.Table) -> Comments:

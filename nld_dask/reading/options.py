@@ -10,8 +10,9 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from nld_dask.base.settings import Input, Option, Settings, unknown
 from nld_dask.base.wording import pairs_in
-from nld_dask.reading.layouts import AUTO, LAYOUTS
+from nld_dask.reading.layouts import AUTO
 from nld_dask.reading.records import FIELDS
+from nld_dask.reading.releases import LAYOUTS
 from nld_dask.reading.values import check_range
 
 

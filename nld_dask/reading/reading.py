@@ -47,13 +47,13 @@ from nld_dask.reading.records import (
 )
 from nld_dask.reading.rows import deal_rows, plan_rows, read_all_rows, read_rows
 from nld_dask.reading.sources import Source, find_sources
-from nld_dask.reading.treebanks import cut_trees, parts_in
+from nld_dask.reading.treebanks import as_utf8, cut_trees, parts_in
 from nld_dask.reading.typography import tidy, value_key
 from nld_dask.reading.values import AmbiguousValue, passes
 
 Result = TypeVar("Result")
 
-_MOST_GLANCED_AT, _BYTES_GLANCED_AT = 1000, 8000
+_BYTES_GLANCED_AT = 8000
 _NO_ROWS = pa.table({})
 _LETTER = re.compile(r"[^\W\d_]")
 
@@ -113,22 +113,6 @@ def read_sources(sources: Sequence[Source], options: CorpusOptions) -> Reading:
     return reading
 
 
-def surely_unlabelled(sources: Sequence[Source]) -> bool:
-    """Whether a glance at some text files, without cleaning them, shows that none has a label."""
-    is_plain = (it.file.format.kind == "text" and not it.fields.get("label") for it in sources)
-    if len(sources) > _MOST_GLANCED_AT or not all(is_plain):
-        return False
-    # Like every reader, this one is imported only when it is needed.
-    from nld_dask.reading.readers.text import may_hold_labels
-
-    try:
-        with Opener() as opener:
-            contents = (opener.read(it.file, formats.MAX_DOCUMENT_BYTES) for it in sources)
-            return not any(looks_like_conllu(data) or may_hold_labels(data) for data in contents)
-    except (NldError, *READ_ERRORS):  # The full reading says what is wrong with the file.
-        return False
-
-
 def cut_table(
     source: Source, options: CorpusOptions, count: int, stretches: range
 ) -> tuple[Reading, pa.Table, Iterator[pa.Table]]:
@@ -170,8 +154,8 @@ def cut_treebanks(
     """The remarks on files of trees as wholes, and `count` stretches of their trees."""
 
     def in_utf8(source: Source, data: bytes) -> bytes:
-        text = plain_text(data)
-        return b"" if text.isspace() else text.encode()
+        text = as_utf8(data)
+        return b"" if text.isspace() else text
 
     parts, reading = _read_or_reject(sources, options, in_utf8)
     for source, data in parts:

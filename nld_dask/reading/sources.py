@@ -15,13 +15,10 @@ from nld_dask.reading.formats import TABLES
 from nld_dask.reading.kinds import kind_of, sample_of_files
 from nld_dask.reading.layouts import (
     AUTO,
-    LAYOUTS,
     Contents,
     Entry,
     Layout,
     by_pattern,
-    layout_of,
-    table_named,
     unlabelled,
 )
 from nld_dask.reading.listing import files_at, list_files
@@ -31,6 +28,7 @@ from nld_dask.reading.options import CorpusOptions
 from nld_dask.reading.readers.corrections import corrected_files
 from nld_dask.reading.readers.spreadsheets import as_table, by_content
 from nld_dask.reading.records import Notice, Reading
+from nld_dask.reading.releases import LAYOUTS, layout_of, table_named
 
 READER_VERSION = 13
 """Part of every stamp. Raise it when the same file would give other documents."""

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,6 +21,7 @@ from nld_dask.base.arrays import (
     table_of,
     to_bytes,
 )
+from nld_dask.reading.opening import plain_text
 from nld_dask.reading.records import Document, ParsedSentence, Rejection, TreebankPart
 from nld_dask.syntax.needs import TreeKind
 
@@ -115,6 +117,15 @@ def _wordings(forest: "Forest") -> list[str]:
 
 def text_of(sentences: Sequence[ParsedSentence]) -> str:
     return "\n".join(" ".join(sentence.text.split()) for sentence in sentences)
+
+
+def as_utf8(data: bytes) -> bytes:
+    """A large text file in UTF-8 with Unix line ends. Most are so, and decoding one is slow."""
+    if data[:1].isascii() and not any(map(data.__contains__, (b"\r", b"\0", b"\x1a"))):
+        with suppress(pa.ArrowInvalid):
+            from_bytes(np.frombuffer(data, np.uint8), np.array([0, len(data)])).validate(full=True)
+            return data
+    return plain_text(data).encode()
 
 
 def cut_trees(treebanks: Sequence[tuple[Document, bytes]], count: int) -> Iterator[pa.Table]:

@@ -117,3 +117,16 @@ def test_text_without_spaces_has_a_length_and_its_excerpts_are_found():
 )
 def test_cleaning_respects_other_languages(text, cleaned):
     assert clean(text) == cleaned
+
+
+def test_spacys_tokens_of_white_space_are_no_words(read_file):
+    def sentence(text, *words):
+        lines = (
+            f"{at}\t{form}\t_\t{tag}\t_\t_\t{head}\t{relation}\t_\t_\n"
+            for at, (form, tag, head, relation) in enumerate(words, 1)
+        )
+        return read_file("a.conllu", f"# text = {text}\n{''.join(lines)}\n").documents
+
+    spaced = ("It", "PRON", 2, "nsubj"), (" ", "SPACE", 3, "dep"), ("rained", "VERB", 0, "root")
+    plain = ("It", "PRON", 2, "nsubj"), ("rained", "VERB", 0, "root")
+    assert sentence("It  rained", *spaced) == sentence("It rained", *plain)

@@ -11,7 +11,8 @@ import pytest
 
 from nld_dask.base.errors import NldError
 from nld_dask.reading import CorpusOptions, find_sources, read_sources
-from nld_dask.reading.layouts import LAYOUTS, Layout, by_pattern
+from nld_dask.reading.layouts import Layout, by_pattern
+from nld_dask.reading.releases import LAYOUTS
 
 FILES = {
     "French/a [1]*.txt": "One.",

@@ -61,7 +61,7 @@ def test_the_likelier_of_two_columns_is_taken(read, sheet):
 
 
 def test_two_versions_of_the_text_are_not_guessed_between(read_file):
-    with pytest.raises(NldError, match="may both hold the text; choose one with --text-column"):
+    with pytest.raises(NldError, match="may both hold the text; choose one, as in --text-column"):
         read_file("a.csv", "Text (corrected),Text (original)\nHe goes.,He go.")
 
 
@@ -194,3 +194,17 @@ def test_a_byte_order_mark_alone_is_an_empty_file(read, write, mark):
     path = write({"a.txt": mark}) / "a.txt"
     assert read_text(str(path)) == ""
     assert "empty" in read(path).rejections[0].reason
+
+
+@pytest.mark.parametrize(
+    ("header", "option"),
+    [
+        ("essay,response,L1,x", '--text-column "essay"'),
+        ("text,x,class,category", '--label-column "class"'),
+    ],
+)
+def test_two_columns_that_may_each_be_the_text_or_the_label_are_asked_about(
+    read_file, header, option
+):
+    with pytest.raises(NldError, match=option):
+        read_file("a.csv", f"{header}\nOne text.,Another text.,a,c\nA third.,A fourth.,b,d")

@@ -319,3 +319,13 @@ def test_random_labels_score_at_chance_however_writers_are_spelt_and_spread(revi
             right += [it in known or labels[it] == rng.choice(LABELS) for it in writers[fold.test]]
     assert stopped <= 60
     assert np.mean(right) == pytest.approx(1 / 3, abs=0.05)
+
+
+def test_a_writers_number_may_look_like_a_year():
+    names = [f"{LABELS[n % 3]}_S{n}_{t}" for n in range(2030, 2060) for t in (1, 2)]
+    result = reviewed_names(names)
+    assert (units(result), pasted(result)) == (30, {})
+
+
+def test_folders_for_years_do_not_hide_numbered_writers(check, write):
+    assert units(as_advised(check, write(named_files("{label}/201{t}/{n}")))) == 18

@@ -11,13 +11,11 @@ from nld_dask.analyses.classify.systems import Systems
 from nld_dask.analyses.job import CorpusSettings
 from nld_dask.base.errors import NldError
 from nld_dask.base.notes import Note
-from nld_dask.corpus.findings import NO_LABELS
 from nld_dask.corpus.intake import Corpus, open_corpus
 from nld_dask.corpus.language import LanguageTools
 from nld_dask.corpus.reading import SAMPLE, Listing, list_corpus
 from nld_dask.engine.progress import log, log_notes
 from nld_dask.engine.runner import Runner
-from nld_dask.reading.reading import surely_unlabelled
 
 _SAMPLE_NOTE = Note(
     "notice",
@@ -49,9 +47,6 @@ class TrainingFiles(NamedTuple):
 
     def open(self, runner: Runner, tools: LanguageTools, systems: Systems) -> TrainingCorpus:
         """Read them. A corpus with errors is refused."""
-        sources = self.listings[0].sources
-        if len(sources) > 1 and surely_unlabelled(sources):
-            raise NldError(NO_LABELS)
         corpus = open_corpus(runner, self.listings, tools, largest_labels=self.largest_labels)
         notes = log_notes(corpus.accept(labels=True))
         if self.is_sample:

@@ -5,7 +5,7 @@ from collections import Counter
 
 from nld_dask.reading.annotated import refuse_annotated
 from nld_dask.reading.cleaning import Kind, Removed, clean
-from nld_dask.reading.cleaning.mail import has_a_programs_marks, is_raw_mail, opens_with_sender
+from nld_dask.reading.cleaning.mail import is_raw_mail
 from nld_dask.reading.opening import plain_text
 from nld_dask.reading.readers.chats import is_chat, read_chat
 from nld_dask.reading.readers.mail import read_mail, read_saved_mail
@@ -36,12 +36,6 @@ def read_plain(data: bytes, kind: Kind | None) -> Content:
 def is_prose(text: str) -> bool:
     """Whether a text file holds one text, and no trees, chat or series of essays."""
     return not (looks_like_trees(text) or is_chat(text) or "ICLE" in text or "\n1\t" in text)
-
-
-def may_hold_labels(data: bytes) -> bool:
-    """Whether `read_plain` could find a label in the file itself: a sender, or an essay's code."""
-    text = plain_text(data)
-    return "ICLE" in text or has_a_programs_marks(text) or opens_with_sender(text) or is_chat(text)
 
 
 def read_markdown(data: bytes, kind: Kind | None) -> Content:

@@ -43,6 +43,8 @@ _BYTES_AT_ONCE = 1 << 20
 _BLANK_LINE = re.compile(rb"\n[ \t]*+\n")
 _ID = re.compile(r"(\d{1,6})(?:([-.])(\d{1,6}))?", re.ASCII)
 _BAD, _WORD, _MULTIWORD, _EMPTY_NODE = range(4)
+_SPACE_TAG = "SPACE"
+"""spaCy makes a token of extra white space, which is no word."""
 _OTHER_TAGS = {"CONJ": "CCONJ", "_": "X"}
 """Version 1's name for a tag, and the mark for none."""
 
@@ -157,7 +159,9 @@ def _read(lines: _Lines, lines_before: int, rows_before: int) -> ConlluFile:
     faults.add(tokens, ~is_whole, f"the line does not have {len(lines.columns)} fields with tabs")
     faults.add(tokens, kind == _BAD, "the ID is not a number")
     words = _words(lines, tokens[kind == _WORD], number[kind == _WORD], faults, sentence_of_line)
-    faults.add(firsts, np.diff(words.bounds) == 0, "the sentence has no words")
+    is_space = np.array([name == _SPACE_TAG for name in words.tag.names], bool)[words.tag.codes]
+    words_before = offsets_of((~is_space).view(np.int8))
+    faults.add(firsts, np.diff(words_before[words.bounds]) == 0, "the sentence has no words")
 
     comments = _comments(lines, firsts)
     is_text = pc.and_(pc.equal(comments["key"], "text"), pc.not_equal(comments["value"], ""))
@@ -173,11 +177,16 @@ def _read(lines: _Lines, lines_before: int, rows_before: int) -> ConlluFile:
         sizes = np.bincount(sentence[shown], minlength=len(firsts))
         place[is_unstated] = len(texts) + np.flatnonzero(is_unstated)
         texts = pa.concat_arrays([texts, _spelt_out(lines, tokens[shown], sizes)])
+    if is_space.any():
+        texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, r"\s+", " "))
 
     is_kept = (kind == _MULTIWORD) & faults.sound[sentence]
     is_kept &= (number > 0) & (number < last) & (last <= np.diff(words.bounds)[sentence])
-    words = _only(words, faults.sound)
-    starts = words.bounds[(np.cumsum(faults.sound) - 1)[sentence[is_kept]]] + number[is_kept] - 1
+    is_word = np.repeat(faults.sound, np.diff(words.bounds)) & ~is_space
+    starts = offsets_of(is_word.view(np.int8))[
+        words.bounds[sentence[is_kept]] + number[is_kept] - 1
+    ]
+    words = _only(words, is_word)
     forms = lines.field(tokens[is_kept], "FORM").to_pylist()
     spans = map(MultiwordToken, starts.tolist(), (last - number + 1)[is_kept].tolist(), forms)
     words = words._replace(multiword_tokens=[token for token in spans if token.form.strip()])
@@ -229,7 +238,7 @@ def _words(lines: _Lines, rows: Ints, number: Ints, faults: _Faults, sentence_of
     forms = lines.field(rows, "FORM")
     faults.add(rows, numbers_in(pc.binary_length(forms)) == 0, "the FORM is empty")
     tag = _column(lines.field(rows, "UPOS"), lambda cell: _OTHER_TAGS.get(cell, cell))
-    is_unknown = np.array([name not in TAGS for name in tag.names], bool)[tag.codes]
+    is_unknown = np.array([name not in (*TAGS, _SPACE_TAG) for name in tag.names], bool)[tag.codes]
     faults.add(rows, is_unknown, "the UPOS is no tag of Universal Dependencies")
 
     head = _mapped(lines.field(rows, "HEAD"), _read_head)
@@ -242,14 +251,16 @@ def _words(lines: _Lines, rows: Ints, number: Ints, faults: _Faults, sentence_of
     return Words(Column(*interned(forms)), tag, morphology, relation, head, bounds)
 
 
-def _only(words: Words, sentences: Flags) -> Words:
-    sizes = np.diff(words.bounds)
-    kept = np.repeat(sentences, sizes)
-    head = np.where(words.head == NO_HEAD, NO_HEAD, offsets_of(kept.view(np.int8))[words.head])
+def _only(words: Words, kept: Flags) -> Words:
+    """Some of the words. One whose head is left out takes the nearest kept word above it."""
+    head, place = words.head.copy(), offsets_of(kept.view(np.int8))
+    while (is_orphan := kept & (head != NO_HEAD) & ~kept[head]).any():
+        head[is_orphan] = words.head[head[is_orphan]]
+    head = np.where(head == NO_HEAD, NO_HEAD, place[head])
     form, tag, morphology, relation = (
         Column(column.codes[kept], column.names) for column in words[:4]
     )
-    return Words(form, tag, morphology, relation, head[kept], offsets_of(sizes[sentences]))
+    return Words(form, tag, morphology, relation, head[kept], np.unique(place[words.bounds]))
 
 
 def _comments(lines: _Lines, firsts: Ints) -> pa.Table:
