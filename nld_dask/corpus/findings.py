@@ -267,7 +267,9 @@ def of_test_labels(columns: Columns, notices: Sequence[Notice]) -> Iterator[Note
             (tested if is_test else trained)[label] += 1
     known = set(map(value_key, [*trained, *_left_out(notices, OTHER_LABEL)]))
     in_test = tested + _left_out(notices, OTHER_TEST_LABEL)
-    if strange := Counter({it: n for it, n in in_test.items() if value_key(it) not in known}):
+    if strange := Counter(
+        {label: n for label, n in in_test.items() if value_key(label) not in known}
+    ):
         message = (
             f"{counted(strange.total(), 'test document')} cannot be scored, since the corpus has "
             "no such label; if it has another name there, give --rename OLD=NEW"

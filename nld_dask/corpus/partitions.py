@@ -66,7 +66,10 @@ class ParsedCorpus:
     def followed_by(self, other: "ParsedCorpus") -> "ParsedCorpus":
         """One corpus, in which the other's documents and partitions come last."""
         size = len(self.documents)
-        moved = [it._replace(first=it.first + size, stop=it.stop + size) for it in other.partitions]
+        moved = [
+            part._replace(first=part.first + size, stop=part.stop + size)
+            for part in other.partitions
+        ]
         documents = pa.concat_tables([self.documents, other.documents]).combine_chunks()
         return replace(self, documents=documents, partitions=[*self.partitions, *moved])
 
@@ -101,13 +104,16 @@ def parse_corpus(
     warn_of_compiling()
     places = parse(runner, texts, parser, pieces.max_sentences)
     rows = texts.select(["id", "digest", "words", "trees", "parser"]).to_pylist()
-    own = parser_identity(parser) if texts["trees"].null_count else None
-    parsers = [own if row["trees"] is None else row["parser"] or UNKNOWN_PARSER for row in rows]
+    identity = parser_identity(parser) if texts["trees"].null_count else None
+    parsers = [
+        identity if row["trees"] is None else row["parser"] or UNKNOWN_PARSER for row in rows
+    ]
     texts = with_column(texts, "parser", pa.array(parsers))
 
-    stamp = own and parsing_stamp(own)
+    stamp = identity and parsing_stamp(identity)
     makers = [
-        it if row["trees"] is not None else stamp for row, it in zip(rows, parsers, strict=True)
+        maker if row["trees"] is not None else stamp
+        for row, maker in zip(rows, parsers, strict=True)
     ]
     sizes = [likely_words(row["words"], pieces.max_sentences) + 1 for row in rows]
     size = sum(sizes) / math.ceil(sum(sizes) / _WORDS_A_PARTITION)
@@ -151,8 +157,8 @@ def parse_corpus(
 
 def _further_columns(texts: pa.Table) -> dict[str, Strings]:
     cells = list(map(dict, texts["further"].to_pylist()))
-    names = dict.fromkeys(name for own in cells for name in own)
-    return {name: pa.array([own.get(name) for own in cells], pa.large_string()) for name in names}
+    names = dict.fromkeys(name for row in cells for name in row)
+    return {name: pa.array([row.get(name) for row in cells], pa.large_string()) for name in names}
 
 
 @cache

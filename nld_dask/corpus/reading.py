@@ -153,9 +153,9 @@ def _add_table_cuts(graph: Graph, part: Located[Listing], count: int) -> list[Ta
         "read", _cut_table, part, count, first, folders=folders, seconds=seconds
     )
     for start in range(len(first), count, _STRETCHES_A_TASK):
-        own = range(start, min(start + _STRETCHES_A_TASK, count))
-        folders = [_STRETCHES] * len(own)
-        stretches += graph.tables("read", _cut_as_planned, part, plan, own, folders=folders)
+        wanted = range(start, min(start + _STRETCHES_A_TASK, count))
+        folders = [_STRETCHES] * len(wanted)
+        stretches += graph.tables("read", _cut_as_planned, part, plan, wanted, folders=folders)
     return [remarks, *stretches]
 
 
@@ -197,7 +197,10 @@ def read_profiles(tables: Sequence[Table]) -> pa.Table:
 def require_corpus(runner: Runner, listing: Listing) -> None:
     """Have workers check a few files, and the newest, which a stale copy most likely lacks."""
     found = [source.file for source in listing.sources]
-    chosen = [*found[:: len(found) // _FILES_CHECKED + 1], max(found, key=lambda it: it.version)]
+    chosen = [
+        *found[:: len(found) // _FILES_CHECKED + 1],
+        max(found, key=lambda file: file.version),
+    ]
     runner.require("corpus", found[0].root, dict.fromkeys(file.path for file in chosen))
 
 
@@ -209,10 +212,10 @@ def log_rejections(rejections: Sequence[Rejection]) -> None:
 
 def as_test_set(reading: Reading) -> Reading:
     """The reading, with ids and notices that cannot be taken for those of the corpus."""
-    documents = [it._replace(id=TEST_PREFIX + it.id) for it in reading.documents]
+    documents = [document._replace(id=TEST_PREFIX + document.id) for document in reading.documents]
     notices = [
-        it._replace(kind=OTHER_TEST_LABEL) if it.kind == OTHER_LABEL else it
-        for it in reading.notices
+        notice._replace(kind=OTHER_TEST_LABEL) if notice.kind == OTHER_LABEL else notice
+        for notice in reading.notices
     ]
     return Reading(documents, reading.rejections, notices)
 
@@ -222,13 +225,13 @@ def _read(part: Located[Listing]) -> Sequence[pa.Table]:
     return _as_tables(read_sources(listing.sources, listing.options), listing)
 
 
-def _cut_table(part: Located[Listing], count: int, own: range) -> Iterator[pa.Table]:
-    remarks, plan, stretches = cut_table(part.place.sources[0], part.place.options, count, own)
+def _cut_table(part: Located[Listing], count: int, wanted: range) -> Iterator[pa.Table]:
+    remarks, plan, stretches = cut_table(part.place.sources[0], part.place.options, count, wanted)
     return chain([remarks_to_table(remarks), plan], stretches)
 
 
-def _cut_as_planned(part: Located[Listing], plan: Table, own: range) -> Iterator[pa.Table]:
-    return cut_as_planned(part.place.sources[0], part.place.options, plan.read(), own)
+def _cut_as_planned(part: Located[Listing], plan: Table, wanted: range) -> Iterator[pa.Table]:
+    return cut_as_planned(part.place.sources[0], part.place.options, plan.read(), wanted)
 
 
 def _read_rows(part: Located[Listing], stretch: Table) -> Sequence[pa.Table]:

@@ -78,9 +78,12 @@ class Review:
     def only_warning_of(self, *kinds: str) -> "Review":
         """For a command to which these kinds of error are no obstacle."""
         found = [
-            it._replace(severity="warning") if it.kind in kinds else it for it in self.findings
+            note._replace(severity="warning") if note.kind in kinds else note
+            for note in self.findings
         ]
-        return replace(self, findings=sorted(found, key=lambda it: SEVERITIES.index(it.severity)))
+        return replace(
+            self, findings=sorted(found, key=lambda note: SEVERITIES.index(note.severity))
+        )
 
     def raise_errors(self, *, labels: bool, about: str = "") -> None:
         """`about` names the corpus, for a command that reads several."""
@@ -95,7 +98,7 @@ class Review:
         lines = [", ".join(counted(*size) for size in sizes)]
         if self.counts:
             shown = self.counts[:_LISTED]
-            lines += ["", *_aligned(LabelCounts._fields[1:], {it.label: it[1:] for it in shown})]
+            lines += ["", *_aligned(LabelCounts._fields[1:], {row.label: row[1:] for row in shown})]
             if len(self.counts) > _LISTED:
                 lines.append(f"and {len(self.counts) - _LISTED:,} more")
         lines += self._render_removed()
@@ -111,11 +114,13 @@ class Review:
         return "\n".join(line if line.isprintable() else repr(line)[1:-1] for line in lines)
 
     def _render_removed(self) -> list[str]:
-        kinds = [kind for kind in KINDS if any(kind in own for own in self.removed.values())]
+        kinds = [kind for kind in KINDS if any(kind in tally for tally in self.removed.values())]
         if not kinds:
             return []
         labels = [row.label for row in self.counts[:_LISTED]]
-        words = {it: [self.removed.get(it, Counter())[kind] for kind in kinds] for it in labels}
+        words = {
+            label: [self.removed.get(label, Counter())[kind] for kind in kinds] for label in labels
+        }
         meanings = [f"  {kind}: {KINDS[kind]}" for kind in kinds]
         return ["", "Words removed by clean-up:", *_aligned(kinds, words), *meanings]
 
@@ -123,7 +128,9 @@ class Review:
 def _aligned(names: Sequence[str], numbers: Mapping[str | None, Sequence[int]]) -> list[str]:
     """A table with a row of numbers for each label."""
     rows = [("label", *names)]
-    rows += [(it or "(no label)", *(f"{cell:,}" for cell in row)) for it, row in numbers.items()]
+    rows += [
+        (label or "(no label)", *(f"{cell:,}" for cell in row)) for label, row in numbers.items()
+    ]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
 
@@ -151,7 +158,7 @@ def review(
 
     notices = list(notices)
     by_label = OTHER_LABEL, OTHER_TEST_LABEL
-    found = list(findings.of_notices(it for it in notices if it.kind not in by_label))
+    found = list(findings.of_notices(notice for notice in notices if notice.kind not in by_label))
     found += of_left_out(notices)
     of_senders, of_addresses = join_addresses(columns, options.layout)
     columns |= of_senders
@@ -172,7 +179,7 @@ def review(
         kept = [row for row, label in enumerate(columns["label"]) if label not in smaller]
         profiles = profiles.take(kept)
         columns = {name: [column[row] for row in kept] for name, column in columns.items()}
-        wanted = tuple(it for it in wanted if value_key(it) not in map(value_key, smaller))
+        wanted = tuple(label for label in wanted if value_key(label) not in map(value_key, smaller))
     columns["group"], joins = find_groups(columns, options)
     found += joins
     columns["unit"], copies, near_copies = find_units(columns)
@@ -205,8 +212,8 @@ def _removed_by_label(columns: Columns) -> dict[str | None, Counter[str]]:
 
 
 def _of_kept_columns(columns: Columns, options: CorpusOptions) -> list[Note]:
-    own = compress(columns["further"], (not it for it in columns["held_out"]))
-    filled = {name for cells in own for name, _ in cells}
+    trained = compress(columns["further"], (not is_test for is_test in columns["held_out"]))
+    filled = {name for cells in trained for name, _ in cells}
     missing = [repr(name) for name in options.further_columns if name not in filled]
     sentence = "no text has a value in a column that is asked for (`nld check` lists the columns)"
     return [Note("error", "no-column", sentence, False, some(missing))] if missing else []

@@ -150,6 +150,7 @@ class Evidence:
         labels = {self._columns["label"][row] for row in candidate.names}
         return (
             self._has_labels
+            and not self._has_years
             and candidate.place.kind not in ("word", "column")
             and candidate.agreement >= _MOSTLY
             and len(candidate.twins) >= _SOME * len(candidate.names)

@@ -147,7 +147,9 @@ def _writers(mentions: Iterable[_Mention], labels: Sequence[str | None]) -> list
 
 def _commonest(names: Iterable[str | None]) -> str | None:
     counts = Counter(filter(None, names))
-    return min(counts, key=lambda it: (-counts[it], len(it), not it.istitle(), it), default=None)
+    return min(
+        counts, key=lambda name: (-counts[name], len(name), not name.istitle(), name), default=None
+    )
 
 
 def _of_spellings(given: Sequence[str | None], groups: Sequence[str | None]) -> Iterator[Note]:

@@ -171,9 +171,9 @@ def keeps_to_labels(cells: Sequence[str], labels: Sequence[str]) -> bool:
     for value, label in zip(map(writer_key, cells), map(value_key, labels), strict=True):
         if value and label:
             labels_of[value].append(label)
-    repeated = [own for own in labels_of.values() if len(own) > 1]
-    strays = sum(len(own) - max(Counter(own).values()) for own in repeated)
-    return strays <= _TYPING_ERROR_RATE * sum(len(own) - 1 for own in repeated)
+    repeated = [found for found in labels_of.values() if len(found) > 1]
+    strays = sum(len(found) - max(Counter(found).values()) for found in repeated)
+    return strays <= _TYPING_ERROR_RATE * sum(len(found) - 1 for found in repeated)
 
 
 def _holds_trees(table: CellTable, index: int) -> bool:
@@ -229,8 +229,8 @@ def column_named(table: CellTable, name: str) -> int:
 
 def unused_columns(table: CellTable, columns: Mapping[str, int]) -> list[int]:
     """The index that pandas saves with a DataFrame is no column of the user's."""
-    own = (at for at, name in enumerate(table.names) if not name.startswith("__index_level_"))
-    return [at for at in own if at not in columns.values()]
+    typed = (at for at, name in enumerate(table.names) if not name.startswith("__index_level_"))
+    return [at for at in typed if at not in columns.values()]
 
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

@@ -153,13 +153,17 @@ def _for_comments(
     for role in ("id", *FIELDS):
         named = getattr(options, f"{role}_column")
         usual = USUAL_NAMES[role].split()
-        varies = any(len(set(it)) > 1 for key, it in columns.items() if usual_name(key) in usual)
+        varies = any(
+            len(set(cells)) > 1 for key, cells in columns.items() if usual_name(key) in usual
+        )
         if named and key_of(named) not in keys and not alone:
             changes[f"{role}_column"] = None if role == "id" else ""
         elif named is None and role != "id" and getattr(base, role) and not varies:
             changes[f"{role}_column"] = ""
     if not alone:
-        changes["where"] = {key: it for key, it in options.where.items() if key_of(key) in keys}
+        changes["where"] = {
+            key: cells for key, cells in options.where.items() if key_of(key) in keys
+        }
     return options.model_copy(update=changes)
 
 

@@ -169,17 +169,21 @@ _OF_A_MAILDIR = re.compile(r"(?:^|/)(?:dovecot|courier|maildir|subscriptions)[^/
 
 def _messages(found: Sequence[File]) -> list[Entry]:
     return unlabelled(
-        [it for it in found if it.format.kind == "mail" or not _OF_A_MAILDIR.search(it.name)]
+        [
+            file
+            for file in found
+            if file.format.kind == "mail" or not _OF_A_MAILDIR.search(file.name)
+        ]
     )
 
 
 def _is_mail(contents: Contents) -> bool:
     """Mail that the user has not sorted by label. An inbox holds anyone's, whoever owns it."""
     found = [entry.file for entry in _messages(contents.documents)]
-    mail = [it for it in found if it.format.kind == "mail" or _SAVED_MAIL.search(it.name)]
+    mail = [file for file in found if file.format.kind == "mail" or _SAVED_MAIL.search(file.name)]
     if 2 * len(mail) <= len(found):
         return False
-    labels = [it for it in label_folders(mail) if not SENT_FOLDER.fullmatch(it)]
+    labels = [name for name in label_folders(mail) if not SENT_FOLDER.fullmatch(name)]
     return len(labels) < 2 or any(_MIXED_MAIL.search(file.name) for file in mail)
 
 

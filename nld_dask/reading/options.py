@@ -190,9 +190,9 @@ class CorpusOptions(Settings):
     def further_columns(self) -> list[str]:
         """The columns to keep, less those that are kept anyway."""
         return [
-            it
-            for it in dict.fromkeys(filter(None, (*self.keep_columns, self.genre_column)))
-            if it.casefold() not in FIELDS
+            name
+            for name in dict.fromkeys(filter(None, (*self.keep_columns, self.genre_column)))
+            if name.casefold() not in FIELDS
         ]
 
     @field_validator("pattern")

@@ -192,7 +192,7 @@ def _read_or_reject(
     results, rejections = {}, {}
     with Opener() as opener:
         # A compressed archive would be unpacked again for each step backwards.
-        for index, source in sorted(enumerate(sources), key=lambda it: it[1].file.position):
+        for index, source in sorted(enumerate(sources), key=lambda pair: pair[1].file.position):
             try:
                 _require_reader(source, opener)
                 results[index] = source, read(source, opener.read(source.file))
@@ -274,17 +274,23 @@ class _Selection:
         """One file's reading, less the documents that are not wanted or have no words."""
         wanted = self.of(found.documents, source)
         reading = Reading([], list(found.rejections), found.notices + wanted.notices)
-        for it in wanted.documents:
-            if it.trees or any(part.trees for part in it.stored_parts) or _LETTER.search(it.text):
-                if it.corrected and not could_correct(it.corrected, it.text):
-                    reading.notices.append(Notice(source, UNLIKE, examples=it.id))
-                    it = it._replace(corrected=None)
-                reading.documents.append(it)
+        for document in wanted.documents:
+            if (
+                document.trees
+                or any(part.trees for part in document.stored_parts)
+                or _LETTER.search(document.text)
+            ):
+                if document.corrected and not could_correct(document.corrected, document.text):
+                    reading.notices.append(Notice(source, UNLIKE, examples=document.id))
+                    document = document._replace(corrected=None)
+                reading.documents.append(document)
             else:
-                reason = EMPTY if it.trees is None else "it has no readable tree"
-                if {"headers", "quoted"} & dict(it.removed).keys():
+                reason = EMPTY if document.trees is None else "it has no readable tree"
+                if {"headers", "quoted"} & dict(document.removed).keys():
                     reason = NO_SENDERS_WORDS
-                lost = Rejection(source, it.line, it.id, reason, unlabelled=not it.label)
+                lost = Rejection(
+                    source, document.line, document.id, reason, unlabelled=not document.label
+                )
                 reading.rejections.append(lost)
         return reading
 
@@ -310,7 +316,9 @@ class _Selection:
                 notices[Notice(source, "left out by `where`")] += 1
             else:
                 kept.append(document)
-        return Reading(kept, [], [it._replace(times=times) for it, times in notices.items()])
+        return Reading(
+            kept, [], [notice._replace(times=times) for notice, times in notices.items()]
+        )
 
     def _with_groups(self, documents: list[Document]) -> list[Document]:
         """Seek the pattern in the id, and then in the file's name. A stated group overrules it."""

@@ -169,7 +169,9 @@ def table_notices(
     if table.more_headers:
         message = f"{counted(table.more_headers, 'more header row')} under the first, as a survey"
         notices.append(Notice(source, f"{message} tool writes; not read as texts"))
-    if taken := describe(table, {it: at for it, at in columns.items() if not it.startswith(KEPT)}):
+    if taken := describe(
+        table, {role: at for role, at in columns.items() if not role.startswith(KEPT)}
+    ):
         notices.append(Notice(source, "columns were read under other names", examples=taken))
     if unused := [table.names[at] for at in unused_columns(table, columns) if table.names[at]]:
         notices.append(Notice(source, "columns not used", 1, UNUSED_COLUMNS, listed(unused)))

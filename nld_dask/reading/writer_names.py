@@ -33,7 +33,7 @@ def atoms(name: str) -> tuple[str, ...]:
     """The runs of letters and of digits, without case, accents, apostrophes or leading zeros."""
     letters = unicodedata.normalize("NFKD", name.casefold().translate(_PLAIN_LETTERS))
     if not letters.isascii():
-        letters = "".join(it for it in letters if not _is_ornament(it))
+        letters = "".join(letter for letter in letters if not _is_ornament(letter))
     return tuple(map(_plain_number, _ATOM.findall(letters)))
 
 
@@ -50,8 +50,12 @@ def _plain_number(atom: str) -> str:
 
 def without_label(words: tuple[str, ...], label: str | None) -> tuple[str, ...]:
     """`Chinese_S01` and `Chinese/S01` name the writer `S01` of that label."""
-    own = atoms(label or "")
-    return words[len(own) :] if own and words[: len(own)] == own and words != own else words
+    prefix = atoms(label or "")
+    return (
+        words[len(prefix) :]
+        if prefix and words[: len(prefix)] == prefix and words != prefix
+        else words
+    )
 
 
 def _joined(words: tuple[str, ...]) -> str:
@@ -77,7 +81,7 @@ def writer_keys(name: str, label: str | None = None) -> set[str]:
         keys.add(_joined(words) or name)
         if len(words) > 1 and all(map(str.isalpha, words)):  # "Li, Anna" is "Anna Li".
             keys.add("".join(sorted(words)))
-        elif rest := tuple(it for it in words if it not in WRITER_WORDS | NUMBER_WORDS):
+        elif rest := tuple(word for word in words if word not in WRITER_WORDS | NUMBER_WORDS):
             keys.add(_joined(rest))
     return keys
 
@@ -96,4 +100,8 @@ def namesakes_of(labels: Sequence[str], others: Sequence[str]) -> set[str]:
     """Those of the others that may name one of the labels, as `Lytton` does `Bulwer-Lytton`."""
     known = [set(label_words(label)) or {label} for label in labels]
     words = {other: set(label_words(other)) or {other} for other in others}
-    return {it for it, own in words.items() if any(own <= name or name <= own for name in known)}
+    return {
+        other
+        for other, parts in words.items()
+        if any(parts <= name or name <= parts for name in known)
+    }

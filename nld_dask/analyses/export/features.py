@@ -155,21 +155,21 @@ def _parts(
     first = 0
     for band in bands:
         matrix = by_document(band, settings.family, features).sorted_indices()
-        own, first = about[first : first + matrix.shape[0]], first + matrix.shape[0]
+        texts, first = about[first : first + matrix.shape[0]], first + matrix.shape[0]
         if settings.rates:
-            words = np.maximum(own["words"].to_numpy(), 1)
+            words = np.maximum(texts["words"].to_numpy(), 1)
             matrix.data = matrix.data * 1000.0 / words[run_of_each(matrix.indptr)]
         is_counts = not (settings.rates or family.measures)
         matrix = matrix.astype(np.int64 if is_counts else float)
         matrix.data = matrix.data.round(6)
         if form == "long":
-            yield _long(own, matrix, features)
+            yield _long(texts, matrix, features)
             continue
-        names = _distinct(features.to_pylist(), own.column_names, settings.family)
+        names = _distinct(features.to_pylist(), texts.column_names, settings.family)
         step = _CELLS_AT_ONCE // max(len(names), 1)
-        for at in range(0, len(own), step):
-            columns = [*own[at : at + step].columns, *matrix[at : at + step].toarray("F").T]
-            yield pa.table(columns, [*own.column_names, *names])
+        for at in range(0, len(texts), step):
+            columns = [*texts[at : at + step].columns, *matrix[at : at + step].toarray("F").T]
+            yield pa.table(columns, [*texts.column_names, *names])
 
 
 def _long(about: pa.Table, matrix: csr_array, features: Strings) -> pa.Table:

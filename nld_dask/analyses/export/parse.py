@@ -133,10 +133,10 @@ def _parse_lines(runner: Runner, url: str, parser: str | None) -> Iterator[pa.Ta
     warn_of_compiling()
     chosen, name, tables = chosen_parser(runner, parser), url.rpartition("/")[2], []
     for batch in batches(range(len(lines)), list(map(len, lines)), _CHARACTERS_A_TASK):
-        own = lines[batch[0] : batch[-1] + 1]
+        in_batch = lines[batch[0] : batch[-1] + 1]
         arguments, seconds = (
-            (name, batch[0] + 1, own, chosen),
-            len("".join(own)) / _CHARACTERS_A_SECOND,
+            (name, batch[0] + 1, in_batch, chosen),
+            len("".join(in_batch)) / _CHARACTERS_A_SECOND,
         )
         tables.append(
             runner.graph.table("parse", _parse, *arguments, folder="lines", seconds=seconds)

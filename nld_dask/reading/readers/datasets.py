@@ -57,11 +57,17 @@ def _parsed(source: str) -> Any:
 
 def _transposed(whole: dict[str, Any]) -> list[dict[str, Any]]:
     """The rows, if each value is a column: a list, or the object that pandas writes by default."""
-    columns = [dict(enumerate(it)) if isinstance(it, list) else it for it in whole.values()]
-    if not all(isinstance(it, dict) and it.keys() == columns[0].keys() for it in columns):
+    columns = [
+        dict(enumerate(column)) if isinstance(column, list) else column for column in whole.values()
+    ]
+    if not all(
+        isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns
+    ):
         return []
     rows = columns[0] if columns else ()
-    return [{name: it[row] for name, it in zip(whole, columns, strict=True)} for row in rows]
+    return [
+        {name: column[row] for name, column in zip(whole, columns, strict=True)} for row in rows
+    ]
 
 
 MAX_ROWS = 20_000_000

@@ -82,12 +82,12 @@ def _more_headers(names: list[str], below: list[list[str]]) -> list[list[str]]:
         if any(cell.startswith('{"ImportId"') for cell in row):
             return below[:count]
     first = below[0] if below else []
-    own = [at for at, name in enumerate(names) if key_of(name) in _SURVEY_COLUMNS]
+    automatic = [at for at, name in enumerate(names) if key_of(name) in _SURVEY_COLUMNS]
     has_digits = [
-        re.search(r"\d", "".join(row[at] for at in own if at < len(row))) for row in below
+        re.search(r"\d", "".join(row[at] for at in automatic if at < len(row))) for row in below
     ]
-    restates = any(key_of(names[at]) == key_of(first[at]) for at in own if at < len(first))
-    is_no_response = len(own) > 1 and not any(has_digits[:1]) and any(has_digits[1:])
+    restates = any(key_of(names[at]) == key_of(first[at]) for at in automatic if at < len(first))
+    is_no_response = len(automatic) > 1 and not any(has_digits[:1]) and any(has_digits[1:])
     is_old_qualtrics = (names[0], *first[:1]) == ("V1", "ResponseID")
     is_header = restates or is_no_response or is_old_qualtrics or "Open-Ended Response" in first
     return [first] if is_header and [cell.strip() for cell in first[: len(names)]] != names else []
@@ -279,7 +279,7 @@ def by_content(file: File, options: CorpusOptions) -> File:
     try:
         with Opener() as opener:
             data = opener.read(file)
-        return as_table(file) if any(is_table(data, options, it) for it in "\t,;") else file
+        return as_table(file) if any(is_table(data, options, mark) for mark in "\t,;") else file
     except UnreachableError:
         raise
     except (NldError, *READ_ERRORS):
