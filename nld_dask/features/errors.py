@@ -164,7 +164,7 @@ def _features_of(error: LearnerError, kept: frozenset[str]) -> list[str]:
 def _slips(written: str, corrected: str) -> Iterator[tuple[str, str, str]]:
     """Each wrong letter, with the letters on either side. Three letters cannot name the word."""
     padded = f"#{corrected}#"
-    for how, meant, typed in Levenshtein.editops(corrected, written):
+    for how, meant, typed in Levenshtein.editops(corrected, written).as_list():
         old = "∅" if how == "delete" else written[typed]
         new = "∅" if how == "insert" else corrected[meant]
         yield f"LETTER {old} FOR {new}", padded[meant], padded[meant + 1 + (how != "insert")]

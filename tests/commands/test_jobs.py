@@ -19,6 +19,12 @@ def test_our_jobs_face_the_ngrams_with_our_own_classifier(name):
     assert (ngrams.classifier, ngrams.cost) == (ours.classifier, ours.cost)
 
 
+def test_the_job_for_errors_adds_one_family_to_the_default():
+    default, ours = (load_job(name).chosen_systems.final for name in ("default", "errors"))
+    assert ours.features == (*default.features, "errors")
+    assert ours.weights == default.weights | {"errors": ours.weights["errors"]}
+
+
 def test_the_default_sees_no_content_word():
     job = load_job()
     assert all(job.family(name).topic_blind for name in job.chosen_systems.final.features)
