@@ -34,7 +34,7 @@ services:
       certificate: {condition: service_completed_successfully}
   worker:
     <<: *nld
-    command: [dask, worker, --nthreads=1, --memory-limit=0, "--dashboard-address=127.0.0.1:0"]
+    command: [dask, worker, --nthreads=1, "--dashboard-address=127.0.0.1:0"]
     scale: ${NLD_WORKERS:-2}
     depends_on: [scheduler]
   client:

@@ -31,7 +31,7 @@ address=$(python -c 'import json, sys; print(json.load(sys.stdin)["address"])' \
     <"$private/scheduler.json")
 
 srun --output "slurm-$SLURM_JOB_ID-workers.out" \
-    dask worker "$address" "${server[@]}" --nthreads 1 --memory-limit 0 --death-timeout 60 &
+    dask worker "$address" "${server[@]}" --nthreads 1 --death-timeout 60 &
 
 nld "$@" --scheduler "$address" "${tls[@]}" --set cluster.worker_timeout=300 || status=$?
 

@@ -59,7 +59,6 @@ spec:
                 - worker
                 - --name=$(DASK_WORKER_NAME)
                 - --nthreads=1
-                - --memory-limit=0
                 - --dashboard-address=127.0.0.1:0
               env: *env
               envFrom: *storage
