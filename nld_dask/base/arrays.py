@@ -90,10 +90,15 @@ def interned(strings: pa.Array) -> tuple[Ints, pa.Array]:
 
 def numbered(values: Any) -> tuple[list[Any], Ints]:
     """The sorted distinct values of any column, and each item's place among them."""
-    items = values.to_pylist() if isinstance(values, pa.Array | pa.ChunkedArray) else values
-    distinct = sorted(set(items))
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        if len(values) and values.type in (pa.string(), pa.large_string()):
+            found = pc.unique(values)  # Only these become Python objects.
+            distinct, places = numbered(found.to_pylist())
+            return distinct, places[numbers_in(pc.index_in(values, found))]
+        values = values.to_pylist()
+    distinct = sorted(set(values))
     place = {value: index for index, value in enumerate(distinct)}
-    return distinct, np.array([place[item] for item in items], np.int64)
+    return distinct, np.array([place[item] for item in values], np.int64)
 
 
 def table_of(rows: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.Table:

@@ -12,11 +12,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import Field, PositiveInt
 from scipy.sparse import csr_array
 
 from nld_dask.analyses.classify.learning.calibration import DEFAULT_PRECISION
-from nld_dask.base.arrays import Flags, Ints, membership, numbered
+from nld_dask.base.arrays import Flags, Ints, Strings, as_strings, membership, numbered
 from nld_dask.base.errors import NldError
 from nld_dask.base.notes import Note
 from nld_dask.base.settings import Settings
@@ -72,23 +73,25 @@ class _Pool(NamedTuple):
     labels: Ints
     units: Ints
     """Numbered in that order."""
-    ids: list[str]
+    ids: Strings
 
     def where(self, kept: Flags) -> "_Pool":
         return self.at(np.flatnonzero(kept))
 
     def at(self, places: Ints) -> "_Pool":
-        ids = [self.ids[place] for place in places.tolist()]
+        ids = self.ids.take(places)
         return _Pool(self.rows[places], self.labels[places], self.units[places], ids)
 
     def shuffled(self, seed: int | str) -> "_Pool":
         # A unit is known by its first id, since its own number may depend on the order of rows.
-        first: dict[int, str] = {}
-        for unit, name in zip(self.units.tolist(), self.ids, strict=True):
-            first[unit] = min(name, first.get(unit, name))
-        rank = dict(zip(first, seeded_ranks(list(first.values()), seed).tolist(), strict=True))
-        units = np.array([rank[unit] for unit in self.units.tolist()], np.int64)
-        return self._replace(units=units).at(np.lexsort((seeded_ranks(self.ids, seed), units)))
+        ranks, by_id = (
+            seeded_ranks(self.ids.to_pylist(), seed),
+            pc.sort_indices(self.ids).to_numpy(),
+        )
+        _, firsts, unit = np.unique(self.units[by_id], return_index=True, return_inverse=True)
+        units = np.empty(len(ranks), np.int64)
+        units[by_id] = np.argsort(np.argsort(ranks[by_id[firsts]]))[unit]
+        return self._replace(units=units).at(np.lexsort((ranks, units)))
 
 
 class _Plan(NamedTuple):
@@ -129,9 +132,9 @@ def make_folds(
     `held_out`. There are no folds where the corpus allows no honest score; a note says why.
     """
     rows = np.flatnonzero(documents["label"].is_valid().to_numpy(zero_copy_only=False))
-    labelled = documents.take(rows)
+    labelled = documents.select(["id", "label", "unit"]).take(rows)
     names, labels = numbered(labelled["label"])
-    pool = _Pool(rows, labels, numbered(labelled["unit"])[1], labelled["id"].to_pylist())
+    pool = _Pool(rows, labels, numbered(labelled["unit"])[1], as_strings(labelled["id"]))
     plan, pool = _Plan(documents, evaluation, seed, names, []), pool.shuffled(seed)
     if split != "test":
         pool = pool.where(~_held_out(documents)[pool.rows])
@@ -155,7 +158,7 @@ def make_folds(
 def _held_out(documents: pa.Table) -> Flags:
     if "held_out" not in documents.column_names:
         return np.zeros(len(documents), bool)
-    return np.array(documents["held_out"].to_pylist(), bool)
+    return np.asarray(documents["held_out"].to_numpy(), bool)
 
 
 def _cross_validation(plan: _Plan, pool: _Pool, grouped: bool, turned: bool) -> _PoolPairs:

@@ -65,7 +65,9 @@ def confusion(rows: pa.Table) -> tuple[list[str], Ints]:
     """The labels, and how often each (row) was taken for each (column)."""
     from sklearn.metrics import confusion_matrix
 
-    labels, numbers = numbered(rows["label"].to_pylist() + rows["predicted"].to_pylist())
+    labels, numbers = numbered(
+        pa.concat_arrays([as_strings(rows[side]) for side in ("label", "predicted")])
+    )
     return labels, confusion_matrix(*numbers.reshape(2, -1), labels=np.arange(len(labels)))
 
 
@@ -117,7 +119,7 @@ def balanced_decisions(rows: pa.Table) -> tuple[float, float | None]:
 def decision_curve(rows: pa.Table) -> pa.Table:
     """For each `precision` that a user might ask for, the share `decided` and its `accuracy`."""
     rows, probability, right, weights = _graded(rows)
-    eligible = np.isin(rows["reason"].to_pylist(), ["", TOO_CLOSE])
+    eligible = pc.is_in(rows["reason"], pa.array(["", TOO_CLOSE])).to_numpy()
     precisions = np.array([*np.arange(20) / 20, 0.99])
     decided = eligible & (probability >= precisions[:, None])
     share, some = decided @ weights, decided.any(axis=1)
