@@ -4,12 +4,13 @@ import asyncio
 import ctypes
 import hashlib
 import os
+import pickle
 import platform
 import socket
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -132,7 +133,21 @@ def _with_results(
     return run(task, dict(zip(needs, results, strict=True)))
 
 
+class _Held:
+    """A task's result, with the size by which Dask decides what to spill and what to move."""
+
+    def __init__(self, value: Any) -> None:
+        buffers: list[pickle.PickleBuffer] = []
+        rest = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)  # Copies no array.
+        self.value, self._size = value, len(rest) + sum(buffer.raw().nbytes for buffer in buffers)
+
+    def __sizeof__(self) -> int:
+        # Dask would let results fill 60% of a worker, which leaves a small one no room for a task.
+        return 2 * self._size
+
+
 def perform(expectations: Expectations | None, task: Task, values: dict[str, Any]) -> Any:
+    """Run a task on a worker of a cluster."""
     with _told_in_one_line(f"in the {task.stage} stage"):
         if expectations is not None:  # A worker may have joined after the others were checked.
             _check(expectations)
@@ -142,9 +157,11 @@ def perform(expectations: Expectations | None, task: Task, values: dict[str, Any
         os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
         one_thread()  # Never lifted, since a task in another of this worker's threads relies on it.
         _reuse_freed_memory()
-        if expectations is None:  # Local workers end before their command does.
-            return task.run(values)
-        return task.run(values, partial(undone_if_discarded, expectations.store))
+        values = {key: held and held.value for key, held in values.items()}
+        # Local workers end before their command does.
+        writing = partial(undone_if_discarded, expectations.store) if expectations else nullcontext
+        result = task.run(values, writing)
+        return None if task.tables else _Held(result)
 
 
 @contextmanager
