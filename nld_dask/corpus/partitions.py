@@ -15,7 +15,7 @@ from nld_dask.base import files
 from nld_dask.base.arrays import Ints, Strings, offsets_of, with_column
 from nld_dask.base.jit import can_cache, when_compiling
 from nld_dask.base.notes import Note
-from nld_dask.base.planning import batches
+from nld_dask.base.planning import batches, task_size
 from nld_dask.base.scripts import count_words
 from nld_dask.corpus.findings import not_english, of_unused_sentences
 from nld_dask.corpus.parsing import TextRow, likely_words, parse, rows_at, sentences_at, text_rows
@@ -116,7 +116,7 @@ def parse_corpus(
         for row, maker in zip(rows, parsers, strict=True)
     ]
     sizes = [likely_words(row["words"], pieces.max_sentences) + 1 for row in rows]
-    size = sum(sizes) / math.ceil(sum(sizes) / _WORDS_A_PARTITION)
+    size = sum(sizes) / math.ceil(sum(sizes) / task_size(_WORDS_A_PARTITION))
     corrections, read = texts["correction"].to_pylist(), text_rows(runner.graph, texts)
     made, is_any_corrected = [], any(corrections)
     for batch in batches(range(len(rows)), sizes, size):

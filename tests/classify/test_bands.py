@@ -45,7 +45,7 @@ def test_a_sample_of_the_held_out_rows_gives_much_the_same_model(corpus_of, iter
     """Labels take turns in the sample, so it does not show how many rows of each were left out."""
     corpus = corpus_of((700, 70), signal=0.2)
     whole = corpus.fit()
-    monkeypatch.setattr(conjugate, "_MOST_HELD_OUT", 300)
+    monkeypatch.setattr(conjugate, "MOST_HELD_OUT", 300)
     found, expected = (it.probabilities(corpus.band, corpus.words) for it in (corpus.fit(), whole))
     assert np.abs(found - expected).mean() < 0.02
 

@@ -7,11 +7,6 @@ import pytest
 
 from nld_dask.cli import main
 
-SIZES = {
-    "corpus.reading.BYTES_A_TASK": 30_000,
-    "corpus.partitions._WORDS_A_PARTITION": 600,
-}
-
 
 def leave_out_the_report(patch):
     """The client draws it, whatever the cluster, and that takes longer than a tiny job."""
@@ -22,8 +17,7 @@ def leave_out_the_report(patch):
 def shrink(patch):
     leave_out_the_report(patch)
     patch.setenv("NLD_TASK_SIZE", "0.0007")
-    for name, size in SIZES.items():
-        patch.setattr(f"nld_dask.{name}", size)
+    patch.setattr("nld_dask.corpus.reading.BYTES_A_TASK", 30_000)
 
 
 if __name__ == "__main__":

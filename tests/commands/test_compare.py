@@ -11,7 +11,7 @@ from bs4 import BeautifulSoup
 import nld_dask
 from nld_dask.analyses.compare import comparison, vectors
 from nld_dask.analyses.compare import figures as comparison_figures
-from nld_dask.corpus import counting, partitions
+from nld_dask.corpus import counting
 from nld_dask.features import bands
 from tests.corpora import documents, rows
 
@@ -55,7 +55,7 @@ def test_the_files_of_a_comparison(nld, tmp_path):
 
 def test_labels_and_the_layout_of_tasks_change_nothing(compare, monkeypatch):
     whole = compare(frame())
-    monkeypatch.setattr(partitions, "_WORDS_A_PARTITION", 2000)
+    monkeypatch.setenv("NLD_TASK_SIZE", "0.008")  # Partitions of 2000 words.
     monkeypatch.setattr(counting, "_PARTITIONS_A_BAND", 2)
     monkeypatch.setattr(bands, "_WORDS_A_BAND_OF_WRITERS", 2 * vectors._LEAST_COST)
     cut = compare(frame().drop(columns="label"))

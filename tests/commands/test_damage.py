@@ -12,7 +12,6 @@ import pytest
 
 from nld_dask.base import files
 from nld_dask.base.errors import Damaged
-from nld_dask.corpus import partitions
 from nld_dask.engine import worker
 from nld_dask.engine.graph import Task
 from tests.cluster.helpers import results
@@ -99,7 +98,7 @@ def test_a_run_makes_any_one_table_again(run):
     ],
 )
 def test_every_command_mends_its_store(nld, run, command, monkeypatch):
-    monkeypatch.setattr(partitions, "_WORDS_A_PARTITION", 400)
+    monkeypatch.setenv("NLD_TASK_SIZE", "0.0016")  # Partitions of 400 words.
     monkeypatch.setattr("nld_dask.analyses.style.command.style_files", lambda *_, **__: {})
     Path("text.txt").write_text("It is the text that we have to parse .")
     arguments = *shlex.split(command), "--store", "own", *HERE
@@ -113,7 +112,7 @@ def test_every_command_mends_its_store(nld, run, command, monkeypatch):
 
 
 def test_no_tree_is_printed_twice(nld, run, monkeypatch):
-    monkeypatch.setattr(partitions, "_WORDS_A_PARTITION", 400)
+    monkeypatch.setenv("NLD_TASK_SIZE", "0.0016")  # Partitions of 400 words.
     command = "parse", "corpus", "--out", "-", "--store", "own", *HERE
     expected, trees = nld(*command).out, list(Path("own/trees").iterdir())
     assert len(trees) > 1

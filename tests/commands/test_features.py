@@ -21,7 +21,7 @@ ABOUT = ["id", "label", "group", "unit", "topic", "level"]
 
 @pytest.fixture
 def written(tmp_path, monkeypatch):
-    monkeypatch.setattr("nld_dask.corpus.partitions._WORDS_A_PARTITION", 4)
+    monkeypatch.setenv("NLD_TASK_SIZE", "0.000016")  # Partitions of 4 words.
     TEXTS.to_csv(tmp_path / "texts.csv", index=False)
 
     def call(*options, out="out.csv"):

@@ -12,7 +12,7 @@ import pytest
 from pydantic import BaseModel
 
 from nld_dask.engine import progress
-from nld_dask.engine.graph import Graph, Located, Value
+from nld_dask.engine.graph import Graph, Located, Task, Value
 from nld_dask.engine.runner import open_runner
 from nld_dask.engine.settings import ClusterSettings
 from nld_dask.engine.storage.store import Table
@@ -86,34 +86,34 @@ def changed(value):
 
 
 def test_changing_any_one_argument_of_any_task_changes_its_key(nld, corpus, monkeypatch):
-    calls, add = {}, Graph._add
+    calls, run = {}, Task.run
 
-    def noted(graph, *call):
-        calls[call[2]] = call
-        return add(graph, *call)
+    def noted(task, *rest):
+        calls[task.function] = task.stage, task.function, task.arguments
+        return run(task, *rest)
 
     leave_out_the_report(monkeypatch)
     Path("job.toml").write_text(JOB)
     Path("new.txt").write_text("It is the text that we have to parse .")
     with monkeypatch.context() as patch:
-        patch.setattr(Graph, "_add", noted)
+        patch.setattr(Task, "run", noted)
         nld("parse", "new.txt", "--out", "-")
         nld("parse", "new.txt", "--tokenized", "--out", "-")
         nld("fragments", corpus, "--method", "cfg", "--out", "-")
-        patch.setattr("nld_dask.corpus.partitions._WORDS_A_PARTITION", 1000)
-        patch.setattr("nld_dask.corpus.counting._PARTITIONS_A_BAND", 1)
+        patch.setenv("NLD_TASK_SIZE", "0.002")  # Partitions of 500 words.
         patch.setattr("nld_dask.analyses.classify.learning.ridge.MOST_ROWS", 8)
         nld("run", corpus, "--job", "job.toml", "--out", "run", "--workers", 1)
         nld("predict", "run", corpus, "--workers", 1)
     stages = {"read", "parse", "trees", "select", "induce", "gather", "count", "learn", "predict"}
     assert {stage for stage, *_ in calls.values()} >= stages | {"transfer"}
 
-    for stage, folders, function, arguments, seconds in calls.values():
-        key = Graph("store")._add(stage, folders, function, arguments, seconds).key
-        assert Graph("store")._add(stage, folders, function, arguments, seconds + 1).key == key
-        for other in changed(arguments):
-            assert Graph("store")._add(stage, folders, function, other, seconds).key != key
-        assert Graph("store")._add(stage, folders, numbers, arguments, seconds).key != key
+    def name(function, arguments, seconds=0):
+        return Graph("store").table("stage", function, *arguments, seconds=seconds).name
+
+    for _, function, arguments in calls.values():
+        assert name(function, arguments, seconds=1) == (key := name(function, arguments))
+        assert all(name(function, other) != key for other in changed(arguments))
+        assert name(numbers, arguments) != key
 
 
 def test_a_table_has_one_name_in_any_store_but_its_task_is_that_store_s_own():

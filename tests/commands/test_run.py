@@ -57,9 +57,8 @@ def test_no_test_document_reaches_a_grammar(nld, corpus, quick, tmp_path):
 
 def test_partitioning_changes_no_result(nld, corpus, quick, tmp_path, monkeypatch):
     nld("run", corpus, *quick, "--out", "whole")
-    monkeypatch.setattr("nld_dask.corpus.partitions._WORDS_A_PARTITION", 700)
+    monkeypatch.setenv("NLD_TASK_SIZE", "0.0028")  # Partitions of 700 words.
     monkeypatch.setattr("nld_dask.corpus.reading.BYTES_A_TASK", 30_000)
-    monkeypatch.setenv("NLD_TASK_SIZE", "0.001")
     nld("run", corpus, *quick, "--out", "parts")
     assert len(json.loads((tmp_path / "parts/run.json").read_text())["partitions"]) > 3
     for name in ("scores.csv", "held-out.parquet", "chains.csv", "model/model.json"):
@@ -94,10 +93,9 @@ vote = "all"
 def test_counts_too_many_to_hold_give_the_same_results(nld, corpus, tmp_path, monkeypatch, model):
     (tmp_path / "job.toml").write_text(f"model = {model!r}\n{BANDED_JOB}")
     arguments = "run", corpus, "--job", "job.toml", "--workers", "1", "--out"
-    monkeypatch.setattr("nld_dask.corpus.partitions._WORDS_A_PARTITION", 700)
     monkeypatch.setattr("nld_dask.analyses.classify.learning.ridge.MOST_ROWS", 0)
     nld(*arguments, "held")
-    monkeypatch.setenv("NLD_TASK_SIZE", "0.0001")
+    monkeypatch.setenv("NLD_TASK_SIZE", "0.001")
     nld(*arguments, "banded")
     held, banded = (load_model(str(tmp_path / it)) for it in ("held", "banded"))
     assert banded.weight_table()["feature"] == held.weight_table()["feature"]

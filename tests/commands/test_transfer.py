@@ -36,7 +36,7 @@ def essays(seed):
 
 
 def test_constructions_come_first_and_allow_for_a_column(tmp_path, plain_figures, monkeypatch):
-    monkeypatch.setattr("nld_dask.corpus.partitions._WORDS_A_PARTITION", 1500)
+    monkeypatch.setenv("NLD_TASK_SIZE", "0.006")  # Partitions of 1500 words.
     essays(1).to_csv(tmp_path / "test.csv", index=False)
     test = {"path": tmp_path / "test.csv"}
     run = nld_dask.run(essays(0), out=tmp_path / "run", test=test, allow_for=["age"], **JOB)

@@ -18,7 +18,7 @@ from nld_dask.analyses.classify.report import figures as run_figures
 from nld_dask.analyses.classify.report.page import _mistakes, _most_confused
 from nld_dask.analyses.classify.run import run
 from nld_dask.base.names import shortened
-from nld_dask.corpus import partitions, subcorpus
+from nld_dask.corpus import subcorpus
 from nld_dask.pages.figures import picture
 from nld_dask.pages.page import figures, probability
 from nld_dask.pages.provenance import name_of
@@ -154,7 +154,7 @@ def test_a_reference_label_is_what_the_others_are_compared_with(run_with):
 
 
 def test_a_large_corpus_is_sampled_from_a_few_partitions(run_with, monkeypatch):
-    monkeypatch.setattr(partitions, "_WORDS_A_PARTITION", 400)
+    monkeypatch.setenv("NLD_TASK_SIZE", "0.0016")  # Partitions of 400 words.
     monkeypatch.setattr(subcorpus, "MOST_SENTENCES", 90)
     monkeypatch.setattr(subcorpus, "MOST_PARTITIONS", 4)
     monkeypatch.setattr("nld_dask.analyses.classify.run.MOST_LABELS", 2)

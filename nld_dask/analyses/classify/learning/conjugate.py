@@ -29,7 +29,8 @@ _STEPS = 15
 _COLUMNS_AT_ONCE = LANES
 _BANDS_A_CALL = 2
 """A call's bands are in memory together, but each call adds a result as long as the features."""
-_MOST_HELD_OUT = 20_000
+MOST_HELD_OUT = 20_000
+"""A model is calibrated on at most this many held-out rows."""
 _TINY = 1e-30
 """Added to an inner product, since that of a solved column is zero and is divided by."""
 
@@ -99,7 +100,7 @@ def _with_folds_held_out(
 ) -> Deferred[Linear]:
     labels, count = problem.labels, len(problem.support)
     held, scored = np.flatnonzero(folds != NO_FOLD), np.zeros(len(labels), bool)
-    scored[held[rows_in_turn(problem.units[held], labels[held], _MOST_HELD_OUT)]] = True
+    scored[held[rows_in_turn(problem.units[held], labels[held], MOST_HELD_OUT)]] = True
     parts = [
         call(_with_rows, *band, labels[first:stop], folds[first:stop], scored[first:stop])
         for band, (first, stop) in zip(bands, pairwise(bounds), strict=True)
