@@ -15,7 +15,7 @@ from nld_dask.base.errors import NldError
 FORMAT = 1
 _IDENTITY_SALT = 2
 """Part of the identities that stored models record, so it must never change."""
-CODE_VERSION = 4
+CODE_VERSION = 5
 """Raise it when splitting, tokenising, encoding or decoding changes: stored parses go stale."""
 
 BUNDLED = str(Path(__file__).parent / "weights")
