@@ -14,7 +14,7 @@ _UNNAMED = "a corpus"
 """What a page without quotes calls the corpus, whose file may be named after someone."""
 _MOST_REJECTIONS, _MOST_REASONS, _MOST_NOTES, _MOST_SETTINGS = 50, 12, 40, 1500
 _PATHS = ("path", "metadata", "function_words", "parser")
-_DESCRIBE_FILES = ("corpus", "test", "reference")
+_DESCRIBE_FILES = ("corpus", "test", "reference", "other")
 _CHOICES = frozenset({
     "by", "classifier", "dependencies", "divide", "features", "language", "layout", "like", "model",
     "name", "redundancy", "shape", "splits", "vote", "weighting",
@@ -78,7 +78,8 @@ def _withheld(value: Any, key: str = "", table: str = "") -> Any:
         return {name: _withheld(inner, name, key) for name, inner in value.items()}
     if isinstance(value, list) and value and isinstance(value[0], dict):
         return [_withheld(item, key, table) for item in value]
-    return value if not value or isinstance(value, int | float) or key in _CHOICES else _WITHHELD
+    is_choice = key in _CHOICES and table != "contrast"  # There, `by` names the user's column.
+    return value if not value or isinstance(value, int | float) or is_choice else _WITHHELD
 
 
 def _flattened(table: Mapping[str, Any], place: str = "") -> Iterator[tuple[str, str]]:

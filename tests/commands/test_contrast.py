@@ -164,3 +164,28 @@ def test_a_page_without_quotes_has_no_word_or_name_of_the_corpus(two, tmp_path):
 def test_a_question_that_cannot_be_answered_is_refused(settings, said):
     with pytest.raises(nld_dask.NldError, match=said):
         nld_dask.contrast(written("t", lambda _: [1, 1], label="xy"), **QUICK | settings)
+
+
+@pytest.mark.parametrize("by", ["L1", "cefr", "topic"])
+def test_a_column_is_known_by_its_header_too(by):
+    columns = {"L1": "xy", "cefr": ["A2", "B1", "B2"], "topic": "pqrst"}
+    table = nld_dask.contrast(
+        written("t", lambda _: [2, 2], 60, **columns), by=by, **QUICK
+    ).contrast
+    assert set(table.label) == ({"cefr"} if by == "cefr" else set(columns[by]))
+    assert set(table.allowed_for) == {
+        {"L1": "level, topic", "cefr": "label, topic", "topic": "label, level"}[by]
+    }
+
+
+def test_plain_words_need_no_parser_in_any_language():
+    rng = random.Random(0)
+    texts = [
+        " ".join(
+            f"El {noun} {rng.choice(['sin embargo', 'no'])} come." for noun in rng.sample(NOUNS, 20)
+        )
+        for _ in range(12)
+    ]
+    corpus = pd.DataFrame({"text": texts, "label": list("xy") * 6})
+    table = nld_dask.contrast(corpus, query="sin embargo", language="es", workers=1).contrast
+    assert table["count"].sum() == "".join(texts).count("sin embargo")

@@ -25,7 +25,7 @@ from nld_dask.analyses.contrast.rates import RATES, Row
 from nld_dask.analyses.contrast.tasks import CONSTRUCTIONS
 from nld_dask.analyses.job import CorpusSettings, FeatureJob, OutFolder, Report
 from nld_dask.analyses.results import Results
-from nld_dask.base.errors import NldError
+from nld_dask.base.errors import NldError, redacted
 from nld_dask.base.names import natural_key
 from nld_dask.base.notes import Note
 from nld_dask.base.settings import Option, Settings
@@ -47,7 +47,6 @@ from nld_dask.reading.options import Values
 from nld_dask.syntax.needs import require_of
 
 _USUAL_FAMILIES = (CONSTRUCTIONS, "l2sca")
-_OTHERWISE = ("btsg", "function-ngrams")
 _NOTES_ON_LABELS = ("absent-label", "misspelt-label", "missing-label", "spelling", "doubtful-group")
 _SHARED_COLUMNS = ("id", "text", "corrected", "tree", "group", "topic", "level")
 _SCOPE = pa.schema({"scope": pa.string(), "shared_with": pa.string(), "peer_ratio": pa.float64()})
@@ -112,19 +111,20 @@ def contrast(job: ContrastJob) -> Outcome:
     ContrastResults.check(job.out)
     if job.other and job.transfer.reference is not None:
         raise NldError("the second corpus is what the first is compared with; leave out --against")
-    named = [job.family(name) for name in job.contrast.family]
-    job.refuse_idle_families([*job.contrast.family, *_USUAL_FAMILIES])
-    needs_trees = (
-        not named or job.contrast.query or any(each.needs.trees != "none" for each in named)
-    )
-    tools, listings = job.tools.for_needs(trees=bool(needs_trees)), _listings(job)
+    chosen, texts = job.contrast.family, job.contrast.query
+    job.refuse_idle_families([*chosen, *_USUAL_FAMILIES])
+    catalogues = tuple((name, each) for name, each in job.families.items() if each.is_catalogue)
+    queries = Queries(texts=texts, catalogues=catalogues, language=job.tools.code)
+    needs = [each.needs for each in (*map(job.family, chosen), *queries.read(None).values())]
+    tools = job.tools.for_needs(trees={need.trees for need in needs} != {"none"})
+    listings = _listings(job)
 
     def work(runner: Runner) -> Contrasts:
-        return _contrasts(job, open_corpus(runner, listings, tools))
+        return _contrasts(job, open_corpus(runner, listings, tools), queries)
 
     found = with_runner(job.cluster, job.store, job.out, work)
     record = ContrastResults.folder.new_record(
-        job=job.model_dump(mode="json", exclude={"cluster", "features"}),
+        job=redacted(job.model_dump(mode="json", exclude={"cluster"})),
         parsers=found.corpus.parsers,
         notes=list(map(str, found.notes)),
     )
@@ -136,9 +136,9 @@ def contrast(job: ContrastJob) -> Outcome:
         "rejected.csv": found.rejected,
     }
     outputs = {name: csv_bytes(table) for name, table in tables.items()}
-    pages, leading = contrast_files(found, record, job.source, quotes=job.report.quotes)
+    pages, paper = contrast_files(found, record, job.source, quotes=job.report.quotes)
     results = ContrastResults.of(outputs | pages, record, job.inputs, job.out)
-    return Outcome(results.for_python, partial(_show, leading, found.findings, job.out))
+    return Outcome(results.for_python, partial(_show, paper.table, found.findings, job.out))
 
 
 def _listings(job: ContrastJob) -> list[Listing]:
@@ -156,7 +156,7 @@ def _listings(job: ContrastJob) -> list[Listing]:
     return [first, list_corpus(job.other.path, options, [job.out] if job.out else [], is_test=True)]
 
 
-def _contrasts(job: ContrastJob, source: Corpus) -> Contrasts:
+def _contrasts(job: ContrastJob, source: Corpus, queries: Queries) -> Contrasts:
     source = _accepted(source)
     paths = [job.source, job.other.path or ""] if job.other else [job.source]
     names = [name_of(path).partition(".")[0] or name_of(path) for path in paths]
@@ -165,23 +165,17 @@ def _contrasts(job: ContrastJob, source: Corpus) -> Contrasts:
     induced = with_sizing([name for name in families if name != QUERIES], job.families)
     recipe = source.recipe(induced, Pieces(sentences=0, max_sentences=job.pieces.cap))
     kept, graph = recipe.function_words, source.runner.graph
-    readings = {}
-    if job.contrast.query:
-        code = source.tools.code
-        named = [(name, family) for name, family in job.families.items() if family.is_catalogue]
-        families[QUERIES] = queries = Queries(
-            texts=job.contrast.query, catalogues=tuple(named), language=code
-        )
-        for name, query in queries.read(frozenset(kept)).items():
-            require_of(source.traits, name, query.needs)
-            readings[name] = query.describe()
+    asked = queries.read(frozenset(kept))
+    for name, query in asked.items():
+        require_of(source.traits, name, query.needs)
+        families[QUERIES] = queries
     notes = log_notes(source.accept() + notes)
     corpus = source.parse(recipe.pieces)
-    if job.other and len(set(corpus.parsers) - {UNKNOWN_PARSER}) > 1:
-        raise NldError(
-            "the trees were made by different parsers, whose habits would pass for the writers'; "
-            "give both corpora as raw text"
-        )
+    if len(corpus.parsers) > 1:
+        sentence = "the trees are by different parsers, whose habits may pass for the writers'"
+        if UNKNOWN_PARSER not in corpus.parsers:
+            raise NldError(f"{sentence}; give all the texts unparsed")
+        notes += log_notes([Note("warning", "parsers", sentence)])
     grammars = induce_grammars(graph, corpus, recipe, induced, question.rows, job.seed)
     countings = {
         name: Counting(
@@ -205,14 +199,13 @@ def _contrasts(job: ContrastJob, source: Corpus) -> Contrasts:
         rows, by_label = rows_of(planned[name], family, question, job.transfer.false_discovery_rate)
         rates += [row | {"family": name} for row in by_label]
         for row in rows:
-            reading = (
-                readings[row["feature"]] if name == QUERIES else family.describe(row["feature"])
-            )
+            query = asked[row["feature"]] if name == QUERIES else None
+            reading = query.describe() if query else family.describe(row["feature"])
             if job.other and row.get("example_id"):
                 row["example_id"] = row["example_id"].removeprefix(TEST_PREFIX)
             findings.append(row | {"family": name, "reading": reading})
     findings.sort(key=lambda row: (row["label"] != question.whole, natural_key(row["label"])))
-    if unmatched := readings.keys() - {row["feature"] for row in findings}:
+    if unmatched := asked.keys() - {row["feature"] for row in findings}:
         sentence = "a query has no match in the texts that are compared, and so no row"
         notes += log_notes(
             [Note("warning", "no-match", sentence, examples=some(sorted(unmatched)))]
@@ -238,17 +231,13 @@ def _families(job: ContrastJob, source: Corpus) -> dict[str, Family]:
     """The families that are named or, with no query, those of the usual ones that can apply."""
     traits, names = source.traits, job.contrast.family
     if not names and not job.contrast.query:
-        usable = [name for name in job.families if not job.family(name).needs.unmet_by(traits)]
-        names = tuple(name for name in _USUAL_FAMILIES if name in usable)
-        names = names or tuple(name for name in _OTHERWISE if name in usable)[:1]
+        usable = (name for name in _USUAL_FAMILIES if not job.family(name).needs.unmet_by(traits))
+        names = tuple(usable) or ("btsg",)
+    families = {}
     for name in names:
-        require_of(traits, name, job.family(name).needs)
-    families = {name: job.family(name) for name in names}
-    return (
-        families
-        if traits.english
-        else {name: family.for_other_languages() for name, family in families.items()}
-    )
+        require_of(traits, name, (family := job.family(name)).needs)
+        families[name] = family if traits.english else family.for_other_languages()
+    return families
 
 
 def _show(leading: Sequence[Sequence[str]], findings: Sequence[Row], out: str | None) -> None:

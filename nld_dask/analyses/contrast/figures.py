@@ -37,7 +37,7 @@ def forest(rows: Sequence[Row], axis_name: str, figure: Figure) -> None:
     ratios = np.array([[row[key] for key in RATIOS] for row in rows]).clip(
         1 / _WIDEST_RATIO, _WIDEST_RATIO
     )
-    width, letters = (1.7, 24) if is_narrow(figure) else (3.6, 44)
+    width, letters = (1.7, 24) if is_narrow(figure) else (3.4, 50)
     wrapped = [_wrapped(name, letters) for name in names]
     height = max(ROW * (1.6 if "\n" in "".join(wrapped) else 1), 0.07 + 0.075 * len(series))
     axes = panel(figure, 0, width, height * len(names))
@@ -59,7 +59,9 @@ def forest(rows: Sequence[Row], axis_name: str, figure: Figure) -> None:
     limits = np.exp(ends + np.array([-1, 1]) * (0.04 * np.ptp(ends) + 1e-4))
     axes.set(xscale="log", xlim=limits, xlabel=_wrapped(axis_name, letters + 8))
     if np.ptp(ends) < 1.4:
-        ticks = np.array(MaxNLocator(round(width * 1.6)).tick_values(*limits), float)
+        ticks = np.array(
+            MaxNLocator(round(width * 2), steps=[1, 2, 5, 10]).tick_values(*limits), float
+        )
     else:
         ticks = (2.0 if np.ptp(ends) < 1.5 * width else 4.0) ** np.arange(-6, 7)
     ticks = ticks[(ticks >= limits[0]) & (ticks <= limits[1])]

@@ -53,7 +53,7 @@ class Queries(Family):
     def topic_blind(self) -> bool:
         return False
 
-    def read(self, kept: frozenset[str]) -> dict[str, Query]:
+    def read(self, kept: frozenset[str] | None) -> dict[str, Query]:
         read = partial(
             read_query, families=dict(self.catalogues), kept=kept, language=self.language
         )

@@ -1,9 +1,6 @@
-"""The page of `nld contrast`, and what a paper needs: figures, a short table and the methods."""
+"""The page of `nld contrast`, and the findings that it and its figures lead with."""
 
-import html
-import io
-import zipfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import chain, zip_longest
@@ -13,30 +10,25 @@ import numpy as np
 
 from nld_dask.analyses.contrast import figures as plots
 from nld_dask.analyses.contrast.findings import QUERIES, Contrasts
-from nld_dask.analyses.contrast.rates import RATIOS, Row
-from nld_dask.base.names import clip, largest_labels, natural_key
-from nld_dask.base.wording import printable
+from nld_dask.analyses.contrast.paper import Paper, paper_of
+from nld_dask.analyses.contrast.question import USUAL_COLUMNS
+from nld_dask.analyses.contrast.rates import Row
+from nld_dask.base.names import OTHERS, clip, largest_labels, natural_key
 from nld_dask.pages import MOST_LABELS
 from nld_dask.pages.cards import bars_of, fragment_of, showable
 from nld_dask.pages.figures import Plot, Section, page_files
 from nld_dask.pages.label_names import LabelNames
-from nld_dask.pages.page import figures, render
 from nld_dask.pages.provenance import provenance
-from nld_dask.syntax.notation.fragment import as_latex
 
 _LEADING, _MOST_SERIES, _PANELS, _MOST_PANELS = 16, 4, 12, 72
 _CARDS, _CARDS_OF_FEW_LABELS, _MOST_INDICES = 4, 8, 3
-_CAPTION = (
-    "The surest findings. Rates are per 1,000 words, or means for an index, and unlike the ratios "
-    "are not adjusted for covariates. "
-)
-_WORD_PARTS = ("[Content_Types].xml", "_rels/.rels", "word/document.xml")
+_MARKS = ("specific", "shared, and stronger")
 
 
 def contrast_files(
     found: Contrasts, record: Mapping[str, Any], path: str, *, quotes: bool
-) -> tuple[dict[str, bytes], list[list[str]]]:
-    """The files by their paths in the folder, and the short table's cells."""
+) -> tuple[dict[str, bytes], Paper]:
+    """The files by their paths in the folder, and what they hold for a paper."""
     question = found.question
     is_trend = question.places is not None
     named = LabelNames([*question.names, question.whole], quotes=quotes or is_trend)
@@ -47,19 +39,20 @@ def contrast_files(
     steps = _steps(found) if is_trend else None
     labels = steps.names if steps else shown
 
+    def column(name: str) -> str:
+        return name if quotes or name in USUAL_COLUMNS else "a further column"
+
     def for_page(row: Row) -> Row:
         family, by_label = found.families[row["family"]], rates[row["family"], row["feature"]]
         means = np.array([by_label[label]["rate"] for label in labels])
         sides = {named.of(row["label"]), named.of(row["against"])}
-        is_slight = abs(row["ratio"] - 1) < 0.05
+        is_slight = is_trend and abs(row["ratio"] - 1) < 0.05
         return named.in_row(row) | {
             "name": _in_a_sentence(row["reading"]) if family.measures else row["feature"],
             "bars": bars_of([*map(named.of, labels)], means, sides, by_rate=not is_trend),
             "steps": [by_label[label] for label in labels],
             "fragment": fragment_of(family, row["feature"]),
-            "digits": 2
-            + (is_trend or family.measures or row["ratio"] > 1)
-            + (is_trend and is_slight),
+            "digits": 2 + (is_trend or family.measures or row["ratio"] > 1) + is_slight,
             "alike": [named.of(label) for label in row.get("alike", ())],
         }
 
@@ -69,16 +62,12 @@ def contrast_files(
         if (is_trend or row["label"] in (*shown, question.whole))
         and showable(found.families[row["family"]], row["feature"], found.kept, quotes)
     ]
-    by = question.by if quotes or question.by in ("label", "level", "topic") else "a column"
+    by = column(question.by)
     against = named.of(question.against) if question.against else None
     whole = named.of(question.whole) if question.whole else None
     leading, drawn = _leading(rows, whole), dict[str, Plot]()
     if leading:
-        axis = (
-            f"Factor for one step of {by}"
-            if is_trend
-            else f"Ratio to {against or 'the other labels'}"
-        )
+        axis = f"Factor for one step of {by}" if is_trend else f"Ratio to {against or OTHERS}"
         drawn["forest"] = partial(plots.forest, _in_series(leading), axis)
     sloped = [row for row in _by_relevance(rows) if _is_shown(row) and not row["fragment"]]
     sloped = (sloped or leading)[:_MOST_PANELS]
@@ -89,9 +78,7 @@ def contrast_files(
 
     sizes = _sizes(found)
     allowed_for = [name for row in rows for name in (row["allowed_for"] or "").split(", ") if name]
-    values: dict[str, Any] = provenance(
-        record, path, found.notes, found.rejected, quotes=quotes
-    ) | {
+    values = provenance(record, path, found.notes, found.rejected, quotes=quotes) | {
         "by": by,
         "against": against,
         "whole": whole,
@@ -102,26 +89,15 @@ def contrast_files(
         "total": sizes[None],
         "families": found.families,
         "cards": _cards(rows),
-        "significant": Counter(row["family"] for row in found.findings if row["significant"]),
+        "significant": sum(row["significant"] for row in found.findings),
         "scopes": _scopes(rows, whole),
         "leading": leading,
-        "table": _short_table(leading, is_trend),
-        "allowed_for": list(
-            dict.fromkeys(
-                name if quotes or name in ("label", "level", "topic") else "a further column"
-                for name in allowed_for
-            )
-        ),
+        "allowed_for": list(dict.fromkeys(map(column, allowed_for))),
         "is_uneven": len({row["allowed_for"] for row in rows}) > 1,
-        "caption": _CAPTION + ("A ratio is the factor for one step." if is_trend else ""),
     }
-    # The methods are written once, as a page's escaped text.
-    paragraphs = html.unescape(render("methods.html", **values).decode()).split("\n\n")
-    values["methods"] = [" ".join(text.split()) for text in paragraphs if text.strip()]
-    files = page_files("contrast.html", Section(values, drawn))
-    return files | _for_paper(values["table"], values["caption"], values["methods"]), values[
-        "table"
-    ]
+    paper = paper_of(leading, values)
+    files = page_files("contrast.html", Section(values | {"paper": paper}, drawn))
+    return files | paper.files(), paper
 
 
 def _in_a_sentence(reading: str) -> str:
@@ -168,13 +144,7 @@ def _is_shown(row: Row) -> bool:
 
 def _by_relevance(rows: Sequence[Row]) -> list[Row]:
     """What is one label's own comes before what all share."""
-    return sorted(
-        rows,
-        key=lambda row: (
-            row.get("scope") not in ("specific", "shared, and stronger"),
-            -row["relevance"],
-        ),
-    )
+    return sorted(rows, key=lambda row: (row.get("scope") not in _MARKS, -row["relevance"]))
 
 
 def _leading(rows: Sequence[Row], whole: str | None) -> list[Row]:
@@ -195,7 +165,8 @@ def _leading(rows: Sequence[Row], whole: str | None) -> list[Row]:
     in_turn = list(filter(None, chain.from_iterable(turns)))
     if len(labels) > _MOST_SERIES:
         return sorted(
-            in_turn[: 2 * _LEADING], key=lambda row: (labels.index(row["label"]), -row["ratio"])
+            in_turn[: max(_LEADING, len(labels))],
+            key=lambda row: (labels.index(row["label"]), -row["ratio"]),
         )
     ratios: dict[str, float] = {}
     for row in in_turn:
@@ -240,39 +211,3 @@ def _scopes(rows: Sequence[Row], whole: str | None) -> dict[str, dict[str, list[
         if row.get("scope") and row["label"] != whole and not row["fragment"]:
             scopes.setdefault(row["label"], defaultdict(list))[row["scope"]].append(row)
     return scopes
-
-
-def _short_table(rows: Sequence[Row], is_trend: bool) -> list[list[str]]:
-    header = ["Feature", "Group", "Rate", "Other side", "Ratio", "95% CI", "q", "Scope"]
-    table = [header]
-    for row in rows:
-        ratio, low, high = (figures(row[key], row["digits"]) for key in RATIOS)
-        q_value = "<0.001" if row["q_value"] < 0.001 else figures(row["q_value"])
-        names = (
-            printable(clip(name, 60)) for name in (row["name"], "" if is_trend else row["label"])
-        )
-        rates = figures(row["rate"], 3), figures(row["reference_rate"], 3)
-        table.append([*names, *rates, ratio, f"{low}–{high}", q_value, row.get("scope") or ""])
-    used = [at for at in range(len(header)) if not rows or any(row[at] for row in table[1:])]
-    return [[row[at] for at in used] for row in table]
-
-
-def _for_paper(table: list[list[str]], caption: str, methods: list[str]) -> dict[str, bytes]:
-    columns = "".join("l" if name in ("Feature", "Group", "Scope") else "r" for name in table[0])
-    header, *rows = (
-        " & ".join("{" + as_latex(cell) + "}" for cell in row) + r" \\" for row in table
-    )
-    latex = [
-        *(r"% It needs \usepackage{booktabs}.", r"\begin{table}", r"\centering\small"),
-        *(rf"\caption{{{caption}}}", rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header),
-        *(r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""),
-    ]
-    with zipfile.ZipFile(word := io.BytesIO(), "w") as archive:
-        for part in _WORD_PARTS:
-            content = render("table-docx.xml", part=part, table=table, caption=caption).strip()
-            archive.writestr(zipfile.ZipInfo(part), content)
-    return {
-        "table.tex": "\n".join(latex).encode(),
-        "table.docx": word.getvalue(),
-        "methods.txt": "\n\n".join(methods).encode() + b"\n",
-    }

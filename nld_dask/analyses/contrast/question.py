@@ -20,7 +20,7 @@ from nld_dask.reading.columns import key_of
 from nld_dask.reading.typography import value_key
 
 Cells = list[str | None]
-_USUAL_COLUMNS = ("label", "level", "topic")
+USUAL_COLUMNS = ("label", "level", "topic")
 _MOST_STEPS = 8
 
 
@@ -84,7 +84,7 @@ def question_of(
     `corpora` has the name of one corpus or of two. The second's texts are those `held_out`.
     """
     further = list(map(dict, texts["further"].to_pylist()))
-    every = {name: texts[name].to_pylist() for name in (*_USUAL_COLUMNS, "group")}
+    every = {name: texts[name].to_pylist() for name in (*USUAL_COLUMNS, "group")}
     every |= {name: [row.get(name) for row in further] for name in sorted(set().union(*further))}
     names = {key_of(name): name for name in every}
     for name in (by, *settings.allow_for, *settings.ignore, *settings.categorical):
@@ -99,7 +99,7 @@ def question_of(
     # A second corpus has labels of another kind, and labels that are levels say the same again.
     if len(corpora) > 1 or ((scale := scale_of(every["label"])) and scale.names):
         ignored |= {"label"} - set(allowed)
-    columns = {name: every[name] for name in (*_USUAL_COLUMNS, *allowed) if name not in ignored}
+    columns = {name: every[name] for name in (*USUAL_COLUMNS, *allowed) if name not in ignored}
     categorical = [names[key_of(name)] for name in ("topic", "group", *settings.categorical)]
     question = Question(by, _one_spelling(every[by]), columns, [*categorical, "label"])
 
