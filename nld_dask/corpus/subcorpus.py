@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from nld_dask.base.arrays import Ints, numbers_in, offsets_of, positions_in
 from nld_dask.corpus.partitions import ParsedCorpus, Partition, as_documents, load_documents
-from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.stats.shuffles import seeded_ranks
 
 MOST_SENTENCES, MOST_PARTITIONS = 40_000, 32

@@ -10,8 +10,8 @@ import pyarrow as pa
 from nld_dask.base.arrays import Floats
 from nld_dask.base.names import shortened
 from nld_dask.features.family import Family
-from nld_dask.features.finding.concordance import Subcorpus
 from nld_dask.features.finding.examples import Example, Examples
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.syntax import trees
 from nld_dask.syntax.notation.fragment import Fragment
 from nld_dask.syntax.trees.transforms import masked_word, masks_by_tag

@@ -20,7 +20,7 @@ from nld_dask.corpus.reviewing import Review
 from nld_dask.corpus.subcorpus import load_subcorpus
 from nld_dask.engine.graph import Graph, Located
 from nld_dask.engine.storage.store import Table
-from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.reading.offsets import sentence_offsets
 from nld_dask.reading.opening import decode
 

@@ -44,7 +44,7 @@ from nld_dask.corpus.subcorpus import subcorpus_of
 from nld_dask.engine.progress import log, log_notes
 from nld_dask.engine.storage.exports import csv_bytes, in_counting_order
 from nld_dask.engine.storage.store import read_all
-from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.features.recipe import Pieces, Recipe, by_readability
 from nld_dask.reading import rejections_to_table
 

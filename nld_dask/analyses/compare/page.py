@@ -18,8 +18,8 @@ from nld_dask.analyses.compare.support import FIRM
 from nld_dask.base.names import anonymous
 from nld_dask.base.notes import Note
 from nld_dask.features.family import Family
-from nld_dask.features.finding.concordance import Subcorpus
 from nld_dask.features.finding.examples import Examples
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.pages.cards import fragment_of, showable
 from nld_dask.pages.figures import Plot, Section, evenly_spaced, page_files
 from nld_dask.pages.label_names import LabelNames

@@ -24,9 +24,9 @@ from nld_dask.engine.storage import folder
 from nld_dask.engine.storage.record import PARTITION, read_record, store_of
 from nld_dask.engine.storage.store import KIND, Table
 from nld_dask.features.family import Family
-from nld_dask.features.finding.concordance import Subcorpus
 from nld_dask.features.finding.queries import as_pasted, read_query
 from nld_dask.features.finding.query import Query, Vocabulary
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.features.matches import Matches
 from nld_dask.features.recipe import FAMILIES, Recipe, by_readability, make_family
 from nld_dask.parser import plain

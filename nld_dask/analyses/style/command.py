@@ -32,7 +32,7 @@ from nld_dask.engine.runner import Runner
 from nld_dask.engine.storage.exports import csv_bytes
 from nld_dask.engine.storage.results import ResultFolder
 from nld_dask.engine.storage.store import Table
-from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.pages import MOST_LABELS
 from nld_dask.pages.label_names import LabelNames
 from nld_dask.pages.terminal import say, say_table

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from nld_dask.base.arrays import Floats
 from nld_dask.base.names import natural_key, shortened
-from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.features.fragments import CfgRules
 from nld_dask.pages.figures import (
     MARKERS,

@@ -12,7 +12,7 @@ from nld_dask.analyses.style.section import labels_detailed, markers_of, style_s
 from nld_dask.analyses.style.summary import StyleTables
 from nld_dask.base.notes import Note
 from nld_dask.features.feng import TreePatterns
-from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.pages.figures import Plot, Section, page_files
 from nld_dask.pages.provenance import provenance
 from nld_dask.syntax.measures.complexity import INDICES, reading

@@ -17,8 +17,8 @@ from nld_dask.analyses.style.summary import ALL_VOICES, StyleTables
 from nld_dask.base.arrays import as_strings, with_column
 from nld_dask.features.family import Family
 from nld_dask.features.feng import Outlines
-from nld_dask.features.finding.concordance import Subcorpus
 from nld_dask.features.finding.examples import EXAMPLE_CHARACTERS, Example, Examples
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.features.matches import Excerpt
 from nld_dask.pages import MOST_LISTED
 from nld_dask.pages.cards import fragment_of, showable

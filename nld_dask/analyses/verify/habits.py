@@ -9,8 +9,8 @@ import numpy as np
 from nld_dask.analyses.verify.evidence import RatioEvidence
 from nld_dask.base.arrays import Floats, Ints, as_column, numbers_in
 from nld_dask.features.family import Family
-from nld_dask.features.finding.concordance import Subcorpus
 from nld_dask.features.finding.examples import Example, Examples
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.pages.cards import showable
 from nld_dask.stats.repeats import in_same_places, without_repeats
 

@@ -15,7 +15,7 @@ from nld_dask.corpus.counting import counts_table
 from nld_dask.corpus.partitions import ParsedCorpus, as_documents
 from nld_dask.engine.storage.store import Table
 from nld_dask.features.family import Counts, Family
-from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.features.passages import sample_of_each
 
 SAMPLE_WORDS = np.array([60, 100, 135, 180, 250, 350, 500, 700, 1000])

@@ -7,7 +7,7 @@ import numpy as np
 
 from nld_dask.base.arrays import Flags, Ints, run_of_each
 from nld_dask.features.family import Family
-from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.features.matches import Excerpt
 
 _EXAMPLE_TOKENS, EXAMPLE_CHARACTERS = 16, 110

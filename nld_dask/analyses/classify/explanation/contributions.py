@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, hstack
 
 from nld_dask.analyses.classify.learning import Model
 from nld_dask.base.arrays import Floats, as_strings
-from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.subcorpus import Subcorpus
 
 
 class Explanation(NamedTuple):

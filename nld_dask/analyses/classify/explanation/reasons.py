@@ -10,8 +10,8 @@ from scipy.sparse import csc_array
 
 from nld_dask.analyses.classify.explanation.contributions import Explanation
 from nld_dask.features.family import Family
-from nld_dask.features.finding.concordance import Subcorpus
 from nld_dask.features.finding.examples import Example, Examples
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.features.matches import Excerpt
 from nld_dask.pages.cards import fragment_of, showable
 from nld_dask.stats.repeats import in_same_places, without_repeats

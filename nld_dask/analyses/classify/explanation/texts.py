@@ -30,7 +30,7 @@ from nld_dask.corpus.parsing import TextRow
 from nld_dask.corpus.partitions import ParsedCorpus
 from nld_dask.engine.progress import log
 from nld_dask.engine.storage.record import RECORD
-from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.features.passages import windows
 from nld_dask.reading import plays
 

@@ -22,7 +22,7 @@ from nld_dask.analyses.style.summary import StyleSettings, summarise
 from nld_dask.base.arrays import Floats, as_column, run_of_each
 from nld_dask.base.names import OTHERS, anonymous, natural_key
 from nld_dask.base.notes import Note
-from nld_dask.features.finding.concordance import Subcorpus
+from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.pages import MOST_LISTED
 from nld_dask.pages.cards import Card, Distinctive, cards_of
 from nld_dask.pages.figures import Plot, Section, page_files, short_names
