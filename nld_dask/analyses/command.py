@@ -64,9 +64,11 @@ class Command(Generic[Model]):
         arguments: Sequence[Argument],
         in_python: Sequence[Argument] | None,
         results: type[Results] | None,
+        usual: Sequence[str],
     ) -> None:
         self.name, self.__name__ = FUNCTIONS[work.__name__], work.__name__
         self.settings, self.arguments, self.results = settings, arguments, results
+        self.usual = usual
         self._work, self._positional = work, in_python or arguments
         self.__doc__ = f"{COMMANDS[self.name][1]}\n\n{cleandoc(work.__doc__ or '')}".strip()
 
@@ -163,12 +165,14 @@ def command(
     *arguments: Argument,
     in_python: Sequence[Argument] | None = None,
     results: type[Results] | None = None,
+    usual: Sequence[str] = (),
 ) -> Callable[[Callable[[Model], Outcome]], Command[Model]]:
     """Make a command of a function, whose docstring is its help. `COMMANDS` must list it.
 
     `in_python` has the positional arguments there, if they differ. `results` opens its folders.
+    `usual` has the keywords of the options that `--help` shows, if there are too many for a screen.
     """
-    return lambda work: Command(work, settings, arguments, in_python, results)
+    return lambda work: Command(work, settings, arguments, in_python, results, usual)
 
 
 def outputs_of(settings: Settings) -> dict[str, str]:

@@ -42,24 +42,14 @@ class _Commands(click.Group):
 def nld() -> None:
     """Tell a writer's native language, or who wrote a text, from its syntax.
 
-    \b
-    Start with `nld check TEXTS`, which shows how your files will be read. Then ask:
+    Start with `nld check TEXTS`, which shows how your files will be read.
 
     \b
-    What marks each native language or author, and how well can they be told apart?
-      nld run essays.csv --out runs/essays
-    The same in Spanish, allowing for each writer's level?
-      nld run essays.xlsx --parser spacy:es_core_news_md --level-column course
-    Which of those languages or authors does a new text belong to?
-      nld predict runs/essays new.txt --explain why.html
-    Did this one suspect write this text?
-      nld verify mail/ letter.txt --reference others/ --out case
-    Which of these unlabelled texts are alike?
-      nld compare novels/ --out alike
-    How do I rerun a job every night, parsing only what is new?
-      nld run --job job.toml --out runs/nightly --quiet --log nld.log
-
-    `nld COMMAND --help` gives each command's options.
+    What marks each label?        nld run essays.csv --out model
+    Whose is a new text?          nld predict model new.txt --explain why.html
+    Did this suspect write it?    nld verify mail q.txt --reference others -o case
+    How do two corpora differ?    nld contrast learners natives --out paper
+    Which texts are alike?        nld compare novels --out alike
     """
 
 

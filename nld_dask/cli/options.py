@@ -20,6 +20,24 @@ from nld_dask.cli.process import log_to, start_logging
 from nld_dask.engine.storage.overwriting import check_log, refuse_shared
 
 _JOB_AND_LOG = "The job and the log"
+_SHOWS_ALL = "nld_dask.shows_all_options"
+
+
+def _show_all_options(ctx: click.Context, _: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        ctx.meta[_SHOWS_ALL] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
+
+
+_HELP_ALL = click.Option(
+    ["--help-all"],
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_all_options,
+    help="Show every option: for reading the texts, for clusters and more.",
+)
 
 
 class _Option(click.Option):
@@ -34,14 +52,21 @@ class CommandLine(click.Command):
     def __init__(self, command: Command[Any]) -> None:
         self._command = command
         parameters = [*_arguments(command), *_options(command), *_job_and_log(command)]
+        if command.usual:
+            parameters.append(_HELP_ALL)
         super().__init__(command.name, params=parameters, callback=self._run, help=command.__doc__)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """A command's own options come first, and then the shared ones under headings."""
+        """The usual options or, for `--help-all`, the command's own and then the shared ones."""
+        options = {option.name: option for option in self.get_params(ctx)}
+        if self._command.usual and not ctx.meta.get(_SHOWS_ALL):
+            names = [*self._command.usual, "job", "help_all"]
+            options = {name: options[name] for name in names}
         sections: dict[str, list[tuple[str, str]]] = defaultdict(list, Options=[])
-        for option in self.get_params(ctx):
-            if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
-                sections[getattr(option, "heading", "Options")].append(row)
+        for option in options.values():
+            if row := option.get_help_record(ctx):
+                heading = getattr(option, "heading", None) if ctx.meta.get(_SHOWS_ALL) else None
+                sections[heading or "Options"].append(row)
         for heading, rows in sections.items():
             with formatter.section(heading):
                 formatter.write_dl(rows)
@@ -140,7 +165,7 @@ def _job_and_log(command: Command[Any]) -> Iterator[click.Option]:
             ["--job"],
             metavar="JOB",
             help="A TOML file, or a bundled job: default (no content words), lexical (all words), "
-            "text (no parser), swanson2012 or feng2012.",
+            "text (no parser), errors, swanson2012 or feng2012.",
             **once,
         )
         yield make(

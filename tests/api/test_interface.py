@@ -34,6 +34,19 @@ def test_every_command_has_its_help(nld, name):  # noqa: F811
     assert load_command(name).name == name
 
 
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_commands_help_fits_a_screen(nld, name):  # noqa: F811
+    assert len(nld(name, "--help").out.splitlines()) <= 32
+
+
+def test_the_rarer_options_have_a_help_of_their_own(nld):  # noqa: F811
+    usual, every = nld("run", "--help").out, nld("run", "--help-all").out
+    assert "--help-all" in usual
+    for option in ("--speakers", "--tls-cert"):
+        assert option in every
+        assert option not in usual
+
+
 def test_a_job_cannot_be_changed():
     with pytest.raises(ValidationError, match="frozen"):
         load_job().seed = 1

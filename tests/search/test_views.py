@@ -60,7 +60,7 @@ def test_a_named_node_has_its_fillers(corpus):
 
 
 def test_rates_are_split_by_a_column_and_tested(corpus):
-    rates = search(corpus, "red", by="age", reference="aged").rates.set_index("label")
+    rates = search(corpus, "red", by="age", against="aged").rates.set_index("label")
     assert rates["count"].to_dict() == {"young": 54, "aged": 12}
     young = rates.loc["young"]
     assert 1 < young.ratio_low < young.ratio < young.ratio_high

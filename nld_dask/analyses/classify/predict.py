@@ -79,7 +79,12 @@ class PredictJob(ParsingJob):
         return list_corpus(str(options.path), options)
 
 
-@command(PredictJob, Argument("model", "model_folder"), Argument("texts", "corpus"))
+@command(
+    PredictJob,
+    Argument("model", "model_folder"),
+    Argument("texts", "corpus"),
+    usual=["out", "explain", "closed_set", "reference", "pieces", "segments"],
+)
 def predict(job: PredictJob) -> Outcome:
     """MODEL is a model's folder or a run's. TEXTS is a file, a folder or a table."""
     url, out, explain = job.model_folder, job.out, job.explain

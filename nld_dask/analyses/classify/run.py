@@ -76,15 +76,27 @@ from nld_dask.syntax.needs import CorpusTraits
 from nld_dask.syntax.trees import function_words
 
 
-@command(RunJob, Argument("corpus", required=False))
+@command(
+    RunJob,
+    Argument("corpus", required=False),
+    usual=[
+        "out",
+        "label_column",
+        "group_column",
+        "test",
+        "reference",
+        "closed_set",
+        "parser",
+        "workers",
+    ],
+)
 def run(job: RunJob) -> Outcome:
     """CORPUS is a table with a text and a label in each row, a folder with a folder for each label,
     or files with names such as Austen_Emma.txt. With none here or in the job, the bundled sample
     of model-written essays is used.
 
     Running it again into the same folder parses only what is new, and a run that fails leaves the
-    last results in place. The exit status is 0 for success, 1 for a fault in the corpus or the job,
-    74 if a file cannot be read or written, and 75 if it is worth trying again later.
+    last results in place.
     """
     record = _run(job, job.out, job.store and files.absolute(job.store))
     return Outcome(partial(Run, job.out, job.store), partial(show_run, record, job.out))

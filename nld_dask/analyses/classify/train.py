@@ -15,7 +15,11 @@ from nld_dask.engine.runner import Runner, with_runner
 from nld_dask.engine.storage import folder
 
 
-@command(TrainJob, Argument("corpus"))
+@command(
+    TrainJob,
+    Argument("corpus"),
+    usual=["out", "label_column", "group_column", "reference", "closed_set", "parser", "workers"],
+)
 def train(job: TrainJob) -> Outcome:
     """The job's final system is trained on the whole corpus."""
     folder.check_ours(job.out, "model")

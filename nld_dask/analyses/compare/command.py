@@ -64,7 +64,12 @@ class CompareJob(SystemsJob):
     report: Report = Field(default_factory=Report)
 
 
-@command(CompareJob, Argument("corpus"), results=ComparedTexts)
+@command(
+    CompareJob,
+    Argument("corpus"),
+    results=ComparedTexts,
+    usual=["out", "by", "clusters", "why", "parser", "store"],
+)
 def compare(job: CompareJob) -> Outcome:
     """Gives distances, nearest neighbours, clusters, a tree with support, and a map. If the corpus
     has labels, they only colour the figures and score the result.

@@ -99,7 +99,11 @@ class ContrastJob(FeatureJob):
 
 
 @command(
-    ContrastJob, Argument("corpus"), Argument("other", required=False), results=ContrastResults
+    ContrastJob,
+    Argument("corpus"),
+    Argument("other", required=False),
+    results=ContrastResults,
+    usual=["out", "by", "query", "family", "against", "allow_for", "where", "store"],
 )
 def contrast(job: ContrastJob) -> Outcome:
     """Compares CORPUS with OTHER, or else the values of one column, and trains nothing. Each

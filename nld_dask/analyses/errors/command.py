@@ -36,7 +36,11 @@ class ErrorsJob(ParsingJob):
     ] = Field(None, exclude=True)
 
 
-@command(ErrorsJob, Argument("corpus"))
+@command(
+    ErrorsJob,
+    Argument("corpus"),
+    usual=["out", "corrected", "corrected_column", "label_column", "store"],
+)
 def error_rates(job: ErrorsJob) -> Outcome:
     """CORPUS must have a correction of every text. For each label, this gives errors per 1,000
     words, and the accuracy of articles, agreement and tense, with 95% intervals over writers.

@@ -31,7 +31,7 @@ class ExploreJob(FeatureJob):
     ] = Field(10, gt=0, exclude=True)
 
 
-@command(ExploreJob, Argument("corpus"))
+@command(ExploreJob, Argument("corpus"), usual=["columns", "browser", "port", "parser", "store"])
 def explore(job: ExploreJob) -> Outcome:
     """It prints the page's address, and serves it until Ctrl-C. CORPUS may be a run's folder. In
     Python, it returns at once with an object that has the `address` and a method `close`.

@@ -65,7 +65,12 @@ class FeatureTableJob(FeatureJob):
     feature_table: FeatureSettings
 
 
-@command(FeatureTableJob, Argument("corpus"), in_python=[Argument("corpus"), Argument("family")])
+@command(
+    FeatureTableJob,
+    Argument("corpus"),
+    in_python=[Argument("corpus"), Argument("family")],
+    usual=["family", "out", "rates", "form", "keep_columns", "store"],
+)
 def feature_table(job: FeatureTableJob) -> Outcome:
     """The table has each text's id, label, group, topic, level and length, ready for R or a
     spreadsheet. --keep-columns adds any other columns of the corpus.

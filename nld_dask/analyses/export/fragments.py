@@ -54,7 +54,9 @@ class FragmentsJob(MaskingJob):
     fragments: GrammarSettings
 
 
-@command(FragmentsJob, Argument("trees", "corpus"))
+@command(
+    FragmentsJob, Argument("trees", "corpus"), usual=["method", "out", "mask", "binarise", "sweeps"]
+)
 def fragments(job: FragmentsJob) -> Outcome:
     """TREES is a file or folder of bracketed trees, or any corpus. For btsg a count is the number
     of uses in the last sample; otherwise it is the number of nodes at which the fragment matches.

@@ -59,7 +59,11 @@ class ParseJob(ParsingJob):
     ] = Field(False, exclude=True)
 
 
-@command(ParseJob, Argument("texts", "corpus"))
+@command(
+    ParseJob,
+    Argument("texts", "corpus"),
+    usual=["out", "parser", "tokenized", "keep_columns", "store"],
+)
 def parse_corpus(job: ParseJob) -> Outcome:
     check_output(job.out)
     is_conllu = format_of(job.out or "").kind == "conllu"

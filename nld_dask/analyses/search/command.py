@@ -51,7 +51,7 @@ class SearchJob(FeatureJob):
     by: Annotated[
         str, _OF_ONE_CALL, Option("Split the rates by this column; the label by default.", "COLUMN")
     ] = "label"
-    reference: Annotated[
+    against: Annotated[
         str | None, _OF_ONE_CALL, Option("Compare with this value, and not with the rest.", "VALUE")
     ] = None
     fillers: Annotated[
@@ -79,6 +79,7 @@ _ON_A_RUN = "store", "cluster", "seed", "corpus.path", "corpus.labels", "corpus.
     Argument("query", "fragment", required=False),
     Argument("corpus"),
     in_python=[Argument("corpus"), Argument("fragment", required=False)],
+    usual=["by", "limit", "sort", "context", "fillers", "where", "out", "store"],
 )
 def search(job: SearchJob) -> Outcome:
     """Each QUERY, in quotes, is words ('on the other hand', 'look* forward', '{go} to _NN'), a
@@ -124,8 +125,8 @@ def _search(job: SearchJob, limit: int | None) -> Found:
                 raise NldError(unknown("label", label, filter(None, known)))
         if is_run and job.corpus.labels:
             rows &= source.rows_where({"label": job.corpus.labels})
-        if job.reference not in (None, *(values := source.values(job.by)[0])):
-            raise NldError(unknown(job.by, job.reference or "", filter(None, values)))
+        if job.against not in (None, *(values := source.values(job.by)[0])):
+            raise NldError(unknown(job.by, job.against or "", filter(None, values)))
         queries = [source.read(text, job.family_name) for text in job.fragment]
         distinct = {query.text: query for query in (*queries, *map(source.accepted, patterns))}
         view = View(rows, limit, job.sort, job.seed, job.context, job.by, fillers, job.node)
@@ -133,6 +134,6 @@ def _search(job: SearchJob, limit: int | None) -> Found:
         for hint in (hint for concordance in found for hint in concordance.hints):
             instead = ": " + ", ".join(map(repr, hint.instead)) if hint.instead else ""
             log.warning("warning: %s%s", hint.message, instead)
-        return Found(source, view, found, job.reference)
+        return Found(source, view, found, job.against)
 
     return on_source(job, [job.by, *where], work, needs_trees=needs_trees)

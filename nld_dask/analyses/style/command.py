@@ -68,7 +68,12 @@ class StyleJob(MaskingJob):
     report: Report = Field(default_factory=Report)
 
 
-@command(StyleJob, Argument("corpus"), results=StyleResults)
+@command(
+    StyleJob,
+    Argument("corpus"),
+    results=StyleResults,
+    usual=["out", "label_column", "group_column", "dialogue_apart", "parser", "store"],
+)
 def style(job: StyleJob) -> Outcome:
     """Gives sentence types, outlines, variation and tree shapes, by text and label. A text with no
     label stands for itself.

@@ -43,7 +43,7 @@ class ComplexityJob(ParsingJob):
     ] = Field(None, exclude=True)
 
 
-@command(ComplexityJob, Argument("corpus"))
+@command(ComplexityJob, Argument("corpus"), usual=["out", "label_column", "store"])
 def complexity(job: ComplexityJob) -> Outcome:
     """These are L2SCA's units and indices. `nld style` gives them too, and also for each sentence,
     and for each label with intervals.

@@ -69,7 +69,11 @@ class Checked:
         return self.review.render()
 
 
-@command(CheckJob, Argument("corpus"))
+@command(
+    CheckJob,
+    Argument("corpus"),
+    usual=["show", "text_column", "label_column", "group_column", "pattern", "kind", "language"],
+)
 def check(job: CheckJob) -> Outcome:
     """The exit status is 1 if it finds an error. A corpus with fewer than two labels passes with a
     warning, since only `nld run` and `nld train` need them.

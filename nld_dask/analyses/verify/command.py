@@ -40,6 +40,7 @@ from nld_dask.reading import rejections_to_table
     Argument("known", "corpus"),
     Argument("questioned", "test", required=False),
     results=VerificationResults,
+    usual=["out", "reference", "pool", "genre_column", "trim_reference", "quotes"],
 )
 def verify(job: VerifyJob) -> Outcome:
     """KNOWN holds texts that the suspect wrote, such as a folder of mail or a mailbox. If it has
