@@ -1,8 +1,16 @@
-"""Large parsed corpora, sampled from a grammar learnt on each author's novels."""
+"""Large parsed corpora, sampled from five grammars, each learnt on a fifth of some novelists.
+
+    python -m benchmarks.synthetic NOVELISTS.parquet FOLDER
+
+The input is what `nld parse` wrote. A corpus is named DOCUMENTSxSENTENCES.parquet, and its trees
+are distinct even when masked.
+"""
 
 import random
 import re
+import sys
 from itertools import accumulate, cycle
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +20,8 @@ import pyarrow.parquet as pq
 from nld_dask.syntax.grammar.bayesian import BayesianTsg
 from nld_dask.syntax.trees import from_brackets, function_words, mask, productions_of, to_brackets
 
-SENTENCES_A_DOCUMENT = 10
+SHAPES = (10_000, 10), (100_000, 10), (100_000, 1), (1_000_000, 1)
+LABELS, TREES_A_ROUND = 5, 1000
 FRONTIER = re.compile(r"\((\S+) \)")
 MOST_FRAGMENTS = 250
 
@@ -52,33 +61,38 @@ def _draws(rng, options):
         yield from rng.choices(fragments, cum_weights=totals, k=1024)
 
 
-def write_corpora(novels, folder, sizes):
-    """For each size, `N.parquet` (labelled documents) and `N.mrg` (the same trees, masked).
-
-    The trees are distinct even when masked. `novels` is what `nld parse` wrote.
-    """
-    table = pq.read_table(novels, columns=["label", "tree"])
-    labels = sorted(set(table["label"].to_pylist()))
-    authors = [
-        Author(table.filter(pc.equal(table["label"], label))["tree"], seed)
-        for seed, label in enumerate(labels)
-    ]
-    seen, trees, owners, per_round = {}, [], [], 100 * SENTENCES_A_DOCUMENT
-    for owner in cycle(range(len(labels))):
-        if len(trees) >= max(sizes):
-            break
-        stop = len(trees) + per_round
+def distinct_trees(authors, count):
+    """Trees from each author in turn, a round at a time."""
+    seen, trees = set(), []
+    for author in cycle(authors):
+        if len(trees) >= count:
+            return trees
+        stop = len(trees) + TREES_A_ROUND
         while len(trees) < stop:
-            drawn = [authors[owner].tree() for _ in range(per_round * 3 // 2)]
+            drawn = [author.tree() for _ in range(stop - len(trees) + 50)]
             masked = to_brackets(mask(from_brackets(drawn), function_words())).to_pylist()
             for tree, key in zip(drawn, masked, strict=True):
                 if key not in seen and len(trees) < stop:
-                    seen[key] = None
+                    seen.add(key)
                     trees.append(tree)
-        owners += [labels[owner]] * per_round
-    masked = list(seen)
-    for size in sizes:
-        (folder / f"{size}.mrg").write_text("\n".join(masked[:size]) + "\n", "utf-8")
-        ids = [f"{number:06}" for number in np.arange(size) // SENTENCES_A_DOCUMENT]
-        columns = {"id": ids, "label": owners[:size], "tree": trees[:size]}
-        pq.write_table(pa.table(columns), folder / f"{size}.parquet")
+
+
+def main():
+    table, folder = pq.read_table(sys.argv[1], columns=["label", "tree"]), Path(sys.argv[2])
+    names = pc.unique(table["label"]).sort()
+    fifths = pc.index_in(table["label"], names).to_numpy() % LABELS
+    authors = [Author(table["tree"].filter(fifths == label), label) for label in range(LABELS)]
+    trees = distinct_trees(authors, max(documents * size for documents, size in SHAPES))
+    folder.mkdir(parents=True, exist_ok=True)
+    for documents, size in SHAPES:
+        rows = np.arange(documents * size)
+        columns = {
+            "id": [f"{number:06}" for number in rows // size],
+            "label": [f"author {number}" for number in rows // TREES_A_ROUND % LABELS],
+            "tree": trees[: len(rows)],
+        }
+        pq.write_table(pa.table(columns), folder / f"{documents}x{size}.parquet")
+
+
+if __name__ == "__main__":
+    main()
