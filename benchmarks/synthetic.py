@@ -9,7 +9,7 @@ are distinct even when masked.
 import random
 import re
 import sys
-from itertools import accumulate, cycle
+from itertools import accumulate, cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -64,9 +64,7 @@ def _draws(rng, options):
 def distinct_trees(authors, count):
     """Trees from each author in turn, a round at a time."""
     seen, trees = set(), []
-    for author in cycle(authors):
-        if len(trees) >= count:
-            return trees
+    for author in islice(cycle(authors), count // TREES_A_ROUND):
         stop = len(trees) + TREES_A_ROUND
         while len(trees) < stop:
             drawn = [author.tree() for _ in range(stop - len(trees) + 50)]
@@ -75,6 +73,7 @@ def distinct_trees(authors, count):
                 if key not in seen and len(trees) < stop:
                     seen.add(key)
                     trees.append(tree)
+    return trees
 
 
 def main():
