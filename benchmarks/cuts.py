@@ -13,8 +13,7 @@ import pandas as pd
 from scipy.sparse import csr_array, hstack
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.accuracy import DEFAULT
-from benchmarks.calibration import counted
+import nld_dask
 from benchmarks.timing import print_table
 from nld_dask.analyses.compare.cut import best_cut, firm_cut
 from nld_dask.analyses.compare.distances import Background, distances
@@ -23,11 +22,12 @@ from nld_dask.analyses.compare.support import FEATURE_BUCKETS, gram_of_feature_b
 from nld_dask.analyses.compare.tree import tree_of
 from nld_dask.analyses.compare.vectors import Parts, scales_of, vectors_of
 from nld_dask.base.arrays import membership, offsets_of
+from nld_dask.features.family import ParsedDocuments
+from nld_dask.syntax.trees import from_brackets, function_words
 
 AUTHORS = (2, 2, 12), (3, 2, 12), (2, 3, 12), (4, 3, 8), (10, 3, 6), (33, 3, 1)
 """Authors, books by each, and corpora."""
 DEALT = ([100] * 4, 20), ([100] * 10, 20), ([5, 15, 50, 150] * 10, 20), ([30] * 300, 2)
-DEALT += (([10] * 2500, 1),)
 """The sentences of each text, and corpora."""
 RESAMPLES, MOST_RESAMPLED = 30, 12
 
@@ -36,12 +36,20 @@ class Sentences:
     def __init__(self, parsed):
         self.table = pd.read_parquet(parsed)
         self.words = self.table.text.str.split().str.len().clip(1).to_numpy()
-        single = self.table.assign(id=self.table.index, words=self.words)
-        counts, _ = counted(single, grammar_from_every=4)
-        matrices = [it.matrix[:, it.matrix.count_nonzero(axis=0) > 1] for it in counts.values()]
+        forest, starts = from_brackets(self.table.tree.tolist()), np.arange(len(self.table) + 1)
+        sentences = ParsedDocuments(forest, starts, self.table.text.tolist(), function_words())
+        job = nld_dask.run.load("default", {"out": "unused"})
+        system, matrices = job.systems[0], []
+        for family in map(job.family, system.features):
+            if family.is_induced:
+                grammar = family.fit(sentences.take(starts[:-1:4]))
+                matrix = family.transform(sentences, grammar).matrix
+            else:
+                matrix = family.count(sentences).matrix
+            matrices.append(matrix[:, matrix.count_nonzero(axis=0) > 1])
         self.counts = hstack(matrices, "csr", np.float32)
         self.widths = np.array([it.shape[1] for it in matrices])
-        self.weights = [DEFAULT["weights"].get(name, 1) for name in counts]
+        self.weights = [system.weights.get(name, 1) for name in system.features]
 
     def clusters(self, texts):
         """Each text is some rows. To save time it has at most eight parts."""

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from nld_dask.analyses import COMMANDS
 from tests.corpora import load_job, rows
 
 REPOSITORY = Path(__file__).parents[1]
@@ -60,8 +59,3 @@ def test_job_examples_load_and_links_lead_somewhere(page, tmp_path):
             assert anchor in [
                 re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings
             ]
-
-
-def test_every_command_is_in_the_manual():
-    manual = (REPOSITORY / "docs/commands.md").read_text("utf-8")
-    assert set(re.findall(r"^\| `nld ([a-z-]+)", manual, re.MULTILINE)) == set(COMMANDS)

@@ -1,4 +1,4 @@
-"""The definitions in docs/style.md, written as plain recursion over NLTK trees."""
+"""The definitions in docs/methods/style.md, written as plain recursion over NLTK trees."""
 
 import itertools
 import math

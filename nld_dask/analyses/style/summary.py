@@ -107,7 +107,7 @@ class StyleSettings(Settings):
 
 
 class StyleTables(NamedTuple):
-    """The tables that docs/style.md describes."""
+    """The tables that outputs.toml describes."""
 
     sentences: pa.Table
     documents: pa.Table
