@@ -98,6 +98,11 @@ def test_texts_with_no_structure_are_seldom_cut(size, tables):
     assert np.mean([best_cut(tree_of(it), it) > 1 for it in squares]) <= 0.1
 
 
+def test_three_texts_are_too_few_to_form_clusters():
+    square = noisy_table([0, 0, 1], 0.7, 0)
+    assert best_cut(tree_of(square), square) == 1
+
+
 def test_a_few_texts_are_cut_at_their_firm_branches():
     tree, support = support_of(*corpus([0, 0, 1, 1], [16] * 4, apart=0.5))
     assert adjusted_rand_score([0, 0, 1, 1], tree.clusters(firm_cut(tree, support))) == 1

@@ -30,7 +30,8 @@ def best_cut(tree: Tree, square: Floats) -> int:
     """The number of clusters, which is 1 if none stand out from chance. Copies are never parted."""
     size, kinds = tree.size, int(np.count_nonzero(tree.heights)) + 1
     if size < FEWEST_TO_CENTRE or kinds == 1:
-        return min(kinds, 2)
+        # Two texts are parted so that a page can say how they differ.
+        return kinds if size == 2 else 1
     sizes = np.array(tree.totals([1] * size))
     left, right = sizes[tree.children.T]
     sides = gammaln(left + right + 1) - gammaln(left + 1) - gammaln(right + 1)
