@@ -46,7 +46,7 @@ def opened(path):
 
 def grammars(family, parsed):
     """One chain's fragments after each number of sweeps."""
-    trees = productions_of(family.view.of(parsed.forest, parsed.function_words))
+    trees = productions_of(family.form.of(parsed.forest, parsed.function_words))
     model = BayesianTsg(trees, family.alpha, family.stop)
     sample = model.first_sample(0)
     for first, stop in zip((0, *SWEEPS), SWEEPS, strict=False):

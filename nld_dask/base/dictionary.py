@@ -34,5 +34,4 @@ def _american_words() -> Container[str]:
     """pyspellchecker's words, which take in many rare ones and few misspellings."""
     from spellchecker import SpellChecker
 
-    words: Container[str] = SpellChecker()
-    return words
+    return SpellChecker().word_frequency.dictionary

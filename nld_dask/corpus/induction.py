@@ -17,7 +17,13 @@ from nld_dask.corpus.forests import TreeRun, forests_of
 from nld_dask.corpus.partitions import ParsedCorpus
 from nld_dask.engine.graph import Graph
 from nld_dask.engine.storage.store import Table
-from nld_dask.features.fragments import FragmentFamily, InducedGrammar, Step, View, induced_among
+from nld_dask.features.fragments import (
+    FragmentFamily,
+    InducedGrammar,
+    Step,
+    TreeForm,
+    induced_among,
+)
 from nld_dask.features.recipe import Recipe
 from nld_dask.syntax.trees import (
     Forest,
@@ -79,7 +85,7 @@ def induce(
     for steps in family.plan(trees.trees, seed):
         tables: list[Table] = []
         for step in steps:
-            folder = "chains" if step.is_checkpoint else "fragments"
+            folder = "fragments" if step is steps[-1] else "chains"
             arguments = step, trees.tables, tables[-1] if tables else None
             seconds = step.seconds(trees.trees)
             tables.append(graph.table("induce", _step, *arguments, folder=folder, seconds=seconds))
@@ -117,11 +123,11 @@ def _sampled_trees(
         )
         if len(rows_chosen)
     ]
-    return _select_trees(graph, chosen, family.view, function_words if family.mask else ())
+    return _select_trees(graph, chosen, family.form, function_words if family.mask else ())
 
 
 def all_trees(
-    graph: Graph, shares: Sequence[Sequence[TreeRun]], view: View, kept: Sequence[str]
+    graph: Graph, shares: Sequence[Sequence[TreeRun]], form: TreeForm, kept: Sequence[str]
 ) -> TrainingTrees:
     """Every tree of a corpus, to induce a grammar from."""
     sizes = [sum(run.trees for run in share) for share in shares]
@@ -130,7 +136,7 @@ def all_trees(
             "select",
             _of_share,
             share,
-            view,
+            form,
             kept,
             folder="training",
             seconds=size / _TREES_SELECTED_A_SECOND,
@@ -140,12 +146,12 @@ def all_trees(
     return TrainingTrees(tuple(tables), sum(sizes))
 
 
-def _of_share(share: Sequence[TreeRun], view: View, kept: Sequence[str]) -> pa.Table:
-    return _as_productions([concatenate(list(forests_of(share)))], view, kept)
+def _of_share(share: Sequence[TreeRun], form: TreeForm, kept: Sequence[str]) -> pa.Table:
+    return _as_productions([concatenate(list(forests_of(share)))], form, kept)
 
 
 def _select_trees(
-    graph: Graph, chosen: Sequence[tuple[Table, Ints]], view: View, kept: Sequence[str]
+    graph: Graph, chosen: Sequence[tuple[Table, Ints]], form: TreeForm, kept: Sequence[str]
 ) -> TrainingTrees:
     """Some rows of each of some partitions' tables of trees, a few partitions to a task."""
     tables = []
@@ -153,18 +159,18 @@ def _select_trees(
         batch = chosen[first : first + _PARTITIONS_A_SELECTION]
         seconds = sum(len(rows) for _, rows in batch) / _TREES_SELECTED_A_SECOND
         tables.append(
-            graph.table("select", _select, batch, view, kept, folder="training", seconds=seconds)
+            graph.table("select", _select, batch, form, kept, folder="training", seconds=seconds)
         )
     return TrainingTrees(tuple(tables), sum(len(rows) for _, rows in chosen))
 
 
-def _select(chosen: Sequence[tuple[Table, Ints]], view: View, kept: Sequence[str]) -> pa.Table:
+def _select(chosen: Sequence[tuple[Table, Ints]], form: TreeForm, kept: Sequence[str]) -> pa.Table:
     forests = (from_brackets(table.read(["tree"])["tree"].take(rows)) for table, rows in chosen)
-    return _as_productions(forests, view, kept)
+    return _as_productions(forests, form, kept)
 
 
-def _as_productions(forests: Iterable[Forest], view: View, kept: Sequence[str]) -> pa.Table:
-    batches = [productions_of(view.of(forest, frozenset(kept))) for forest in forests]
+def _as_productions(forests: Iterable[Forest], form: TreeForm, kept: Sequence[str]) -> pa.Table:
+    batches = [productions_of(form.of(forest, frozenset(kept))) for forest in forests]
     columns = {
         "productions": as_strings(["\n".join(batch.names.to_pylist()) for batch in batches]),
         "nodes": _packed([batch.of_node for batch in batches]),

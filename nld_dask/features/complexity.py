@@ -7,7 +7,12 @@ from scipy.sparse import csr_array
 
 from nld_dask.base.arrays import as_strings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.syntax.measures.complexity import INDICES, reading, totals_and_indices, unit_counts
+from nld_dask.syntax.measures.complexity import (
+    INDICES,
+    describe_index,
+    totals_and_indices,
+    unit_counts,
+)
 from nld_dask.syntax.needs import ENGLISH_PENN, Needs
 
 _TERMS = {
@@ -24,16 +29,12 @@ class ComplexityIndices(Family):
     needs: ClassVar[Needs] = ENGLISH_PENN
     measures: ClassVar[bool] = True
 
-    @property
-    def needs_function_words(self) -> bool:
-        return False
-
     def count(self, documents: ParsedDocuments) -> Counts:
         columns = totals_and_indices(unit_counts(documents.forest), documents.starts)
         values = np.nan_to_num(np.array([columns[name] for name in INDICES], np.float32).T)
         return Counts(as_strings(list(INDICES)), csr_array(values))
 
     def describe(self, name: str) -> str:
-        words = reading(name)
+        words = describe_index(name)
         terms = "; ".join(meaning for term, meaning in _TERMS.items() if term in words.lower())
         return f"{words} ({terms})" if terms else words

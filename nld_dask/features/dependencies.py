@@ -9,10 +9,7 @@ import numpy as np
 from nld_dask.base.arrays import Ints, as_column, as_strings, indices_in, interned, run_of_each
 from nld_dask.features import phrasing, readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.matches import (
-    Matches,
-    Span,
-)
+from nld_dask.features.matches import Matches, Span
 from nld_dask.features.ngrams import CLOSING, OPENING, SentenceNgrams, word_classes
 from nld_dask.features.sequences import Sequences, count_ngrams
 from nld_dask.syntax.needs import DEPENDENCIES, Needs
@@ -25,7 +22,7 @@ _AGREEING = ("Case", "Gender", "Number", "Person")
 _MUST_AGREE = ("amod", "aux", "cop", "det", "nsubj")
 
 
-class Sightings(NamedTuple):
+class WordFeatures(NamedTuple):
     """Occurrences of features, each of which lies in a word and perhaps one other."""
 
     feature: Column
@@ -34,16 +31,16 @@ class Sightings(NamedTuple):
 
 
 class WordFamily(Family):
-    """Features of words and their heads. A subclass defines `sightings`."""
+    """Features of words and their heads. A subclass defines `occurrences`."""
 
     needs: ClassVar[Needs] = DEPENDENCIES
 
-    def sightings(self, documents: ParsedDocuments) -> Sequence[Sightings]:
+    def occurrences(self, documents: ParsedDocuments) -> Sequence[WordFeatures]:
         raise NotImplementedError
 
-    def in_order(self, documents: ParsedDocuments) -> tuple[Sightings, Ints]:
-        """All sightings in the order of the text, and the sentence of each."""
-        parts = self.sightings(documents)
+    def in_order(self, documents: ParsedDocuments) -> tuple[WordFeatures, Ints]:
+        """All occurrences in the order of the text, and the sentence of each."""
+        parts = self.occurrences(documents)
         names: list[str] = []
         indices = []
         for part in parts:
@@ -51,7 +48,9 @@ class WordFamily(Family):
             names += list(part.feature.names)
         word, other = (np.concatenate([part[at] for part in parts]) for at in (1, 2))
         order = np.argsort(word, kind="stable")
-        found = Sightings(Column(np.concatenate(indices)[order], names), word[order], other[order])
+        found = WordFeatures(
+            Column(np.concatenate(indices)[order], names), word[order], other[order]
+        )
         return found, run_of_each(_words(documents).bounds)[found.word]
 
     def count(self, documents: ParsedDocuments) -> Counts:
@@ -60,22 +59,22 @@ class WordFamily(Family):
         return count_ngrams(Sequences(*feature, bounds, documents.starts), 1, 1, "")
 
     def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        return _WordMatches(documents, self, names)
+        return _ArcMatches(documents, self, names)
 
     def feature_named(self, typed: str) -> str:
         name = " ".join(typed.split())
         return name.replace(" <-", f" {LEFT}").replace("-> ", f"{RIGHT} ").replace("!=", DIFFERS)
 
 
-class _WordMatches(Matches):
+class _ArcMatches(Matches):
     """The word, or the word and its head, in which a feature of a dependency tree lies."""
 
     def __init__(
         self, documents: ParsedDocuments, family: WordFamily, names: Sequence[str]
     ) -> None:
         super().__init__(documents)
-        (seen, word, other), sentence = family.in_order(documents)
-        feature = indices_in(as_strings(seen.names), as_strings(names))[seen.codes]
+        (features, word, other), sentence = family.in_order(documents)
+        feature = indices_in(as_strings(features.names), as_strings(names))[features.codes]
         found, forest = np.flatnonzero(feature >= 0), documents.forest
         self.feature, self.sentence = feature[found], sentence[found]
         before = forest.word_offsets()[forest.starts[self.sentence]]
@@ -91,11 +90,21 @@ class Arcs(WordFamily):
     Each is a function word, or else a tag.
     """
 
-    def sightings(self, documents: ParsedDocuments) -> Sequence[Sightings]:
-        words, classes = _words(documents), word_classes(documents, False)
-        shown = Column(classes.symbols, classes.names)
+    def occurrences(self, documents: ParsedDocuments) -> Sequence[WordFeatures]:
+        words, classes = _words(documents), Column(*word_classes(documents, False)[:2])
         word = np.flatnonzero(words.head != NO_HEAD)
-        return [_arcs(words, word, shown)]
+        head = words.head[word]
+        side = Column((word > head).view(np.int8), [LEFT, RIGHT])
+        index, rows = _combinations(
+            _at(classes, word), _at(words.relation, word), _at(classes, head), side
+        )
+        names = [
+            f"{dependent} {LEFT}{relation} {above}"
+            if arrow == LEFT
+            else f"{above} {relation}{RIGHT} {dependent}"
+            for dependent, relation, above, arrow in rows
+        ]
+        return [WordFeatures(Column(index, names), word, head)]
 
     def words_in(self, name: str) -> list[str]:
         return [word for word in super().words_in(name) if word[0] != LEFT and word[-1] != RIGHT]
@@ -122,13 +131,13 @@ class Morphology(WordFamily):
     def needs_function_words(self) -> bool:
         return False
 
-    def sightings(self, documents: ParsedDocuments) -> Sequence[Sightings]:
+    def occurrences(self, documents: ParsedDocuments) -> Sequence[WordFeatures]:
         words = _words(documents)
         every = np.arange(len(words.head))
         index, rows = _combinations(words.tag, words.morphology)
         bundles = Column(index, [" ".join(filter(None, row)) for row in rows])
         disagreements = [_disagreements(words, name) for name in _AGREEING]
-        return [Sightings(bundles, every, every), *disagreements]
+        return [WordFeatures(bundles, every, every), *disagreements]
 
     def describe(self, name: str) -> str:
         first, _, rest = name.partition(" ")
@@ -152,8 +161,7 @@ class MorphologyNgrams(SentenceNgrams):
 
     def tokens(self, documents: ParsedDocuments) -> Sequences:
         classes = word_classes(documents, False)
-        shown = Column(classes.symbols, classes.names)
-        index, rows = _combinations(shown, _words(documents).morphology)
+        index, rows = _combinations(Column(*classes[:2]), _words(documents).morphology)
         names = [
             f"{symbol}|{features}" if features and symbol in TAGS else symbol
             for symbol, features in rows
@@ -201,20 +209,7 @@ def _at(column: Column, words: Ints) -> Column:
     return Column(column.codes[words], column.names)
 
 
-def _arcs(words: Words, word: Ints, shown: Column) -> Sightings:
-    head = words.head[word]
-    side = Column((word > head).view(np.int8), [LEFT, RIGHT])
-    index, rows = _combinations(_at(shown, word), _at(words.relation, word), _at(shown, head), side)
-    names = [
-        f"{dependent} {LEFT}{relation} {above}"
-        if arrow == LEFT
-        else f"{above} {relation}{RIGHT} {dependent}"
-        for dependent, relation, above, arrow in rows
-    ]
-    return Sightings(Column(index, names), word, head)
-
-
-def _disagreements(words: Words, category: str) -> Sightings:
+def _disagreements(words: Words, category: str) -> WordFeatures:
     values = [
         dict(pair.partition("=")[::2] for pair in name.split("|")).get(category, "")
         for name in words.morphology.names
@@ -230,4 +225,4 @@ def _disagreements(words: Words, category: str) -> Sightings:
     below, above = (Column(value[at], distinct) for at in (word, words.head[word]))
     index, rows = _combinations(_at(words.relation, word), below, above)
     names = [f"{relation} {category}: {one} {DIFFERS} {other}" for relation, one, other in rows]
-    return Sightings(Column(index, names), word, words.head[word])
+    return WordFeatures(Column(index, names), word, words.head[word])

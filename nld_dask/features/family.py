@@ -8,20 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from nld_dask.base.arrays import (
-    Ints,
-    Strings,
-    indices_in,
-    interned,
-    numbers_in,
-    offsets_of,
-)
+from nld_dask.base.arrays import Ints, Strings, indices_in, interned, numbers_in, offsets_of
 from nld_dask.base.settings import Settings
 from nld_dask.features.documents import ParsedDocuments
-from nld_dask.features.matches import (
-    CountedMatches,
-    Matches,
-)
+from nld_dask.features.matches import CountedMatches, Matches
 from nld_dask.syntax.grammar.matcher import Matcher
 from nld_dask.syntax.needs import TREES, Needs
 
@@ -107,7 +97,7 @@ class Family(Settings):
 
     @property
     def needs_function_words(self) -> bool:
-        return self.topic_blind
+        return self.topic_blind and not self.measures
 
     def words_in(self, name: str) -> list[str]:
         """The words that masking kept in a feature's name. Unlike tags, they have no capitals."""

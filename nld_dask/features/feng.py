@@ -85,7 +85,7 @@ class TreePatterns(Family):
 
     def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
         if self.names_fragments:
-            return FragmentMatches.of(documents, names, self.topic_blind)
+            return FragmentMatches(documents, names, self.topic_blind)
         occurrences, met_at = self.traverse(documents)
         feature = indices_in(occurrences.names, as_strings(names))[occurrences.features]
         return NodeMatches(documents, met_at[feature >= 0], feature[feature >= 0])
@@ -104,10 +104,6 @@ class StyleMeasures(Family):
     measures: ClassVar[bool] = True
 
     topology: bool = True
-
-    @property
-    def needs_function_words(self) -> bool:
-        return False
 
     def count(self, documents: ParsedDocuments) -> Counts:
         names, rows = list(SHARES), list(sentence_types(documents.forest).flags())

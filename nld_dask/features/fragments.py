@@ -15,10 +15,7 @@ from nld_dask.base.errors import NldError
 from nld_dask.base.planning import task_size
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.matches import (
-    FragmentMatches,
-    Matches,
-)
+from nld_dask.features.matches import FragmentMatches, Matches
 from nld_dask.syntax.grammar.bayesian import BayesianTsg
 from nld_dask.syntax.grammar.doubledop import DoubleDop
 from nld_dask.syntax.grammar.matcher import Matcher
@@ -30,7 +27,7 @@ _TREES_A_SHARE, _SEARCHED_TREES_A_SECOND = 40_000, 15_000
 _SAMPLED_TREES_A_STEP, _SAMPLED_TREES_A_SECOND = 450_000, 150_000
 
 
-class View(NamedTuple):
+class TreeForm(NamedTuple):
     """The form that trees take before fragments are looked for."""
 
     mask: bool
@@ -45,9 +42,6 @@ class View(NamedTuple):
 @dataclass(frozen=True)
 class Step:
     """A part of the work of inducing a grammar. A subclass's fields are all that it depends on."""
-
-    is_checkpoint: ClassVar[bool] = False
-    """True if its table is the state that the next step starts from, and not fragments."""
 
     def run(self, trees: Productions, previous: pa.Table | None) -> pa.Table:
         """This step's table, from the training trees and the table of the step before it."""
@@ -69,8 +63,8 @@ class FragmentFamily(Family):
     binarise: bool = Field(True, description="Factor wide nodes to the right.")
 
     @property
-    def view(self) -> View:
-        return View(self.mask, self.binarise)
+    def form(self) -> TreeForm:
+        return TreeForm(self.mask, self.binarise)
 
     @property
     def topic_blind(self) -> bool:
@@ -95,14 +89,14 @@ class FragmentFamily(Family):
         return most_frequent(tallied(as_strings(table["fragment"]), numbers_in(table["count"])))
 
     def match(self, documents: ParsedDocuments, matcher: Matcher) -> Counts:
-        forest, productions = _viewed(documents.forest, documents.function_words, self.view)
+        forest, productions = _in_form(documents.forest, documents.function_words, self.form)
         return Counts(matcher.names, matcher.count(forest, documents.starts, productions))
 
     def transform(self, documents: ParsedDocuments, features: Strings) -> Counts:
         return self.match(documents, Matcher(features))
 
     def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        return FragmentMatches.of(documents, names, self.mask)
+        return FragmentMatches(documents, names, self.mask)
 
     def describe(self, name: str) -> str:
         return readings.of_fragment(name)
@@ -115,7 +109,7 @@ class CfgRules(FragmentFamily):
         return [[_Rules()]]
 
     def count(self, documents: ParsedDocuments) -> Counts:
-        _, productions = _viewed(documents.forest, documents.function_words, self.view)
+        _, productions = _in_form(documents.forest, documents.function_words, self.form)
         return self.transform(documents, productions.names)
 
 
@@ -142,7 +136,7 @@ class InducedGrammar(FragmentFamily):
         if self.sized_by is not None:
             raise NldError("only a job can size one grammar by another; give a number")
         forest = documents.forest.take(self.sampled_trees(len(documents.forest), seed))
-        trees, parts = productions_of(self.view.of(forest, documents.function_words)), []
+        trees, parts = productions_of(self.form.of(forest, documents.function_words)), []
         for steps in self.plan(len(forest), seed):
             result = None
             for step in steps:
@@ -220,8 +214,6 @@ class BayesianGrammar(InducedGrammar):
 class _Sweeps(Step):
     """Some sweeps of a chain. Its one row has the packed `sample` and each `log_likelihood`."""
 
-    is_checkpoint: ClassVar[bool] = True
-
     alpha: float
     stop: float
     seed: int
@@ -253,6 +245,13 @@ class _LastSample(Step):
         return most_frequent(model.grammar(_sample_in(previous, trees)))
 
 
+FRAGMENT_FAMILIES: dict[str, FragmentFamily] = {
+    "cfg": CfgRules(),
+    "2dop": DoubleDopGrammar(),
+    "btsg": BayesianGrammar(),
+}
+
+
 def _sample_in(checkpoint: pa.Table, trees: Productions) -> Flags:
     packed = np.frombuffer(checkpoint["sample"][0].as_py(), np.uint8)
     return np.unpackbits(packed, count=len(trees.end)).view(bool)
@@ -271,12 +270,12 @@ def trace_table(checkpoints: Sequence[pa.Table]) -> pa.Table:
 
 @lru_cache(maxsize=1)
 def _double_dop(trees: Productions) -> DoubleDop:
-    """Cached, since every share searches the same index."""
+    """The search over some trees. It is cached, since every share uses the same index."""
     return DoubleDop(trees)
 
 
 @lru_cache(maxsize=2)
-def _viewed(forest: Forest, kept: frozenset[str], view: View) -> tuple[Forest, Productions]:
-    """Cached, since the same documents are matched against the grammar of every fold."""
-    forest = view.of(forest, kept)
+def _in_form(forest: Forest, kept: frozenset[str], form: TreeForm) -> tuple[Forest, Productions]:
+    """A forest in a given form, with its productions. It is cached for the grammar of each fold."""
+    forest = form.of(forest, kept)
     return forest, productions_of(forest)

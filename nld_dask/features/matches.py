@@ -1,8 +1,6 @@
 """Where features occur in sentences, and those sentences with the matching words marked."""
 
-import re
 from collections.abc import Callable, Sequence
-from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +14,6 @@ from nld_dask.syntax.grammar.matcher import Matcher
 from nld_dask.syntax.notation.fragment import MORE, Fragment
 from nld_dask.syntax.trees import BINARISED, MASK, NO_WORD, Forest, binarise, mask, unescape_token
 from nld_dask.syntax.trees.alignment import Place, places_of
-from nld_dask.syntax.trees.transforms import masked_word
 
 Mark = Literal["", "word", "slot"]
 """How a stretch of text is marked: not at all, as a word that the feature names, or as words that
@@ -153,37 +150,24 @@ def span_under(forest: Forest, node: int, sentence: int, mark: Mark) -> Span:
 
 
 class FragmentMatches(Matches):
-    """Matches in binarised trees, which serve for all fragments since binarising keeps counts."""
+    """Matches of fragments, in trees that are binarised, since that changes no count."""
 
-    def __init__(
-        self,
-        documents: ParsedDocuments,
-        fragments: Sequence[Fragment],
-        kept: frozenset[str] | None,
-    ) -> None:
-        """All words but those in `kept` are masked. If it is None, no word is."""
+    def __init__(self, documents: ParsedDocuments, names: Sequence[str], is_masked: bool) -> None:
         super().__init__(documents)
-        self._forest = binarise(documents.forest if kept is None else mask(documents.forest, kept))
-        self._matcher = Matcher([fragment.binarised for fragment in fragments])
+        forest, kept = documents.forest, documents.function_words
+        self._forest = binarise(mask(forest, kept) if is_masked else forest)
+        self._matcher = Matcher([Fragment(name).binarised for name in names])
         self._node, self.feature = self._matcher.occurrences(self._forest)
         self.sentence = np.searchsorted(self._forest.starts, self._node, "right") - 1
         wanted = self._matcher.fragments
         is_leaf = wanted.end == np.arange(1, len(wanted.end) + 1)
-        self._marks: list[list[Mark]] = [[] for _ in fragments]
+        self._marks: list[list[Mark]] = [[] for _ in names]
         for node, fragment in zip(
             np.flatnonzero(is_leaf), wanted.tree_of_nodes()[is_leaf], strict=True
         ):
             is_more = wanted.labels[wanted.label[node]].endswith(BINARISED)
             names_word = wanted.word[node] != NO_WORD and wanted.words[wanted.word[node]] != MASK
             self._marks[fragment].append("word" if names_word else "" if is_more else "slot")
-
-    @classmethod
-    def of(
-        cls, documents: ParsedDocuments, names: Sequence[str], is_masked: bool
-    ) -> "FragmentMatches":
-        """The matches of a family's features."""
-        kept = documents.function_words if is_masked else None
-        return cls(documents, [Fragment(name) for name in names], kept)
 
     def spans(self, match: int) -> list[Span]:
         forest, fragment = self._forest, int(self.feature[match])
@@ -224,69 +208,10 @@ class CountedMatches(Matches):
         self, documents: ParsedDocuments, transform: Transform, names: Sequence[str]
     ) -> None:
         super().__init__(documents)
-        self._transform, self._names = transform, names
+        self._names = names
         _, counts = transform(documents.by_sentence(), as_strings(names))
         times = counts.data.round().astype(np.int64)
         self.sentence = np.repeat(run_of_each(counts.indptr), times)
         self.feature = np.repeat(counts.indices, times)
         self._ordinal = positions_in(np.zeros_like(times), times)
-
-
-class TokenMatches(CountedMatches):
-    """Features that lie in some tokens of one sentence.
-
-    `symbols` gives what the family sees for each token of a sentence. Given those and a
-    feature, `places` gives the tokens of each occurrence.
-    """
-
-    def __init__(
-        self,
-        documents: ParsedDocuments,
-        transform: Transform,
-        names: Sequence[str],
-        symbols: Callable[[int], list[str]],
-        places: Callable[[Sequence[str], str], list[list[int]]],
-    ) -> None:
-        super().__init__(documents, transform, names)
-        self._symbols, self._places = symbols, places
-
-    def spans(self, match: int) -> list[Span]:
-        sentence, name = int(self.sentence[match]), self._names[self.feature[match]]
-        tokens, words = self._symbols(sentence), self._words(sentence)
-        # A tag stands for its word, as an open place of a fragment does.
-        return [
-            Span(
-                at, at + 1, "word" if tokens[at] == masked_word(words[at], {tokens[at]}) else "slot"
-            )
-            for at in self._places(tokens, name)[self._ordinal[match]]
-        ]
-
-
-class TextMatches(CountedMatches):
-    """Features that are stretches of the text as written.
-
-    `pattern` gives a regular expression that finds a feature where white space is single spaces.
-    """
-
-    def __init__(
-        self,
-        documents: ParsedDocuments,
-        transform: Transform,
-        names: Sequence[str],
-        pattern: Callable[[str], str],
-    ) -> None:
-        super().__init__(documents, transform, names)
-        self._pattern = pattern
-
-    def by_document(self) -> Ints:
-        # An n-gram that straddles two sentences counts, though neither of them holds it.
-        _, counts = self._transform(self._documents, as_strings(self._names))
-        return np.asarray(counts.sum(axis=1).round(), np.int64)
-
-    def excerpt(self, match: int) -> Excerpt:
-        text = self._text(int(self.sentence[match]))
-        # Looking ahead finds occurrences that overlap.
-        found = re.finditer(f"(?=({self._pattern(self._names[self.feature[match]])}))", text)
-        for place in islice(found, self._ordinal[match], None):
-            return Excerpt(text[: place.start(1)], [(place[1], "word")], text[place.end(1) :])
-        return Excerpt(text, [], "")
+        """How many matches of the same feature come before each one in its sentence."""

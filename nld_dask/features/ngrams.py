@@ -3,26 +3,31 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from nld_dask.base.arrays import Ints, Strings, as_column, from_bytes, interned, offsets_of
+from nld_dask.base.arrays import (
+    Ints,
+    Strings,
+    as_column,
+    as_strings,
+    from_bytes,
+    interned,
+    offsets_of,
+)
 from nld_dask.base.errors import NldError
 from nld_dask.base.scripts import MARKS, with_word_breaks
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.matches import (
-    Matches,
-    TextMatches,
-    TokenMatches,
-)
+from nld_dask.features.matches import CountedMatches, Excerpt, Matches, Span
 from nld_dask.features.sequences import Sequences, count_ngrams, words_of
 from nld_dask.syntax.needs import TEXT, TREES, Needs
 from nld_dask.syntax.trees import MASK, NO_WORD, mask
 from nld_dask.syntax.trees.forest import renamed
+from nld_dask.syntax.trees.transforms import masked_word
 
 VISIBLE_SPACE = "␣"
 _IN_WORDS = frozenset(f"_{MARKS}")
@@ -81,7 +86,37 @@ class Ngrams(Family):
         )
 
 
-class CharacterNgrams(Ngrams):
+class TextNgrams(Ngrams):
+    """N-grams that are stretches of the text as written."""
+
+    def pattern(self, name: str) -> str:
+        """A regular expression that finds a feature where white space is single spaces."""
+        raise NotImplementedError
+
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        return _TextMatches(documents, self, names)
+
+
+class _TextMatches(CountedMatches):
+    def __init__(self, documents: ParsedDocuments, family: TextNgrams, names: Sequence[str]):
+        super().__init__(documents, family.transform, names)
+        self._family = family
+
+    def by_document(self) -> Ints:
+        # An n-gram that straddles two sentences counts, though neither of them holds it.
+        _, counts = self._family.transform(self._documents, as_strings(self._names))
+        return np.asarray(counts.sum(axis=1).round(), np.int64)
+
+    def excerpt(self, match: int) -> Excerpt:
+        text = self._text(int(self.sentence[match]))
+        pattern = self._family.pattern(self._names[self.feature[match]])
+        # Looking ahead finds occurrences that overlap.
+        for place in islice(re.finditer(f"(?=({pattern}))", text), self._ordinal[match], None):
+            return Excerpt(text[: place.start(1)], [(place[1], "word")], text[place.end(1) :])
+        return Excerpt(text, [], "")
+
+
+class CharacterNgrams(TextNgrams):
     """Characters as written. Any run of white space is one space, shown as ␣."""
 
     separator: ClassVar[str] = ""
@@ -93,9 +128,6 @@ class CharacterNgrams(Ngrams):
     def sequences(self, documents: ParsedDocuments) -> Sequences:
         return _characters([VISIBLE_SPACE.join(text.split()) for text in _texts(documents)])
 
-    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        return TextMatches(documents, self.transform, names, self.pattern)
-
     def pattern(self, name: str) -> str:
         return re.escape(name).replace(VISIBLE_SPACE, f"[ {VISIBLE_SPACE}]")
 
@@ -103,7 +135,7 @@ class CharacterNgrams(Ngrams):
         return readings.of_characters(name, VISIBLE_SPACE)
 
 
-class WordNgrams(Ngrams):
+class WordNgrams(TextNgrams):
     """Runs of letters and digits, as a scikit-learn vectoriser finds them.
 
     In a script with no spaces, the units of `with_word_breaks` are the words.
@@ -128,9 +160,6 @@ class WordNgrams(Ngrams):
         bounds = np.searchsorted(cuts[words], characters.bounds)
         return Sequences(symbols, names.to_pylist(), bounds, characters.starts)
 
-    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        return TextMatches(documents, self.transform, names, self.pattern)
-
     def pattern(self, name: str) -> str:
         if with_word_breaks(name) != name:
             return r"\W*".join(map(re.escape, name.split(self.separator)))
@@ -142,18 +171,42 @@ class WordNgrams(Ngrams):
         return f"“{name}”"
 
 
-class SentenceNgrams(Ngrams):
-    """N-grams within a sentence, whose start and end are symbols. Subclasses define `tokens`."""
+class TokenFamily(Family):
+    """Features that lie in some tokens of one sentence."""
 
     def tokens(self, documents: ParsedDocuments) -> Sequences:
+        """What the family sees for each token of each sentence."""
         raise NotImplementedError
+
+    def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
+        """The tokens of each occurrence of a feature in one sentence."""
+        raise NotImplementedError
+
+    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
+        return _TokenMatches(documents, self, names)
+
+
+class _TokenMatches(CountedMatches):
+    def __init__(self, documents: ParsedDocuments, family: TokenFamily, names: Sequence[str]):
+        super().__init__(documents, family.transform, names)
+        self._family, self._tokens = family, family.tokens(documents)
+
+    def spans(self, match: int) -> list[Span]:
+        sentence, name = int(self.sentence[match]), self._names[self.feature[match]]
+        tokens, words = self._tokens.spelt(sentence), self._words(sentence)
+        spans = []
+        for at in self._family.places(tokens, name)[self._ordinal[match]]:
+            # A tag stands for its word, as an open place of a fragment does.
+            is_word = tokens[at] == masked_word(words[at], {tokens[at]})
+            spans.append(Span(at, at + 1, "word" if is_word else "slot"))
+        return spans
+
+
+class SentenceNgrams(Ngrams, TokenFamily):
+    """N-grams of tokens within a sentence, whose start and end are symbols too."""
 
     def sequences(self, documents: ParsedDocuments) -> Sequences:
         return self.tokens(documents).between(OPENING, CLOSING)
-
-    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        symbols = self.tokens(documents).spelt
-        return TokenMatches(documents, self.transform, names, symbols, self.places)
 
     def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
         symbols, wanted = [OPENING, *tokens, CLOSING], name.split(self.separator)
@@ -196,7 +249,7 @@ class FunctionNgrams(SentenceNgrams):
         return readings.of_run(symbols, edges, has_tags=True, has_endings=self.endings)
 
 
-class FunctionPairs(Family):
+class FunctionPairs(TokenFamily):
     """Two function words or tags of a sentence with a few tokens between them: `not … but`."""
 
     endings: bool = Field(default=True, description="Add a common ending to the tag: `NN-tion`.")
@@ -213,10 +266,6 @@ class FunctionPairs(Family):
 
     def feature_named(self, typed: str) -> str:
         return super().feature_named(typed).replace(" ... ", GAP, 1)
-
-    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        symbols = self.tokens(documents).spelt
-        return TokenMatches(documents, self.transform, names, symbols, self.places)
 
     def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
         return [

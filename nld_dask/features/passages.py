@@ -22,7 +22,7 @@ class Passages(NamedTuple):
         return positions_in(self.firsts, self.stops - self.firsts)
 
     def of(self, text: ParsedDocuments) -> ParsedDocuments:
-        """Each passage of a text as a document of its starts."""
+        """Each passage of a text as a separate document."""
         sentences = text.by_sentence().take(self.sentences)
         return replace(sentences, starts=offsets_of(self.stops - self.firsts))
 

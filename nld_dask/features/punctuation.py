@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import ClassVar
 
@@ -12,11 +11,7 @@ from nld_dask.base.arrays import as_strings, interned, offsets_of
 from nld_dask.base.scripts import MARKS
 from nld_dask.features import phrasing
 from nld_dask.features.family import ParsedDocuments
-from nld_dask.features.matches import (
-    Matches,
-    TextMatches,
-)
-from nld_dask.features.ngrams import VISIBLE_SPACE, Ngrams
+from nld_dask.features.ngrams import VISIBLE_SPACE, TextNgrams
 from nld_dask.features.sequences import Sequences
 
 _LETTER, _CAPITAL = rf"(?:[^\W\d_]|[{MARKS}])", "[A-ZÀ-ÖØ-ÞΑ-ΩА-Я]"
@@ -36,7 +31,7 @@ _SHAPES = {
 _TOKEN = re.compile(rf"{_LETTER}+|\d+|\s+|.")
 
 
-class PunctuationNgrams(Ngrams):
+class PunctuationNgrams(TextNgrams):
     """Marks and spaces as typed within a sentence: `x␣,x` is a comma after its space."""
 
     separator: ClassVar[str] = ""
@@ -58,9 +53,6 @@ class PunctuationNgrams(Ngrams):
         )
         bounds = offsets_of([len(sentence) for sentence in sentences])
         return Sequences(symbols, list(map(_shape, tokens.to_pylist())), bounds, documents.starts)
-
-    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        return TextMatches(documents, self.transform, names, self.pattern)
 
     def pattern(self, name: str) -> str:
         return "".join(

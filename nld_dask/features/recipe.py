@@ -1,15 +1,10 @@
 """The families that a job can name, and the recipe by which a model turns text into counts."""
 
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    NonNegativeInt,
-    PlainSerializer,
-    PlainValidator,
-)
+from pydantic import BeforeValidator, Field, NonNegativeInt, PlainSerializer, PlainValidator
 
 from nld_dask.base.migrations import COMMON_WORD_SPELLING
 from nld_dask.base.settings import Settings, unknown
@@ -19,15 +14,13 @@ from nld_dask.features.dependencies import DEPENDENCY_FAMILIES
 from nld_dask.features.errors import LearnerErrors
 from nld_dask.features.family import Family
 from nld_dask.features.feng import FENG_FAMILIES
-from nld_dask.features.fragments import BayesianGrammar, CfgRules, DoubleDopGrammar
+from nld_dask.features.fragments import FRAGMENT_FAMILIES
 from nld_dask.features.ngrams import NGRAM_FAMILIES
 from nld_dask.features.punctuation import PunctuationNgrams
 from nld_dask.features.spelling import CommonWordSlips, SpellingSlips
 
 FAMILIES: dict[str, Family] = {
-    "cfg": CfgRules(),
-    "2dop": DoubleDopGrammar(),
-    "btsg": BayesianGrammar(),
+    **FRAGMENT_FAMILIES,
     **FENG_FAMILIES,
     "l2sca": ComplexityIndices(),
     **NGRAM_FAMILIES,
@@ -37,7 +30,7 @@ FAMILIES: dict[str, Family] = {
     "constructions": Constructions(),
     "errors": LearnerErrors(),
 }
-_IN_RECIPES = FAMILIES | {COMMON_WORD_SPELLING: CommonWordSlips()}
+_IN_RECIPES = ChainMap(FAMILIES, {COMMON_WORD_SPELLING: CommonWordSlips()})
 
 UNKNOWN_PARSER = "unknown"
 
@@ -54,11 +47,12 @@ def make_family(
 
 
 def _like_their_names(tables: Any) -> Any:
-    """A table with no `like` changes the family that it is named after."""
+    """The tables, each of which is like the family of its name unless it says otherwise."""
     if not isinstance(tables, dict):
         return tables
     return {
-        name: {"like": name} | it if isinstance(it, dict) else it for name, it in tables.items()
+        name: {"like": name} | table if isinstance(table, dict) else table
+        for name, table in tables.items()
     }
 
 
@@ -69,7 +63,7 @@ def _from_table(table: Any, known: Mapping[str, Family] = FAMILIES) -> Family:
 
 
 def _to_table(family: Family) -> dict[str, Any]:
-    """With every setting, so that a change of defaults cannot change a stored model."""
+    """A family as a table of all its settings, so that new defaults change no stored model."""
     return {"like": _most_alike(family), **family.model_dump(mode="json")}
 
 

@@ -10,11 +10,8 @@ import numpy as np
 from nld_dask.base.arrays import offsets_of, positions_in
 from nld_dask.base.dictionary import english_words, is_rare_word
 from nld_dask.features import readings
-from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.matches import (
-    Matches,
-    TokenMatches,
-)
+from nld_dask.features.family import Counts, ParsedDocuments
+from nld_dask.features.ngrams import TokenFamily
 from nld_dask.features.sequences import Sequences, count_ngrams, words_of
 from nld_dask.syntax.needs import ENGLISH_TEXT, Needs
 
@@ -24,7 +21,7 @@ _LETTERS = tuple(ascii_lowercase)
 _LETTERS_OR_NONE = ("", *_LETTERS)
 
 
-class SpellingSlips(Family):
+class SpellingSlips(TokenFamily):
     """The one edit that leads from the commonest nearby dictionary word to a word as written.
 
     `confortable` gives `m → n`, `m → n / o_`, `m → n / _f` and `CONSONANT → CONSONANT`. One letter
@@ -48,10 +45,6 @@ class SpellingSlips(Family):
         bounds = offsets_of(sizes[words.symbols])[words.bounds]
         names = [slip for some in slips for slip in some]
         return count_ngrams(Sequences(symbols, names, bounds, words.starts), 1, 1, "")
-
-    def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        symbols = self.tokens(documents).spelt
-        return TokenMatches(documents, self.transform, names, symbols, self.places)
 
     def places(self, tokens: Sequence[str], name: str) -> list[list[int]]:
         return [[at] for at, word in enumerate(tokens) if name in self._slips_in(word)]

@@ -21,9 +21,9 @@ def grammar(text):
     return {line.split("\t")[0]: int(line.split("\t")[1]) for line in text.splitlines()}
 
 
-@pytest.mark.parametrize("trees_a_share", [1000, 7])
-def test_doubledop_through_the_command(nld, tmp_path, monkeypatch, trees_a_share):
-    monkeypatch.setattr("nld_dask.features.fragments._TREES_A_SHARE", trees_a_share)
+@pytest.mark.parametrize("task_size", ["1", "0.0002"])
+def test_doubledop_through_the_command(nld, tmp_path, monkeypatch, task_size):
+    monkeypatch.setenv("NLD_TASK_SIZE", task_size)  # One share of the search, or four.
     rng = random.Random(0)
     trees = [random_tree(rng, words=['"', "é,"]) for _ in range(30)]
     (tmp_path / "in.mrg").write_text("\n".join(map(flat, trees)))

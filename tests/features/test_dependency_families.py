@@ -58,7 +58,7 @@ def test_a_feature_is_marked_in_the_sentence_as_written(example, family, name, m
 
 
 def test_the_measures_of_a_sentence_worked_out_by_hand(example):
-    found = {name: float(it[0]) for name, it in dependency_measures(example.forest).items()}
+    found = {name: float(row[0]) for name, row in dependency_measures(example.forest).items()}
     assert found["arcs"] == 5
     assert found["dependency_distance"] == pytest.approx((1 + 1 + 2 + 1 + 3) / 5)
     assert found["dependency_depth"] == pytest.approx((2 + 1 + 2 + 2 + 1) / 5)
@@ -75,7 +75,7 @@ def test_a_crossing_arc_keeps_its_true_length():
 def test_a_fragment_of_dependencies_is_drawn_as_a_row_of_words_and_read_out():
     fragment = Fragment("(obl (case (ADP in)) (det ) (NOUN UNK))")
     places = dict(
-        zip((it.text for it in fragment.shown), lay_out(fragment.shown).places, strict=True)
+        zip((node.text for node in fragment.shown), lay_out(fragment.shown).places, strict=True)
     )
     assert places["in"][0] == places["case"][0] < places["det"][0] < places["NOUN"][0]
     assert places["obl"][1] < places["case"][1] < places["det"][1] < places["ADP"][1]

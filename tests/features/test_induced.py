@@ -1,7 +1,6 @@
 """A family that only this file knows needs no change to the pipeline or to the transformers."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -29,7 +28,6 @@ features = ["common"]
 class CountHalf(Step):
     """The rules of every second node."""
 
-    is_checkpoint: ClassVar[bool] = True
     half: int
 
     def run(self, trees, previous):
@@ -77,7 +75,11 @@ def test_a_new_family_counts_the_same_in_a_job_and_as_a_transformer(tmp_path, mo
     assert len(names) == 12
     assert run.fragments["fragment"].tolist() == names
     assert run.fragments["count"].tolist() == (2 * matrix.sum(0)).tolist()
-    final = [it.matrix.toarray().tolist() for it in in_job if it.features.to_pylist() == names]
+    final = [
+        counts.matrix.toarray().tolist()
+        for counts in in_job
+        if counts.features.to_pylist() == names
+    ]
     assert matrix.tolist() in final
     findings = run.transfer.query("family == 'common'")
     assert len(findings)

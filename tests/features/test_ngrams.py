@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
 from nld_dask.base.arrays import offsets_of
+from nld_dask.base.migrations import current_run
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.ngrams import NGRAM_FAMILIES
 from nld_dask.features.recipe import FAMILIES, Recipe
@@ -144,7 +145,8 @@ def test_spelling_slips(word, expected):
 
 
 def test_a_recipe_stored_before_rare_words_were_known_counts_as_it_did():
-    stored = Recipe.model_validate({"features": {"slips": {"like": "spelling"}}})
+    record = {"format_version": 1, "recipe": {"features": {"slips": {"like": "spelling"}}}}
+    stored = Recipe.model_validate(current_run(record)["recipe"])
     new = Recipe(features={"slips": FAMILIES["spelling"]})
     for recipe, slips in (stored, 4), (new, 0):
         family = Recipe.model_validate(recipe.model_dump(mode="json")).features["slips"]
@@ -155,9 +157,11 @@ def test_a_recipe_stored_before_rare_words_were_known_counts_as_it_did():
 def test_no_feature_of_the_default_names_a_content_word(name):
     sentence = "The/DT zebras/NNS of/IN Lisbon/NNP adore/VBP portugese/JJ sardines/NNS+./."
     documents, family = parsed(*[sentence] * 4), load_job("default").family(name)
-    names = " ".join(family.fit(documents).to_pylist()).lower()
-    assert names
+    features = family.fit(documents).to_pylist()
+    assert features
     assert family.topic_blind
+    # A catalogue's names, such as "list", are fixed before any text is read.
+    names = " ".join(name for name in features if name not in family.names).lower()
     assert not any(stem in names for stem in ("zeb", "lis", "ado", "port", "sard"))
 
 

@@ -49,4 +49,5 @@ READINGS = {
 
 @pytest.mark.parametrize("family", READINGS)
 def test_readings(family):
-    assert {it: FAMILIES[family].describe(it) for it in READINGS[family]} == READINGS[family]
+    described = {name: FAMILIES[family].describe(name) for name in READINGS[family]}
+    assert described == READINGS[family]

@@ -9,18 +9,14 @@ from pydantic import Field, PositiveInt, ValidationError
 
 from nld_dask.analyses.command import Argument, Outcome, command
 from nld_dask.analyses.export.delivery import Delivered, deliver
-from nld_dask.analyses.job import (
-    MaskingJob,
-    out_option,
-)
+from nld_dask.analyses.job import MaskingJob, out_option
 from nld_dask.base import files
 from nld_dask.base.errors import Misuse, NldError
 from nld_dask.base.settings import Option, Output, Settings, first_problem
 from nld_dask.corpus.induction import all_trees, induce
 from nld_dask.corpus.intake import Corpus
 from nld_dask.engine.storage.exports import check_output, export_table
-from nld_dask.features.fragments import FragmentFamily, trace_table
-from nld_dask.features.recipe import make_family
+from nld_dask.features.fragments import FRAGMENT_FAMILIES, FragmentFamily, trace_table
 from nld_dask.pages.terminal import say_written
 
 
@@ -67,7 +63,7 @@ def fragments(job: FragmentsJob) -> Outcome:
 
     def work(corpus: Corpus) -> tuple[int, Delivered]:
         runner, kept = corpus.runner, sorted(corpus.kept_words()) if family.mask else []
-        trees = all_trees(runner.graph, corpus.tree_shares(job.pieces.cap), family.view, kept)
+        trees = all_trees(runner.graph, corpus.tree_shares(job.pieces.cap), family.form, kept)
         grammar = induce(runner.graph, family, trees, job.seed)
         parts = [grammar.table] if family.parts_overlap else grammar.parts
         # A file is begun with the first part, and takes each while the workers find the next.
@@ -88,10 +84,8 @@ def _family(settings: GrammarSettings, *, has_trace: bool, masks: bool) -> Fragm
     sampler = settings.model_dump(exclude={"method", "mask", "binarise"}, exclude_none=True)
     if settings.method != "btsg" and (sampler or has_trace):
         raise Misuse(f"--{next(iter(sampler), 'trace')} is only for --method btsg")
-    view = {"mask": settings.mask or masks, "binarise": settings.binarise}
+    form = {"mask": settings.mask or masks, "binarise": settings.binarise}
     try:
-        family = make_family(settings.method, view | sampler)
+        return type(FRAGMENT_FAMILIES[settings.method]).model_validate(form | sampler)
     except ValidationError as error:
         raise NldError(first_problem(error)) from None
-    assert isinstance(family, FragmentFamily)
-    return family

@@ -15,7 +15,7 @@ from nld_dask.features.feng import TreePatterns
 from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.pages.figures import Plot, Section, page_files
 from nld_dask.pages.provenance import provenance
-from nld_dask.syntax.measures.complexity import INDICES, reading
+from nld_dask.syntax.measures.complexity import INDICES, describe_index
 
 _DRAWN_INDICES = {
     "MLS": "Words per\nsentence",
@@ -70,5 +70,5 @@ def _complexity(profiles: Sequence[Mapping[str, Any]], detailed: Sequence[str]) 
     plots: dict[str, Plot] = {}
     if drawn:
         plots["complexity"] = partial(style_figures.profiles, drawn, _DRAWN_INDICES, 1)
-    values = {"complexity": by_label, "indices": {index: reading(index) for index in INDICES}}
-    return Section(values, plots)
+    indices = {index: describe_index(index) for index in INDICES}
+    return Section({"complexity": by_label, "indices": indices}, plots)

@@ -56,10 +56,10 @@ PATTERNS = {
 """A unit's alternatives start at different labels, so no node could count twice."""
 
 
-def reading(index: str) -> str:
+def describe_index(index: str) -> str:
     """An index in words.
 
-    >>> reading("DC/T")
+    >>> describe_index("DC/T")
     'Dependent clauses per T-unit'
     """
     unit, per = (UNITS[name] for name in INDICES[index])
