@@ -261,6 +261,8 @@ HANDS = '<handNote xml:id="a" scope="major"/><handNote xml:id="b" scope="minor"/
         'We saw <delSpan spanTo="#e"/>a pond <anchor xml:id="e"/>the lake.',
         "We <add>saw</add>the<gap unit='words'/>l<unclear>a</unclear>ke.",
         "We saw the la<add>-ke</add>.",
+        "We saw the la<supplied>-</supplied> <lb/>-ke.",
+        "We saw the<add place='marginleft'>194</add> <seg type='catch'>lake</seg><pb/>lake.",
         "We saw the<space/><orig>lake</orig><reg>loch</reg>.",
         "We saw the <app><rdgGrp><rdg>pond</rdg></rdgGrp><rdgGrp><lem>lake</lem></rdgGrp></app>.",
     ],
@@ -273,6 +275,11 @@ def test_a_manuscripts_hands_and_broken_words(read_file, body):
 def test_a_word_broken_with_no_mark_is_mended_unless_both_parts_are_words(read_file):
     file = tei("No accom <lb/>modation any <lb/>where near<placeName>Leeds</placeName>.")
     assert read_file("a.xml", file).documents[0].text == "No accommodation any where near Leeds."
+
+
+def test_spelling_decides_at_the_tags_of_a_transcript(read_file):
+    file = tei('D<hi rend="sup">r</hi>Lee is sur <lb/>prised to remem <add>b</add>er a <lb/>part.')
+    assert read_file("a.xml", file).documents[0].text == "Dr Lee is surprised to remember a part."
 
 
 def test_a_tei_corpus_has_a_document_for_each_text(read_file):

@@ -63,6 +63,10 @@ def test_many_replies_show_a_corpus_to_be_mail(cleaned):
     assert cleaned([REPLY, REPLY, f"{PLAIN}\n> Why?", PLAIN]) == [PLAIN] * 4
 
 
+def test_a_line_that_introduces_a_quotation_shows_mail(cleaned):
+    assert cleaned([f"Bo wrote:\n> Where were you?\n\n{PLAIN}"]) == [PLAIN]
+
+
 def test_a_stated_kind_overrules_the_texts(cleaned):
     assert cleaned([REPLY, PLAIN, PLAIN], kind="mail") == [PLAIN] * 3
     assert cleaned([REPLY, REPLY, REPLY], kind="essay")[0].endswith("Where were you?")

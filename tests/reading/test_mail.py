@@ -180,6 +180,10 @@ def test_an_earlier_message_in_any_language(introduction):
         "CAUTION: This email originated from outside the firm. Take care.\n\n{}",
         "-----Original Message-----\n> From: Bo\n> Is it good?\n\n{}\n\n[snip]\n> Bo",
         f"> {EARLIER} It is the one that we talked about on\nMonday\n> in the office.\n\n{{}}",
+        "On Monday, Bo wrote:\n[...]\n> Is it good?\n\n{}",
+        "From: Bo Li <bo at example.org>\n\n> Is it good?\n\n{}",
+        "{}\n\nAnn\n[http://example.org/logo.png]",
+        f'{{}}\n\n"Li, Bo" <bo@example.org>\n2013-11-06 22:05\n\n收件人\nAnn\n\n{EARLIER}',
         "Bo> Is it good?\nBo> Tell me.\n\n{}",
         "-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n{}\n-----BEGIN PGP SIGNATURE-----\niQ",
     ],
@@ -251,6 +255,13 @@ def test_a_message_saved_as_a_program_shows_it(read_file, headers):
 )
 def test_prose_that_resembles_what_mail_adds_stays(text):
     assert as_mail(HEAD + text) == clean(text) == text
+
+
+@pytest.mark.parametrize("tag", ["[Ann]", "[AL]:", "Lee:", "* [Ann2]"])
+def test_signed_answers_in_the_message_under_a_reply_stay(tag):
+    under = f"From: {SENT}\nSent: Monday\nTo: Ann\n\n"
+    body = f"See below.\n\n{under}When?\n{tag} On Friday.\n[Bo] Why?\n\n{under}{tag} Never.\n"
+    assert as_mail(HEAD + body) == "See below.\nOn Friday."
 
 
 def test_a_line_like_a_field_above_an_earlier_message_stays():

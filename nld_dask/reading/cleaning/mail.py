@@ -19,13 +19,16 @@ _NEVER_TYPED = re.compile(
 # What a program writes for a link, a picture, an attachment, a cut or a cryptographic signature.
 _ADDED = re.compile(
     r"(?<=\S)<(?:https?://|mailto:|tel:)[^\s<>]*>|\[(?:cid|image):[^\[\]\n]*\]|[\[<]snip\w*[\]>]"
-    r"|<<[^<>\n]{1,100}\.\w{3,4}>>|^ - [^\n]{1,100}\.(?:docx?|xlsx?|pptx?|pdf)$|^\[\.\.\.\]$"
+    r"|\[https?://[^\s\[\]]*\.(?:png|gif|jpe?g)\]"
+    r"|<<[^<>\n]{1,100}\.\w{3,4}>>|^ - [^\n]{1,100}\.(?:docx?|xlsx?|pptx?|pdf)$"
     r"|^-----BEGIN PGP SIGNED MESSAGE-----\n(?:Hash:.*\n)?|^-----BEGIN PGP SIGNATURE-(?s:.*)"
     r"|\[[^\[\]]{0,200}Description (?:automatically )?generated[\w ]*\]"
     r"|^-+ next part -+$(?s:.*)|^An? [\w -]{0,30} was scrubbed\.\.\.(?:\n.+)*",
     re.MULTILINE,
 )
-_OTHER_QUOTE_SIGN = re.compile(r"^(?:\|(?!.*\|)| {0,4}[A-Z][A-Za-z]{0,9}>) ", re.MULTILINE)
+_OTHER_QUOTE_SIGN = re.compile(
+    r"^(?:\|(?!.*\|) | {0,4}[A-Z][A-Za-z]{0,9}> |\[\.\.\.\]$)", re.MULTILINE
+)
 
 
 def is_raw_mail(text: str) -> bool:
@@ -60,6 +63,9 @@ def saved_message(text: str) -> Message:
 
 def senders_words(message: Message, removed: Removed) -> str:
     """What the sender wrote in this message, without the closing and the name under it."""
-    text = replies.without_quoted("\n" + _OTHER_QUOTE_SIGN.sub("> ", message.body), removed)
-    sender = f"{message.name} {message.address.partition('@')[0]}"
-    return without_signature(removed.cut("markup", _ADDED, text), sender, removed)
+    names = re.findall(r"[^\W\d_]+", f"{message.name} {message.address.partition('@')[0]}".lower())
+    text, earlier = replies.split_reply("\n" + _OTHER_QUOTE_SIGN.sub("> ", message.body))
+    answers = "\n\n".join(replies.signed_answers(earlier, message.name))
+    removed.count("quoted", earlier, answers)
+    text = removed.cut("markup", _ADDED, replies.without_quoted(text, removed))
+    return f"{without_signature(text, set(names), removed)}\n\n{answers}"

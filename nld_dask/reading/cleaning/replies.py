@@ -51,6 +51,7 @@ _EARLIER_MESSAGE = re.compile(
     r"[-_=]{2,}+ ?Forwarded (?:by|message from).*"
     r"|(?:[-_=]{2,}+ ?|(?:Begin|Anfang|Début|In[ií][cz]io) (?=.{0,40}:\s*\n))"
     rf"(?=.{{0,30}}{_A_MESSAGE})(?=.{{0,30}}{_EARLIER})(?:\w++ ?){{1,3}}[-_=:\s]*?(?=\n)"
+    r"|.{0,60}<[^\s@<]++@[^\s>]++>[ \t]*\n[\d./-]{8,10} [\d:]{4,8}\b"  # Lotus Notes
     r"|(?:[-_=]{2}.*+\n\s*+|(?:.{1,60}\n\s*+|.{1,80} on )?[\d/]{8,10} [\d:]{4,8} [AP]M\s++)?"
     rf"(?=[ \t*]*(?:{_FROM}|{_SUBJECT}|To|Date|Sent)\s?[:：])"
     rf"(?P<headers>{HEADERS.pattern})"
@@ -77,15 +78,37 @@ def has_a_programs_lines(text: str) -> bool:
     blocks = [earlier["headers"] for earlier in found]
     if any(not block or (_TIME.search(block) and are_headers(block)) for block in blocks):
         return True
-    ends = (end.end() for end in _INTRODUCES.finditer(text))
-    return any(_is_a_programs(text[_attribution_start(text, end) : end]) for end in ends)
+    ends = [end.end() for end in _INTRODUCES.finditer(text)]
+    return any(
+        _is_a_programs(line) or (_WROTE.search(line) and _OPENS_QUOTED.match(text, end))
+        for end in ends
+        if (line := text[_attribution_start(text, end) : end])
+    )
+
+
+def split_reply(text: str) -> tuple[str, str]:
+    """A body, which opens with a line end, and the earlier messages that follow it with no `>`."""
+    start = min(_unquoted_messages(text), default=len(text))
+    return text[:start], text[start:]
+
+
+def signed_answers(earlier: str, name: str) -> list[str]:
+    """What the sender typed into the message under a reply, after a tag such as `[Ann]` or `AL:`.
+
+    Such a tag in any older message marks what they wrote in an earlier reply.
+    """
+    names = re.findall(r"[^\W\d_]{2,}", name.partition("(")[0])[:4]
+    if not names or not earlier:
+        return []
+    initials = "".join(word[0] for word in names).upper()
+    tag = "|".join([*names, *[initials, initials[::-1]] * (len(names) > 1)])
+    _, _, body = earlier.lstrip("\n\t -_=").partition("\n\n")
+    answers = rf"^[ \t*]*(?:\[(?:{tag})\d?\]:?|(?:{tag}):)[ \t]*(\S.*)"
+    return re.findall(answers, split_reply(f"\n{body}")[0], re.MULTILINE)
 
 
 def without_quoted(text: str, removed: Removed) -> str:
-    """A body, which opens with a line end, without the earlier messages in it."""
-    start = min(_unquoted_messages(text), default=len(text))
-    removed.count("quoted", text[start:])
-    text = text[:start]
+    """The text without its lines under `>`, and those that introduce them."""
     kept, done = [], 0
     for quoted in _QUOTED_LINES.finditer(text):
         above = text[done : quoted.start()]
@@ -141,10 +164,9 @@ def _introduction_start(above: str) -> int:
     start = _attribution_start(text, len(text))
     line = text[start:]
     has_sign = _WROTE.search(line) or _ADDRESS.search(line) or _TIME.search(line)
-    is_introduction = (has_sign and line.endswith((":", "："))) or _EARLIER_MESSAGE.match(
-        f"{line}\n"
-    )
-    return start if is_introduction else len(text)
+    is_header = SENDER.match(line.lstrip()) and "<" in line
+    is_introduction = (has_sign and line.endswith((":", "："))) or is_header
+    return start if is_introduction or _EARLIER_MESSAGE.match(f"{line}\n") else len(text)
 
 
 def _is_overflow(quoted: str, between: str) -> bool:

@@ -17,7 +17,7 @@ _DEVICE = re.compile(
 _NOTICE = re.compile(
     r"if you are not (?:the|an) (?:intended|named|addressee)|to unsubscribe\b|/listinfo/"
     r"|registered (?:office:|in England (?:and|&|no|number|with|under))|do you yahoo!"
-    r"|this (?:e-?mail|communication) is confidential\.|legal entity:"
+    r"|this (?:e-?mail|communication) is confidential\.|legal entity:|subject to the disclaimer"
     r"|(?:checked|scanned) for viruses|(?:environment|trees) before (?:printing|you print)"
     r"|you (?:received|are receiving) this (?:message|e-?mail) because"
     r"|(?:e-?mail|message) (?:originated|was sent) (?:from )?outside"
@@ -43,13 +43,13 @@ _PERSONAL = re.compile(r"\b(?:i|you|your|we|me|my|is|are|will|not|don't)\b(?![.@
 _LONGEST_SIGNATURE, _LONGEST_NAME, _FULL_LINE = 20, 4, 50
 
 
-def without_signature(text: str, sender: str, removed: Removed) -> str:
-    """A message's body without notices, the closing and the name under it."""
+def without_signature(text: str, names: set[str], removed: Removed) -> str:
+    """A message's body without notices, the closing, or the sender's `names` under it."""
     text = removed.cut("signatures", _SIGNATURE, removed.cut("signatures", _DEVICE, text))
     text = _PARAGRAPH.sub(lambda paragraph: _without_notice(paragraph[0], removed), text)
     text, *postscripts = _POSTSCRIPT.split(text)
     lines = lines_of(text.strip("\n"))
-    start = _sign_off(lines, set(_LETTERS.findall(sender.lower())))
+    start = _sign_off(lines, names)
     removed.count("signatures", " ".join(lines[start:]))
     return "\n\n".join(["\n".join(lines[:start]), *postscripts])
 
@@ -80,7 +80,8 @@ def _sign_off(lines: Sequence[str], names: set[str]) -> int:
         is_name = len(words) <= _LONGEST_NAME and all(
             word in names or (len(word) == 1 and not _DIGIT.search(rest)) for word in words
         )
-        if len(above) >= _FULL_LINE and not ends_sentence(above) and _says_something(above):
+        is_cut = len(above) >= _FULL_LINE and not ends_sentence(above) and _says_something(above)
+        if is_cut and not (closing and line[0].isupper()):
             break  # This line ends a wrapped sentence.
         if not rest and line[-1] in ".!" and line.lower().startswith(("thank", "see", "take")):
             break  # This is a sentence.

@@ -5,10 +5,10 @@ from typing import Any
 
 from lxml import etree
 
-from nld_dask.base.dictionary import english_words
 from nld_dask.reading.cleaning import Kind, Removed, clean_paragraphs
 from nld_dask.reading.readers.elements import JOIN, name_of, paragraphs_of, tags, text_in
 from nld_dask.reading.readers.hands import keep_writers_text, other_hands
+from nld_dask.reading.readers.seams import CONTINUED, LINE_END, TAG, whole_words
 from nld_dask.reading.records import Content, Part
 
 _PARAGRAPHS = "p ab lg sp u item div salute signed cell opener closer addrLine"
@@ -24,30 +24,15 @@ _OMITTED = {
 }
 """The elements that each kind of clean-up removes."""
 _EDITORIAL = "corr reg expan rdg rdgGrp"
-_EDITORS_DIVISIONS = {
-    "notes",
-    "footnotes",
-    "endnotes",
-    "contents",
-    "toc",
-    "index",
-    "titlepage",
-    "envelope",
-    "postmark",
-    "docket",
-}
+_EDITORS_TYPES = re.compile(
+    "(?:foot|end)?notes|contents|toc|index|titlepage|envelope|postmark|docket|catch", re.IGNORECASE
+)
 _WITHIN_A_WORD = re.compile("hyphen|shy|inword|worddiv", re.IGNORECASE)
 _NOTE_MARKER = re.compile(r"\W*(?:\d{1,3}|[a-z])?\W*")
 _SPEECH_MARK = re.compile("[\"'“”‘’„«»—–]")
 _EMPTY_BRACKETS = re.compile(r"\(\s*\)|\[\s*\]")
 _JOINED = re.compile(rf"(?<!\s)\s*+{JOIN}[\s{JOIN}]*")
-_CONTINUED_WORD, _TAG = "\ufdd3", "\ufdd4"
 _PHRASES = "persName placeName orgName roleName date term choice add unclear"
-_ACROSS_TAGS = re.compile(rf"\b\w++[.,]?(?:{_TAG}++\w++)+")
-# Some writers put the hyphen on both lines.
-_BREAK_IN_A_WORD = re.compile(
-    rf"(?<!\s)([-‐¬=\u00ad]?)\s*+{_CONTINUED_WORD}[\s{_CONTINUED_WORD}]*(?:[-=](?=\w))?"
-)
 
 
 def read_tei_corpus(root: Any, kind: Kind | None) -> Content:
@@ -67,13 +52,17 @@ def read_tei(top: Any, kind: Kind | None) -> Content:
     keep_writers_text(top, *hands, removed)
     for choice in list(top.iter(*tags("choice app rdgGrp subst"))):
         _choose(choice)
-    _mend_slips(top)
-    for element in list(top.iter(*tags("div div1 div2 ab label"))):
+    for original in top.iter(*tags("orig sic abbr")):  # Some pairs lack their `choice`.
+        following = next(original.itersiblings(), original)
+        if not original.tail and name_of(following) in _EDITORIAL.split():
+            following.clear(keep_tail=True)
+    for element in list(top.iter(*tags("div div1 div2 ab seg label add"))):
         if _is_the_editors(element):
             removed.count("edition", text_in(element))
             element.clear(keep_tail=True)
-    for element in top.iter(*tags("stage speaker space")):
-        element.tail = " " + (element.tail or "")
+    for element in top.iter(*tags("stage speaker space gap")):
+        if name_of(element) != "gap" or element.get("unit", "").startswith(("word", "line")):
+            element.tail = " " + (element.tail or "")
     for rule, names in _OMITTED.items():
         for element in list(top.iter(*tags(names))):
             if next(element.iterancestors(*tags(names)), None) is None:
@@ -83,15 +72,18 @@ def read_tei(top: Any, kind: Kind | None) -> Content:
         if _is_note_marker(element):
             removed.count("notes", text_in(element))
             element.clear(keep_tail=True)
+    _mark_phrases(top)
     for element in top.iter(*tags("l s")):
         element.text = " " + (element.text or "")
     for element in top.iter(*tags("lb pb cb")):
-        element.text = _CONTINUED_WORD if _is_within_a_word(element) else "\n"
+        element.text = CONTINUED if _is_within_a_word(element) else LINE_END
     for hyphen in top.iterfind(".//{*}pc[@force='weak']"):
-        hyphen.tag, hyphen.text = "seg", _CONTINUED_WORD
+        hyphen.tag, hyphen.text = "seg", CONTINUED
     _mark_speech(top)
     is_tokenised = _space_tokens(top)
-    paragraphs = [_whole_words(text) for text in paragraphs_of(top, _PARAGRAPHS)]
+    paragraphs = [
+        _EMPTY_BRACKETS.sub("", whole_words(text)) for text in paragraphs_of(top, _PARAGRAPHS)
+    ]
     if is_tokenised:
         paragraphs = [_as_printed(text) for text in paragraphs]
     return Content(
@@ -99,30 +91,18 @@ def read_tei(top: Any, kind: Kind | None) -> Content:
     )
 
 
-def _mend_slips(top: Any) -> None:
-    """Make good what transcribers of manuscripts often leave out or leave in."""
-    for original in top.iter(*tags("orig sic abbr")):  # Some pairs lack their `choice`.
-        following = next(original.itersiblings(), original)
-        if not original.tail and name_of(following) in _EDITORIAL.split():
-            following.clear(keep_tail=True)
-    for gap in top.iter("{*}gap"):
-        gap.tail = " " * gap.get("unit", "").startswith(("word", "line")) + (gap.tail or "")
+def _mark_phrases(top: Any) -> None:
+    """Mark the tags beside which transcribers lose a space, or add one."""
     for addition in top.iter("{*}add"):  # A caret, or the end of a word that did not fit its line.
         text = (addition.text or "").replace("^", "")
-        addition.text = _CONTINUED_WORD * bool(re.match("-[a-z]", text)) + text
+        addition.text = CONTINUED * bool(re.match("-[a-z]", text)) + text
     for phrase in top.iter(*tags(_PHRASES)):
         if next(phrase.iterancestors("{*}w"), None) is None:
-            phrase.text, phrase.tail = _TAG + (phrase.text or ""), _TAG + (phrase.tail or "")
-
-
-def _parted(run: re.Match[str]) -> str:
-    """Letters with tags between them are one word, unless spelling shows that a space was lost."""
-    parts, known = [part for part in run[0].split(_TAG) if part], english_words()
-    are_words = all(len(part) > 1 and part.lower() in known for part in parts)
-    has_name = parts[-1].istitle() and parts[0] not in ("Mc", "Mac")
-    return (" " if (are_words or has_name) and "".join(parts).lower() not in known else "").join(
-        parts
-    )
+            phrase.text, phrase.tail = TAG + (phrase.text or ""), TAG + (phrase.tail or "")
+    for raised in top.iter("{*}hi"):  # As in `Dr` with a raised `r`, but not `Mc`.
+        is_title = "sup" in raised.get("rend", "") and raised.text != "c"
+        if is_title and (raised.tail or "")[:1].isupper():
+            raised.tail = f" {raised.tail}"
 
 
 def _choose(choice: Any) -> None:
@@ -142,39 +122,34 @@ def _choose(choice: Any) -> None:
 
 
 def _is_the_editors(element: Any) -> bool:
-    if name_of(element) == "label":  # A paragraph's number.
-        return _NOTE_MARKER.fullmatch(text_in(element)) is not None
-    return element.get("type", "").lower() in _EDITORS_DIVISIONS
+    """Whether an element has such a type, or is a paragraph's number or an archive's."""
+    is_in_margin = element.get("place", "").startswith(("margin", "inspace", "top", "bottom"))
+    if (name_of(element) == "label" or is_in_margin) and _NOTE_MARKER.fullmatch(text_in(element)):
+        return True
+    return _EDITORS_TYPES.fullmatch(element.get("type", "")) is not None
 
 
 def _is_within_a_word(milestone: Any) -> bool:
-    """Whether a line or a page ends inside a word. If the file does not say, spelling does."""
+    """Whether the file says that a line or a page ends inside a word."""
     if milestone.get("break"):
         return bool(milestone.get("break") == "no")
-    if name_of(milestone.getparent()) == "w":
-        return True
-    if _WITHIN_A_WORD.search(milestone.get("rend", "") + milestone.get("type", "")):
-        return True
-    previous = milestone.getprevious()
-    before = (milestone.getparent().text if previous is None else previous.tail) or ""
-    head = re.search(r"([\w'’]*)(\s*)\Z", before[-200:])
-    tail = re.match(r"[a-z]+", milestone.tail or "")
-    if not (head and head[1] and tail and (head[1] + tail[0]).lower() in english_words()):
-        return False
-    is_tight = name_of(milestone) != "lb" and not head[2]
-    return is_tight or not {head[1].lower(), tail[0]} <= english_words().keys()
+    is_hyphenated = _WITHIN_A_WORD.search(milestone.get("rend", "") + milestone.get("type", ""))
+    return bool(is_hyphenated) or name_of(milestone.getparent()) == "w"
 
 
 def _mark_speech(top: Any) -> None:
     """Many editions have an element in place of the quotation marks."""
     for speech in top.iter(*tags("said q")):
-        text, after = text_in(speech).replace(_TAG, ""), (speech.tail or "").lstrip()
+        text, after = (
+            text_in(speech).replace(TAG, "").replace(LINE_END, " "),
+            (speech.tail or "").lstrip(),
+        )
         words = text.strip()
         is_marked = _SPEECH_MARK.search(words[:1] + words[-1:] + after[:1].strip("—–"))
         blocks = [*speech.iter(*tags("p l lg sp")), *speech.iterancestors("{*}sp")]
         if words and not (is_marked or blocks or speech.get("direct") == "false"):
-            speech.text = f"“{_CONTINUED_WORD}{speech.text or ''}"
-            speech.tail = f"{_CONTINUED_WORD}”{' ' * text[-1].isspace()}{speech.tail or ''}"
+            speech.text = f"“{CONTINUED}{speech.text or ''}"
+            speech.tail = f"{CONTINUED}”{' ' * text[-1].isspace()}{speech.tail or ''}"
 
 
 def _is_note_marker(element: Any) -> bool:
@@ -183,18 +158,6 @@ def _is_note_marker(element: Any) -> bool:
         return is_raised and text_in(element).strip("[]() ").isdecimal()
     is_link = element.get("target", "").startswith("#") or "note" in element.get("type", "").lower()
     return is_link and _NOTE_MARKER.fullmatch(text_in(element)) is not None
-
-
-def _whole_words(text: str) -> str:
-    """`break="no"` leaves open whether a hyphen belongs to its word, which clean-up decides."""
-    if _TAG in text:
-        text = _ACROSS_TAGS.sub(_parted, text).replace(_TAG, "")
-    if _CONTINUED_WORD in text:
-        text = re.sub(rf"(?<=[a-z])-?\s+-(?={_CONTINUED_WORD})", "-", text)
-        text = _BREAK_IN_A_WORD.sub(
-            lambda match: match[1] and f"{match[1].replace('=', '-')}\n", text
-        )
-    return _EMPTY_BRACKETS.sub("", text).replace(_CONTINUED_WORD, "")
 
 
 def _space_tokens(top: Any) -> bool:
