@@ -106,6 +106,7 @@ class Corpus:
             dependencies=self.traits.trees == "dependencies",
             function_words=tuple(sorted(self.kept_words())) if masks or self.can_mask else (),
             pieces=pieces,
+            mail=self.review.is_mail,
             features=dict(families),
             parser=redacted(self.tools.parser),
         )

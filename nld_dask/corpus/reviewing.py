@@ -34,6 +34,7 @@ from nld_dask.reading.records import (
 from nld_dask.reading.typography import value_key
 
 _LISTED = 50
+_OF_MAIL = {"quoted", "signatures"}
 
 
 class LabelCounts(NamedTuple):
@@ -62,6 +63,8 @@ class Review:
     rejections: list[Rejection]
     removed: Mapping[str | None, Counter[str]]
     """For each label, the words that each kind of clean-up took out."""
+    is_mail: bool = False
+    """Whether the texts were said to be mail, or many of them lost quotations or signatures."""
 
     @property
     def labels(self) -> list[str]:
@@ -200,7 +203,9 @@ def review(
     table = pa.table(
         {name: (reconciled if name in schema.names else profiles)[name] for name in names}
     )
-    return Review(table, counts, found, rejected, _removed_by_label(columns))
+    messages = sum(not _OF_MAIL.isdisjoint(dict(removed)) for removed in columns["removed"])
+    is_mail = options.kind == "mail" or 4 * messages > len(table)
+    return Review(table, counts, found, rejected, _removed_by_label(columns), is_mail)
 
 
 def _removed_by_label(columns: Columns) -> dict[str | None, Counter[str]]:

@@ -117,6 +117,8 @@ class Recipe(Settings):
     english: bool = True
     dependencies: bool = False
     """True if the training trees were dependency trees."""
+    mail: bool = False
+    """True if the training texts were cleaned as mail, which new texts then are too."""
     function_words: tuple[str, ...] = ()
     pieces: Pieces = Field(default_factory=Pieces)
     features: dict[str, _AsStored]

@@ -41,3 +41,15 @@ def test_other_commands_say_how_many_words_were_removed(nld, tmp_path):
     (tmp_path / "ann.eml").write_text(MAIL.format("ann"))
     said = nld("parse", "ann.eml", "--out", "-", "--workers", "1").err
     assert "clean-up removed 11 words (headers 7, quoted 4)" in said
+
+
+def test_a_model_of_mail_cleans_plain_texts_as_mail(nld, tmp_path):
+    (tmp_path / "mail").mkdir()
+    for at, name in enumerate(["ann", "bo"] * 3):
+        words = " ".join(f"{name}{at}x{count}" for count in range(9))
+        (tmp_path / f"mail/{at}.eml").write_text(MAIL.format(name).replace("Yes or no", words))
+    nld("train", "mail", "-o", "model", "--job", "text", "--workers", "1")
+    (tmp_path / "new.txt").write_text("> Here is the plan.\n\nI have read it.")
+    predict = ("predict", "model", "new.txt", "--out", "-", "--workers", "1")
+    assert "clean-up removed 4 words (quoted 4)" in nld(*predict).err
+    assert "clean-up removed 0 words" in nld(*predict, "--kind", "essay").err

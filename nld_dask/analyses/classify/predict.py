@@ -100,7 +100,8 @@ def predict(job: PredictJob) -> Outcome:
     reference = job.reference_listing()
     if reference and (model.system.votes or not model.system.features):
         raise NldError("a model that reads no features, or votes, cannot use a reference")
-    listing = job.listing(every_row=True)._replace(keeps_given=bool(cut or explain))
+    kind = job.corpus.kind or ("mail" if model.recipe.mail else None)
+    listing = job.listing(every_row=True, kind=kind)._replace(keeps_given=bool(cut or explain))
 
     def work(runner: Runner) -> tuple[pa.Table, Model]:
         graph = runner.graph

@@ -37,7 +37,7 @@ ROLES = "questioned", "known", "reference"
 """The three corpora, in the order in which all that is kept by role has them."""
 MOST_PAIRS = 2_000_000
 
-_ANY_TABLE = {"id_column", "text_column", "tree_column", "genre_column", "max_rejected"}
+_ANY_TABLE = {"id_column", "text_column", "tree_column", "genre_column", "kind", "max_rejected"}
 """The settings of `[corpus]` that also hold for the questioned texts, which have no labels."""
 _HANDLED_HERE = ("short", "duplicate", "near-duplicate")
 _SUSPICIOUSLY_MANY_WORKS = 30
