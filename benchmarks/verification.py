@@ -32,7 +32,7 @@ HEADER = [
 class Bench:
     def __init__(self, work, job="default", fce=None, pan=None):
         self.work, self.fce_folder, self.pan = Path(work), fce, pan
-        self.options = {"job": job, "store": self.work / "store", "workers": 1}
+        self.options = {"job": job, "store": self.work / "store", "workers": 1, "explained": 0}
         self.novelists, self.fce = cache(self._novelists), cache(self._fce)
 
     def parsed(self, name, corpus):
@@ -120,7 +120,7 @@ def fce(bench):
 
 def pan(bench):
     test, train = Path(bench.pan, "test"), Path(bench.pan, "train")
-    trimmed = {"verification": {"trim_reference": True}}
+    trimmed = {"trim_reference": True}
     return {"PAN": nld_dask.verify(test, reference=train, **trimmed, **bench.options)}
 
 

@@ -152,18 +152,13 @@ def suited(suite):
 
 
 def redrawn(suite):
-    """The same pairs with each half of a reference, in the genres that have writers enough."""
+    """The same pairs with each half of a reference, in four genres that have writers enough."""
     found = []
-    for genre in ("brennan-greenstadt", "enron", "peps", "pan-essays", *LEARNERS):
-        for third in range(3):
-            pairs, texts = suite.questions(genre, third), suite.reference(genre, third)
-            one, other = (
-                suite.weighed(pairs, half, intervals=True) for _, half in texts.groupby("third")
-            )
-            found += [
-                left.assign(fresh=right.ratio.where(right.reason == ""))
-                for left, right in ((one, other), (other, one))
-            ]
+    for genre in ("brennan-greenstadt", "enron", "pan-essays", "fce"):
+        pairs, texts = suite.questions(genre, 0), suite.reference(genre, 0)
+        halves = [suite.weighed(pairs, half, intervals=True) for _, half in texts.groupby("third")]
+        for one, other in permutations(halves):
+            found.append(one.assign(fresh=other.ratio.where(other.reason == "")))
     return pd.concat(found).query("reason == '' and role == 'ordinary'").dropna(subset="fresh")
 
 

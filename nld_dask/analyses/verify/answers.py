@@ -60,7 +60,7 @@ class Answers:
         """Each side's familiarity, among samples of the reference that were held out."""
         self.signs = np.full((size, 4), np.nan)
         """What the guard goes by."""
-        self.lengths = np.zeros(size, np.int64)
+        self.lengths: Ints = np.zeros(size, np.int64)
         """The length of each pair's samples."""
         self.sampled: dict[int, SampledReference] = {}
         """The reference, as it is cut for each length of sample."""

@@ -166,19 +166,18 @@ def read_case(
         notes.append(Note("warning", "reference", f"{sentence}`reference.label_column`"))
     ids = questioned.table["id"].to_pylist()
     questions = {POOLED: list(range(len(ids)))} if settings.pool else grouped(ids)
-    if settings.pool:
-        pairs = np.indices((1, len(suspects))).reshape(2, -1).T, []
-    else:
-        pairs = _questions(questioned, list(suspects), by_problem=listings.truth is not None)
+    if settings.pool:  # There is then one question, whatever could not be read.
+        questioned = replace(questioned, table=questioned.table[:1], rejections=[])
+    pairs = _questions(questioned, list(suspects), by_problem=listings.truth is not None)
     return Case(
         replace(corpora[0].with_texts(texts), tools=tools.settled_by(texts)),
-        *_with_genres([known.table, questioned.table, reference.table], listings, settings),
+        *_with_genres([corpus.texts for corpus in corpora], listings, settings),
         questions,
         suspects,
         writers,
         *pairs,
         log_notes(notes),
-        (questioned.rejections, known.rejections, reference.rejections),
+        [corpora[at].review.rejections for at in (1, 0, 2)],
     )
 
 

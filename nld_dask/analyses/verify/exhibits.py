@@ -73,15 +73,10 @@ def _text_rows(inquiry: Inquiry, role: int, texts: pa.Table) -> Iterator[dict[st
     runner.run(tables)
     about = texts.select(["id", "label", "genre", "source", "line", "words"]).to_pylist()
     for row, given in zip(about, read_all(tables).to_pylist() if tables else (), strict=True):
-        reason, parsed = (
-            found.get((role, row["id"])) for found in (inquiry.left_out, inquiry.texts)
-        )
+        key, read = (role, row["id"]), row["words"] + given["removed"]
+        reason, parsed = inquiry.left_out.get(key), inquiry.texts.get(key)
         kept = 0 if reason else parsed.words if parsed else row["words"]
-        yield (
-            row
-            | given
-            | {"words_read": row["words"] + given["removed"], "words_kept": kept, "reason": reason}
-        )
+        yield row | given | {"words_read": read, "words_kept": kept, "reason": reason}
 
 
 def _as_given(places: Sequence[Sequence[TextRow]]) -> pa.Table:

@@ -172,6 +172,8 @@ class Inquiry:
         case = self.case
         table, members = ((case.questioned, case.questions), (case.known, case.suspects))[side]
         parsed, sides = self._parsed(side, table, self.job.pieces.cap), []
+        for row in set(range(len(parsed))) - set(chain(*members.values())):
+            self.left_out[side, parsed[row].id] = "it has no label, and so no suspect"
         for rows in members.values():
             texts = [parsed[row] for row in rows]
             order = np.argsort(seeded_ranks([text.id for text in texts], self.job.seed)).tolist()

@@ -5,7 +5,7 @@ for the next case.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +27,6 @@ from nld_dask.analyses.verify.trials import (
     Genres,
     Names,
     Population,
-    Trials,
     held_out_folds,
     scores_of,
     trials_of,
@@ -227,7 +226,8 @@ def plan_trials(
 
 def _trials(population: Population, folds: Sequence[HeldOutWriters], design: Design) -> pa.Table:
     cosines = [(held, read_matrix(table, "cosines")) for held, table in folds]
-    return pa.table(list(map(as_column, trials_of(population, cosines, design))), Trials._fields)
+    columns: dict[str, Any] = trials_of(population, cosines, design)._asdict()
+    return pa.table({name: as_column(column) for name, column in columns.items()})
 
 
 class _Batch(NamedTuple):
