@@ -25,8 +25,7 @@ from nld_dask.analyses.verify.command import verify
 from nld_dask.analyses.verify.layout import without_layout
 from nld_dask.analyses.verify.ratios import validate
 from nld_dask.analyses.verify.reference import Reference, Work
-from nld_dask.analyses.verify.samples import texts_of
-from nld_dask.analyses.verify.scoring import method_for
+from nld_dask.analyses.verify.samples import method_for, texts_of
 from nld_dask.corpus.intake import open_corpus
 from nld_dask.corpus.reading import list_corpus
 from nld_dask.engine.runner import with_runner
@@ -117,7 +116,9 @@ class Suite:
             high=answers.highs,
             stated=stated[answers.calibration],
             caution=answers.typicality.min(axis=1) < guard.UNUSUAL_TYPICALITY,
-            **dict(zip(SIGNS, answers.signs.T, strict=True)),
+            **dict(
+                zip(SIGNS, guard.signs_of_misfit(answers.z_scores, answers.excess).T, strict=True)
+            ),
         )
 
 
@@ -307,8 +308,9 @@ def main():
     parser.add_argument("tables", type=Path, help="the folder of the genres' tables")
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--work", type=Path, required=True)
+    parser.add_argument("--store", help="where parses and counts are kept, if not in --work")
     parser.add_argument("--job", default="default")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     logging.disable(logging.WARNING)
     job = verify.load(arguments.job, {"cluster": {"workers": 1}})
 
@@ -319,7 +321,7 @@ def main():
         for part in arguments.parts or PARTS:
             PARTS[part](results)
 
-    with_runner(job.cluster, str(arguments.work.resolve() / "store"), None, report)
+    with_runner(job.cluster, arguments.store or str(arguments.work / "store"), None, report)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 from nld_dask.analyses.verify.ratios import (
     RatioCalibration,
     c_at_1,
+    calibrate,
     fit_curve,
-    held_out_ratios,
     in_words,
     validate,
 )
@@ -17,6 +17,7 @@ from nld_dask.analyses.verify.trials import (
     Design,
     Genres,
     Population,
+    Trials,
     held_out_folds,
     samples_in_trials,
     trials_of,
@@ -46,7 +47,9 @@ def test_a_trial_is_not_calibrated_on_its_own_fold():
     scores, same = normal_scores(4000)
     folds = np.arange(4000) // 1000
     flipped = np.where(folds == 0, ~same, same)
-    ratios = [held_out_ratios(scores, it, folds, 50)[:1000] for it in (same, flipped)]
+    writers = np.arange(4000) // 20
+    trials = [Trials(scores, truth, writers, folds) for truth in (same, flipped)]
+    ratios = [calibrate(one, None, 0, 0).ratios[:1000] for one in trials]
     assert ratios[0].tolist() == ratios[1].tolist()
 
 
@@ -101,7 +104,7 @@ def test_trials_compare_different_works_of_writers_who_were_held_out():
     trials = trials_of(population, rows, Design(Genres("", ""), 4, 2))
     assert trials.scores[~trials.same].max() < 10 < trials.scores[trials.same].min()
     assert trials.scores.max() < 200
-    assert set(trials.known_writers[trials.same]) == set(range(16))
+    assert set(trials.writers[trials.same]) == set(range(16))
 
 
 def test_misleading_trials_are_counted_on_the_ratios_own_side_and_at_the_bound():

@@ -7,11 +7,13 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, hstack
 
-from nld_dask.analyses.verify.answers import SIDES, Answers
-from nld_dask.analyses.verify.samples import count_samples, rows_of_samples
-from nld_dask.analyses.verify.scoring import Method, place_case
+from nld_dask.analyses.verify.answers import Answers
+from nld_dask.analyses.verify.case import SIDES
+from nld_dask.analyses.verify.samples import Method, SampleCut, rows_of_samples
 from nld_dask.analyses.verify.trials import Genres, scores_of
 from nld_dask.base.arrays import Ints, as_column, as_strings, membership, numbers_in
+
+SOURCES = "known", "questioned", "reference"
 
 
 class RatioEvidence(NamedTuple):
@@ -22,11 +24,11 @@ class RatioEvidence(NamedTuple):
     and `reference_count`; and how many `reference_writers` use it."""
     baseline: float
     """The log10 ratio of two texts whose departures from the reference's mean are unrelated."""
-    known_words: int
-    questioned_words: int
-    reference_words: int
-    """This and the reference's counts are those of the pair's genres."""
+    words: dict[str, int]
+    """Of each source. The reference's words and counts are those of the pair's genres."""
     reference_writers: int
+    cuts: dict[str, SampleCut]
+    """The samples of the known and of the questioned side."""
 
     def sums(self) -> dict[tuple[bool, bool], tuple[int, float]]:
         """The features and their total, by whether the known and the questioned text have them."""
@@ -42,8 +44,10 @@ class RatioEvidence(NamedTuple):
         }
 
 
-def evidence_of(answers: Answers, pairs: Ints, method: Method) -> dict[int, RatioEvidence]:
-    """The evidence behind each of a few pairs, all of which must have a ratio."""
+def evidence_of(answers: Answers, most: int, method: Method) -> dict[int, RatioEvidence]:
+    """The evidence behind the pairs with the highest ratios, and then the highest scores."""
+    order = np.lexsort((-answers.scores, -answers.ratios))
+    pairs = order[answers.open[order]][:most]
     found: dict[int, RatioEvidence] = {}
     for length in np.unique(answers.lengths[pairs]).tolist():
         alike = pairs[answers.lengths[pairs] == length]
@@ -53,36 +57,30 @@ def evidence_of(answers: Answers, pairs: Ints, method: Method) -> dict[int, Rati
 
 def _of_one_length(answers: Answers, pairs: Ints, method: Method) -> Iterator[RatioEvidence]:
     sampled = answers.sampled[answers.lengths[pairs[0]]]
-    population, size = sampled.population, sampled.counts.samples
+    population, size = sampled.population, len(sampled.population.words)
     texts, suspects = (answers.cuts(pairs, side) for side in SIDES)
     cuts = [*texts.values(), *suspects.values()]
-    counts = sampled.followed_by(count_samples(cuts, method.to_count, method.function_words))
-    placed, rows = place_case(sampled, counts, cuts, np.ones(size, bool)), rows_of_samples(cuts)
-    matrix: csr_array = hstack(placed.matrices, "csr")
-    widths = [family.shape[1] for family in placed.matrices]
+    counts = sampled.followed_by(list(method.count(cuts)))
+    space, rows = sampled.space_of_case(counts, cuts), rows_of_samples(cuts)
+    matrix: csr_array = hstack(space.counts, "csr")
+    family = np.repeat(np.arange(len(space.counts)), [one.shape[1] for one in space.counts])
     names = {
-        "family": as_strings(method.names).take(
-            as_column(np.repeat(np.arange(len(widths)), widths))
-        ),
-        "feature": pa.concat_arrays([family.features for family in counts[:-1]]),
+        "family": as_strings(list(method.families)).take(as_column(family)),
+        "feature": pa.concat_arrays([one.features for one in counts[:-1]]),
     }
     for pair in pairs.tolist():
         text, suspect = answers.pairs[pair].tolist()
         places = len(texts) + list(suspects).index(suspect), list(texts).index(text)
-        (known, questioned), genres = (
-            (rows[at] for at in places),
-            Genres(*(cuts[at].genre for at in places)),
-        )
-        scores = scores_of(placed.space.cosines, [known], [questioned], placed.cohort, genres)
-        at_zero, at_one = (
-            scores._replace(likeness=np.full((1, 1), end)).normalised for end in (0, 1)
-        )
+        known, questioned = (rows[at] for at in places)
+        genres = Genres(*(cuts[at].genre for at in places))
+        scores = scores_of(space.cosines, [known], [questioned], space.cohort, genres)
+        # The ratio is a straight line in the likeness, which is a sum over the features.
         curve = answers.calibrations[answers.calibration[pair]].curve
+        line = scores._replace(likeness=np.array([[0.0, 1.0]])).normalised
+        at_zero, at_one = curve.unbounded(line[0]).tolist()
+        parts = (at_one - at_zero) * space.contributions(known, questioned)
         alike = np.flatnonzero(np.isin(population.genres, genres))
         by_writer = membership(population.writers[alike]) @ matrix[alike]
-        parts = (
-            curve.slope * (at_one - at_zero).item() * placed.space.contributions(known, questioned)
-        )
         columns = {
             "reference_writers": np.bincount(by_writer.indices, minlength=matrix.shape[1]),
             "reference_count": by_writer.sum(axis=0).astype(np.int64),
@@ -91,14 +89,11 @@ def _of_one_length(answers: Answers, pairs: Ints, method: Method) -> Iterator[Ra
             "contribution": parts,
         }
         table = pa.table(names | {name: as_column(column) for name, column in columns.items()})
-        known_words, questioned_words = (
-            round(cuts[at].samples * cuts[at].sample_words) for at in places
-        )
+        words = [cuts[at].samples * cuts[at].sample_words for at in places]
         yield RatioEvidence(
             table.filter(as_column(parts != 0)),
-            curve.unbounded(at_zero).item(),
-            known_words,
-            questioned_words,
-            round(population.words[alike].sum()),
+            at_zero,
+            dict(zip(SOURCES, map(round, [*words, population.words[alike].sum()]), strict=True)),
             len(np.unique(population.writers[alike])),
+            {"known": cuts[places[0]], "questioned": cuts[places[1]]},
         )

@@ -1,17 +1,25 @@
 """A whole case: which texts stand on each side of each pair, and what comes of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
-from nld_dask.analyses.verify.answers import KNOWN, QUESTIONED, SIDE_NAMES, SIDES, Answers, Weigher
-from nld_dask.analyses.verify.case import ROLES, Case, grouped
+from nld_dask.analyses.verify.answers import Answers, Weigher
+from nld_dask.analyses.verify.case import (
+    KNOWN,
+    QUESTIONED,
+    REFERENCE,
+    ROLES,
+    SIDE_NAMES,
+    SIDES,
+    Case,
+    grouped,
+)
 from nld_dask.analyses.verify.guard import LEAST_TYPICALITY
-from nld_dask.analyses.verify.independence import entanglements
+from nld_dask.analyses.verify.independence import Involvement, involvements, quotations
 from nld_dask.analyses.verify.layout import without_layout
 from nld_dask.analyses.verify.reference import (
     MOST_WRITERS,
@@ -20,11 +28,10 @@ from nld_dask.analyses.verify.reference import (
     Work,
     chosen_works,
 )
-from nld_dask.analyses.verify.samples import Text, texts_of, words_in
-from nld_dask.analyses.verify.scoring import Method
+from nld_dask.analyses.verify.samples import Method, Text, texts_of, words_in
 from nld_dask.analyses.verify.settings import VerifyJob
 from nld_dask.analyses.verify.trials import Genres
-from nld_dask.base.arrays import as_column
+from nld_dask.base.arrays import Ints
 from nld_dask.base.errors import NldError
 from nld_dask.base.notes import Note
 from nld_dask.base.planning import batches
@@ -33,94 +40,93 @@ from nld_dask.engine.progress import log_notes
 from nld_dask.features.recipe import UNKNOWN_PARSER
 from nld_dask.stats.shuffles import seeded_ranks
 
-REFERENCE = 2
-"""The role that follows the two sides."""
 SURPLUS = "there is text enough without it"
 _WORDS_A_SUSPECT, _WORDS_IN_A_CHECK = 200_000, 3000
 
 
-@dataclass
 class Inquiry:
     """Weighs a case, and keeps what it did with each text."""
 
-    case: Case
-    method: Method
-    job: VerifyJob
-    notes: list[Note] = field(default_factory=list)
-    parsers: set[str] = field(default_factory=set)
-    texts: dict[tuple[int, str], Text] = field(default_factory=dict)
-    """Each text that was parsed, by its role and id."""
-    left_out: dict[tuple[int, str], str] = field(default_factory=dict)
-    """Why a text was not used, likewise."""
-    checks: Answers = field(default_factory=lambda: Answers([], [], np.zeros((0, 2), int)))
-    """Known texts, each questioned against others of the same suspect."""
-    writers: int = 0
-    _foreign: set[Text] = field(default_factory=set)
+    def __init__(self, case: Case, method: Method, job: VerifyJob) -> None:
+        self.case, self.method, self.job, self.writers = case, method, job, 0
+        self.parsers: set[str] = set()
+        self.words: dict[tuple[int, str], int] = {}
+        """How many were parsed of each text, by its role and id."""
+        self.left_out: dict[tuple[int, str], str] = {}
+        """Why a text was not used, likewise."""
+        self.checks = Answers([], [], np.zeros((0, 2), int))
+        """Known texts, each questioned against others of the same suspect."""
+        self._foreign: set[Text] = set()
 
     def answer(self, *, by_name: bool) -> Answers:
         """Weigh every pair. With `by_name`, a namesake in the reference is the suspect."""
         case, settings = self.case, self.job.verification
-        tangled = entanglements(case, by_name=by_name)
-        reasons = tangled.reasons(case, of_reference=not settings.trim_reference)
-        works = self._reference_works(tangled.writers if settings.trim_reference else {})
-        if (enough := sum(len(rows) > 1 for rows in works)) < settings.min_writers:
-            reason = (
-                f"the reference has too few writers with two works each: {enough}, where "
-                f"{settings.min_writers} are needed (a label is a writer, and a group is a work)"
-            )
-            reasons = [reason] * len(reasons)
+        involved, trims = involvements(case, by_name=by_name), settings.trim_reference
+        works = self._reference_works(involved if trims else [])
+        reasons = self._early_refusals([] if trims else involved, works)
         if all(reasons):
-            answers = Answers([[]], [[]], np.zeros_like(case.pairs))
-            answers.reasons = reasons
-            return answers
+            return Answers([[]], [[]], np.zeros_like(case.pairs), reasons)
         questions, suspects = (self._sides(side) for side in SIDES)
-        weigher = Weigher(
-            case.corpus.runner, self._reference(works), self.method, settings, self.job.seed
-        )
+        reference = self._reference(works)
         self._check_parsers()
-        asked = {
-            suspect
-            for (_, suspect), reason in zip(case.pairs.tolist(), reasons, strict=True)
-            if not reason
-        }
-        suspects = self._without_odd_texts(weigher, suspects, sorted(asked))
-        answers = self._paired(weigher.reference, questions, suspects)
-        answers.reasons = reasons
+        weigher = Weigher(case.corpus.runner, reference, self.method, settings, self.job.seed)
+        asked = np.unique(case.pairs[[not reason for reason in reasons], KNOWN]).tolist()
+        suspects = self._without_odd_texts(weigher, suspects, asked)
+        answers = Answers(*self._paired(reference, questions, suspects), reasons)
         for side, name in enumerate(SIDE_NAMES):
             for at, texts in enumerate(answers.sides[side]):
                 if foreign := [text.id for text in texts if text in self._foreign]:
-                    answers.refuse(
-                        answers.pairs[:, side] == at, f"{name} is not English: {foreign[0]}"
-                    )
+                    reason = f"{name} is not English: {foreign[0]}"
+                    answers.refuse(answers.pairs[:, side] == at, reason)
         weigher.weigh(answers, intervals=True)
         return answers
 
     def _note(self, note: Note) -> None:
-        self.notes += log_notes([note])
+        self.case.notes.extend(log_notes([note]))
 
-    def _reference_works(self, involved: dict[int, str]) -> list[list[list[int]]]:
+    def _early_refusals(
+        self, involved: Sequence[Involvement], works: list[list[list[int]]]
+    ) -> list[str | None]:
+        """For each pair, any reason to refuse it that can be seen before parsing."""
+        if (enough := sum(len(rows) > 1 for rows in works)) < self.job.verification.min_writers:
+            reason = (
+                f"the reference has too few writers with two works each: {enough}, where "
+                f"{self.job.verification.min_writers} are needed (a label is a writer, and a "
+                "group is a work)"
+            )
+            return [reason] * len(self.case.pairs)
+        quoted = quotations(self.case)
+        held = {(part.side, part.member): f"the reference holds {part.what}" for part in involved}
+        return [
+            f"the questioned text overlaps a known one: {quoted[question, suspect]}"
+            if (question, suspect) in quoted
+            else held.get((QUESTIONED, question)) or held.get((KNOWN, suspect))
+            for question, suspect in self.case.pairs.tolist()
+        ]
+
+    def _reference_works(self, involved: Sequence[Involvement]) -> list[list[list[int]]]:
         """The rows of each work of each writer who is used."""
-        case, table = self.case, self.case.reference
-        ids, words, genres = (table[name].to_pylist() for name in ("id", "words", "genre"))
-        writers = [writer for at, writer in enumerate(case.writers) if at not in involved]
+        case, dropped = self.case, {part.writer: part.what for part in involved}
+        ids, words, genres = (
+            case.texts[REFERENCE].select(["id", "words", "genre"]).to_pydict().values()
+        )
+        writers = [writer for at, writer in enumerate(case.writers) if at not in dropped]
         works = chosen_works(writers, words, genres, self.job.verification.min_words, self.job.seed)
         self.writers, reasons = len(works), dict.fromkeys(range(len(ids)), "it has no writer")
-        for at, writer in enumerate(case.writers):
+        for writer in writers:
             reasons |= dict.fromkeys(writer.rows, "it repeats another text")
-            reasons |= dict.fromkeys(
-                chain(*writer.works), "it is too short, or beyond the limits of a reference"
-            )
-            if at in involved:
-                reasons |= dict.fromkeys(
-                    writer.rows, f"its writer has a part in the case, as {involved[at]}"
-                )
+            unused = "it is too short, or beyond the limits of a reference"
+            reasons |= dict.fromkeys(chain(*writer.works), unused)
+        for at, what in dropped.items():
+            reason = f"its writer has a part in the case, as {what}"
+            reasons |= dict.fromkeys(case.writers[at].rows, reason)
         for row in reasons.keys() - set(chain(*chain(*works))):
             self.left_out[REFERENCE, ids[row]] = reasons[row]
-        if involved:
+        if dropped:
             sentence = (
-                f"the reference loses {counted(len(involved), 'writer')} with a part in the case"
+                f"the reference loses {counted(len(dropped), 'writer')} with a part in the case"
             )
-            names = some(case.writers[at].names[0] for at in sorted(involved))
+            names = some(case.writers[at].names[0] for at in sorted(dropped))
             self._note(Note("notice", "reference", sentence, examples=names))
         if len(writers) > MOST_WRITERS:
             sentence = f"{len(works)} of the reference's {len(writers):,} writers are used"
@@ -131,22 +137,18 @@ class Inquiry:
         corpus = self.case.corpus
         parsed = corpus.with_texts(without_layout(corpus.runner, rows)).parse_whole(cap)
         self.parsers.update(parsed.parsers)
-        self.notes += parsed.notes
+        self.case.notes.extend(parsed.notes)
         texts, foreign = texts_of(parsed, rows["genre"].to_pylist()), set(parsed.not_english)
-        self.texts |= {(role, text.id): text for text in texts}
+        self.words |= {(role, text.id): text.words for text in texts}
         self._foreign.update(text for text in texts if corpus.traits.english and text.id in foreign)
         return texts
 
     def _reference(self, works: list[list[list[int]]]) -> Reference:
-        rows, cap = (
-            sorted(chain(*chain(*works))),
-            min(self.job.pieces.cap or SENTENCES_A_TEXT, SENTENCES_A_TEXT),
-        )
-        texts = self._parsed(REFERENCE, self.case.reference.take(as_column(np.array(rows))), cap)
+        rows = sorted(chain(*chain(*works)))
+        cap = min(self.job.pieces.cap or SENTENCES_A_TEXT, SENTENCES_A_TEXT)
+        texts = self._parsed(REFERENCE, self.case.texts[REFERENCE].take(rows), cap)
         text_at = dict(zip(rows, texts, strict=True))
-        number = {
-            row: work[0] for writer in self.case.writers for work in writer.works for row in work
-        }
+        number = {row: work[0] for one in self.case.writers for work in one.works for row in work}
         parts = [
             Work(writer, number[part[0]], [text_at[row] for row in part])
             for writer, parts in enumerate(works)
@@ -161,29 +163,23 @@ class Inquiry:
                 "writers'; give all as raw text"
             )
         if len(self.parsers) > 1:
-            sentence = (
-                "some texts came as trees of an unknown parser; unless the same one made all "
-            )
-            sentence += "the trees, its habits are taken for the writers'"
+            sentence = "some texts came as trees of an unknown parser; unless the same one made "
+            sentence += "all the trees, its habits are taken for the writers'"
             self._note(Note("warning", "parser", sentence))
 
     def _sides(self, side: int) -> list[list[Text]]:
         """The texts of each question or suspect. Of far more than are needed, a seeded choice."""
-        case = self.case
-        table, members = ((case.questioned, case.questions), (case.known, case.suspects))[side]
-        parsed, sides = self._parsed(side, table, self.job.pieces.cap), []
-        for row in set(range(len(parsed))) - set(chain(*members.values())):
+        members, sides = self.case.members[side].values(), []
+        parsed = self._parsed(side, self.case.texts[side], self.job.pieces.cap)
+        for row in set(range(len(parsed))) - set(chain(*members)):
             self.left_out[side, parsed[row].id] = "it has no label, and so no suspect"
-        for rows in members.values():
-            texts = [parsed[row] for row in rows]
-            order = np.argsort(seeded_ranks([text.id for text in texts], self.job.seed)).tolist()
-            chosen, *rest = batches(order, [texts[at].words for at in order], _WORDS_A_SUSPECT)
-            for at in chain(*rest):
-                self.left_out[side, texts[at].id] = SURPLUS
-            texts = [texts[at] for at in sorted(chosen)]
-            sides.append(
-                self._set_aside(side, texts, self._foreign, "it does not look like English")
-            )
+        for rows in members:
+            ranks = seeded_ranks([parsed[row].id for row in rows], self.job.seed)
+            order = [rows[at] for at in np.argsort(ranks)]
+            chosen, *rest = batches(order, [parsed[row].words for row in order], _WORDS_A_SUSPECT)
+            self.left_out |= {(side, parsed[row].id): SURPLUS for row in chain(*rest)}
+            texts = [parsed[row] for row in sorted(chosen)]
+            sides.append(self._set_aside(side, texts, self._foreign, "does not look like English"))
         return sides
 
     def _set_aside(self, side: int, texts: list[Text], odd: set[Text], why: str) -> list[Text]:
@@ -191,15 +187,9 @@ class Inquiry:
         ids = [text.id for text in texts if text in odd]
         if not ids or 2 * len(ids) > len(texts):
             return texts
-        self.left_out |= {(side, name): f"set aside: {why}" for name in ids}
-        self._note(
-            Note(
-                "warning",
-                "set-aside",
-                f"a {ROLES[side]} text is set aside where {why}",
-                examples=some(ids),
-            )
-        )
+        self.left_out |= {(side, name): f"set aside: it {why}" for name in ids}
+        sentence = f"a {ROLES[side]} text that {why} is set aside"
+        self._note(Note("warning", "set-aside", sentence, examples=some(ids)))
         return [text for text in texts if text not in odd]
 
     def _without_odd_texts(
@@ -209,21 +199,18 @@ class Inquiry:
         self.checks = _checked(weigher, [suspects[at] for at in asked])
         is_odd = self.checks.typicality[:, QUESTIONED] < LEAST_TYPICALITY
         odd = {self.checks.sides[QUESTIONED][at][0] for at in np.flatnonzero(is_odd).tolist()}
-        kept = [
-            self._set_aside(KNOWN, texts, odd, "it is unlike the reference") for texts in suspects
-        ]
+        kept = [self._set_aside(KNOWN, texts, odd, "is unlike the reference") for texts in suspects]
         if kept != suspects:
             self.checks = _checked(weigher, [kept[at] for at in asked])
         return kept
 
     def _paired(
         self, reference: Reference, questions: list[list[Text]], suspects: list[list[Text]]
-    ) -> Answers:
-        """The case's pairs, each with one genre on each side."""
-        largest = [max(_by_genre(texts).values(), key=words_in) for texts in questions]
-        for texts, kept in zip(questions, largest, strict=True):
-            for text in set(texts) - set(kept):
-                self.left_out[QUESTIONED, text.id] = "most of the pooled text is of another genre"
+    ) -> tuple[list[list[Text]], list[list[Text]], Ints]:
+        """The questions, the suspects' texts and the pairs, with one genre on each side."""
+        largest = [max(_by_genre(texts), key=words_in) for texts in questions]
+        for text in set(chain(*questions)) - set(chain(*largest)):
+            self.left_out[QUESTIONED, text.id] = "most of the pooled text is of another genre"
         known: list[list[Text]] = []
         can_bridge = cache(reference.longest_sample)
 
@@ -234,34 +221,30 @@ class Inquiry:
                 is_usable &= can_bridge(Genres(texts[0].genre, genre)) > 0
                 return is_usable, is_usable and texts[0].genre == genre, words_in(texts)
 
-            known.append(max(_by_genre(suspects[suspect]).values(), key=merit))
+            known.append(max(_by_genre(suspects[suspect]), key=merit))
             return len(known) - 1
 
-        pairs = [
-            (text, place(suspect, largest[text][0].genre))
-            for text, suspect in self.case.pairs.tolist()
-        ]
+        pairs = [(at, place(who, largest[at][0].genre)) for at, who in self.case.pairs.tolist()]
         for text in set(chain(*suspects)) - set(chain(*known)):
             self.left_out[KNOWN, text.id] = "no questioned text is compared with its genre"
-        return Answers(largest, known, np.array(pairs))
+        return largest, known, np.array(pairs)
 
 
-def _by_genre(texts: Sequence[Text]) -> dict[str, list[Text]]:
+def _by_genre(texts: Sequence[Text]) -> list[list[Text]]:
     rows = grouped(text.genre for text in texts)
-    return {genre: [texts[row] for row in rows[genre]] for genre in sorted(rows)}
+    return [[texts[row] for row in rows[genre]] for genre in sorted(rows)]
 
 
 def _checked(weigher: Weigher, suspects: Sequence[Sequence[Text]]) -> Answers:
     """Question each suspect's longest texts, each against those of its genre that follow it."""
     questioned, known, settings = [], [], weigher.settings
-    for texts in chain(*(_by_genre(texts).values() for texts in suspects)):
+    for texts in chain(*map(_by_genre, suspects)):
         longest = sorted(range(len(texts)), key=lambda at: -texts[at].words)[: settings.checked]
         for at in sorted(longest):
             if (others := texts[at + 1 :] + texts[:at]) and texts[at].words >= settings.min_words:
+                sizes = [text.words for text in others]
                 questioned.append([texts[at]])
-                known.append(
-                    next(batches(others, [text.words for text in others], _WORDS_IN_A_CHECK))
-                )
+                known.append(next(batches(others, sizes, _WORDS_IN_A_CHECK)))
     checks = Answers(questioned, known, np.arange(len(known)).repeat(2).reshape(-1, 2))
     weigher.weigh(checks, intervals=False)
     return checks

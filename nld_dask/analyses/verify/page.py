@@ -75,12 +75,6 @@ def verification_files(
             "same": int((ratios >= LEAST_SUPPORT).sum()),
             "other": int((ratios <= -LEAST_SUPPORT).sum()),
         },
-        "misleading": {
-            (number, ratio): calibrations[number - 1].as_misleading(ratio)
-            for number, ratio in (
-                (pair.verdict["validation"], pair.verdict["log10_lr"]) for pair in pairs
-            )
-        },
         "verdicts": [shown(row) for row in ranked[:_MOST_ROWS].to_pylist()],
         "total": len(verdicts),
         "refusals": reasons.most_common(_MOST_REASONS),

@@ -3,13 +3,14 @@
 A trial compares two texts, and is `same` if one person wrote both. Ratios are in log10.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from nld_dask.analyses.verify.trials import FOLDS, Genres, Trials
-from nld_dask.base.arrays import Flags, Floats, Ints, membership
+from nld_dask.base.arrays import Flags, Floats, Ints
 
 _NEWTON_STEPS, _CONVERGED = 100, 1e-10
 _VERBAL_SCALE = (
@@ -37,6 +38,9 @@ class RatioCurve(NamedTuple):
         return self.unbounded(scores).clip(-self.bound, self.bound)
 
 
+_FLAT = RatioCurve(0, 0, 0)
+
+
 def fit_curve(scores: Floats, same: Flags, writers: int) -> RatioCurve:
     """Logistic regression in which both kinds of trial weigh the same, so that odds are ratios.
 
@@ -60,34 +64,14 @@ def fit_curve(scores: Floats, same: Flags, writers: int) -> RatioCurve:
     return RatioCurve(float(slope), float(intercept), float(np.log10(writers)))
 
 
-def held_out_ratios(scores: Floats, same: Flags, folds: Ints, writers: int) -> Floats:
-    """Each trial's ratio, by a curve from its round's other folds, which have other writers."""
-    ratios = np.zeros(len(scores))
-    for fold in np.unique(folds):
-        tried = folds == fold
-        others = (folds // FOLDS == fold // FOLDS) & ~tried
-        if 0 < same[others].sum() < others.sum():
-            ratios[tried] = fit_curve(scores[others], same[others], writers).ratios(scores[tried])
-    return ratios
-
-
-def curve_covariance(trials: Trials, curve: RatioCurve) -> Floats:
-    """The covariance of the slope and the intercept, by a jackknife over the writers.
-
-    One of Newton's steps stands for each fit that leaves a writer out.
-    """
-    same, inputs = trials.same, np.column_stack([trials.scores, np.ones(len(trials.scores))])
-    weights = np.where(same, 1 / same.sum(), 1 / (~same).sum())
-    chances = scipy.special.expit(curve.unbounded(trials.scores) * np.log(10))
-    gradients = (same - chances)[:, None] * inputs
-    for kind in (same, ~same):
-        gradients[kind] -= gradients[kind].mean(axis=0)
-    count = max(trials.known_writers.max(), trials.questioned_writers.max()) + 1
-    parts = membership(trials.known_writers, count, weights)
-    parts += membership(trials.questioned_writers, count, weights * ~same)
-    curvature = (inputs.T * (weights * chances * (1 - chances))) @ inputs
-    steps = parts @ gradients @ np.linalg.pinv(curvature) / np.log(10)
-    return np.asarray(steps.T @ steps)
+def held_out_curves(scores: Floats, same: Flags, folds: Ints, writers: int) -> list[RatioCurve]:
+    """For each fold, the curve from its round's other folds, which have other writers."""
+    curves = []
+    for fold in range((folds.max() // FOLDS + 1) * FOLDS):
+        others = (folds // FOLDS == fold // FOLDS) & (folds != fold)
+        has_both = 0 < same[others].sum() < others.sum()
+        curves.append(fit_curve(scores[others], same[others], writers) if has_both else _FLAT)
+    return curves
 
 
 def cautious_end(low: float, high: float) -> float:
@@ -163,19 +147,21 @@ class RatioCalibration(NamedTuple):
     writers: int
     """How many gave a same-writer trial."""
     curve: RatioCurve
-    covariance: Floats
+    held_out_curves: Sequence[RatioCurve]
     validation: Validation
     ratios: Floats
     """Each trial's, by a curve that was fitted without its writers."""
     same: Flags
 
-    def interval(self, scores: Floats, variances: Floats, freedom: int) -> tuple[Floats, Floats]:
-        """The 90% interval of each ratio, from its score's variance and degrees of freedom."""
-        inputs = np.column_stack([scores, np.ones(len(scores))])
-        of_curve = ((inputs @ self.covariance) * inputs).sum(axis=1)
-        # Each part has a quantile of its own, as in Banerjee's interval.
-        quantiles = scipy.special.stdtrit([freedom, max(self.writers - 1, 1)], 0.95)
-        reach = np.sqrt(np.square(quantiles) @ [self.curve.slope**2 * variances, of_curve])
+    def interval(self, scores: Floats, without_folds: Floats) -> tuple[Floats, Floats]:
+        """The 90% interval of each score's ratio, by a grouped jackknife over the writers.
+
+        `without_folds` has a row of scores for each fold, from a reference that lacks its writers.
+        """
+        again = np.array(list(map(RatioCurve.unbounded, self.held_out_curves, without_folds)))
+        rounds = again.reshape(-1, FOLDS, len(scores))
+        variance = (FOLDS - 1) * rounds.var(axis=1).mean(axis=0)
+        reach = scipy.special.stdtrit(len(rounds) * (FOLDS - 1), 0.95) * np.sqrt(variance)
         middle, bound = self.curve.unbounded(scores), self.curve.bound
         return (middle - reach).clip(-bound, bound), (middle + reach).clip(-bound, bound)
 
@@ -189,11 +175,14 @@ class RatioCalibration(NamedTuple):
 def calibrate(
     trials: Trials, genres: Genres, known_words: int, questioned_words: int
 ) -> RatioCalibration:
-    same = trials.same
-    writers = len(np.unique(trials.known_writers[same]))
-    ratios = held_out_ratios(trials.scores, same, trials.folds, writers)
-    curve = fit_curve(trials.scores, same, writers)
-    fitted = curve, curve_covariance(trials, curve), validate(ratios, same)
+    same, writers = trials.same, len(np.unique(trials.writers[trials.same]))
+    curves, ratios = (
+        held_out_curves(trials.scores, same, trials.folds, writers),
+        np.zeros(len(same)),
+    )
+    for fold, curve in enumerate(curves):
+        ratios[trials.folds == fold] = curve.ratios(trials.scores[trials.folds == fold])
+    fitted = fit_curve(trials.scores, same, writers), curves, validate(ratios, same)
     return RatioCalibration(genres, known_words, questioned_words, writers, *fitted, ratios, same)
 
 

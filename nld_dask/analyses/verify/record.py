@@ -26,9 +26,7 @@ def record_of(inquiry: Inquiry, exhibits: bytes) -> tuple[dict[str, Any], dict[s
     settings |= {"language": tools.language or tools.code, "parser": tools.parser}
     if not job.test or job.test.model_fields_set <= {"path"}:
         settings["test"] = None
-    features = {
-        name: family.model_dump(mode="json") for name, family in method.named_families.items()
-    }
+    features = {name: family.model_dump(mode="json") for name, family in method.families.items()}
     catalogues = {
         name: table.pop("catalogue") for name, table in features.items() if "catalogue" in table
     }
@@ -43,10 +41,10 @@ def record_of(inquiry: Inquiry, exhibits: bytes) -> tuple[dict[str, Any], dict[s
         questioned=job.questioned,
         job=settings | {"pieces": {"max_sentences": job.pieces.cap}},
         recipe={"features": features, "function_words": list(method.function_words)},
-        topic_blind=all(family.topic_blind for family in method.families),
+        topic_blind=all(family.topic_blind for family in method.families.values()),
         reference_writers=inquiry.writers,
         parsers=sorted(inquiry.parsers),
-        notes=list(map(str, inquiry.case.notes + inquiry.notes)),
+        notes=list(map(str, inquiry.case.notes)),
     )
     return record, {PATTERNS: patterns} if catalogues else {}
 
@@ -54,23 +52,16 @@ def record_of(inquiry: Inquiry, exhibits: bytes) -> tuple[dict[str, Any], dict[s
 def _command(inquiry: Inquiry) -> str:
     """A command line that gives the same ratios, and needs neither Python nor a job's file."""
     job, method = inquiry.job, inquiry.method
-    default = load_settings(VerifyJob, "verify", "default", {"test": {}, "reference": {}})
-    used = {*_CITED, "language", "parser", "pieces", "features"}
+    default = load_settings(VerifyJob, "verify", "default")
+    used = {*_CITED, "language", "parser", "pieces", "features"} - {"test", "reference"}
     given, usual = (one.model_dump(mode="json", include=used) for one in (job, default))
-    given["features"] = {
-        name: table for name, table in given["features"].items() if name in method.names
-    }
-    weights = dict(zip(method.names, method.weights, strict=True))
+    # These two tables inherit from `corpus` wherever they are silent.
+    given |= job.model_dump(mode="json", include={"test", "reference"}, exclude_unset=True)
+    given["features"] = {name: given["features"].get(name) for name in method.families}
+    weights = dict(zip(method.families, method.weights, strict=True))
     given["verification"]["weights"] = dict.fromkeys(default.verification.weights, 0) | weights
-    given["corpus"]["path"], reference = None, given["reference"].pop("path")
-    given["test"] = (
-        job.test.model_dump(mode="json", exclude_unset=True, exclude={"path"}) if job.test else {}
-    )
-    usual["test"] = usual["reference"] = {}
-    given["reference"] = job.reference and job.reference.model_dump(
-        mode="json", exclude_unset=True, exclude={"path"}
-    )
-    words = ["nld", "verify", job.source, *filter(None, [job.questioned]), "--reference", reference]
+    words = ["nld", "verify", job.source, *filter(None, [job.questioned])]
+    words += ["--reference", given["reference"]["path"]]
     words += [word for change in _changes(given, usual) for word in ("--set", change)]
     return shlex.join(redacted([*words, "--out", "DIR"]))
 
@@ -80,5 +71,5 @@ def _changes(given: Mapping[str, Any], usual: Mapping[str, Any], table: str = ""
         name = table + (key if key.replace("-", "_").isidentifier() else json.dumps(key))
         if isinstance(value, dict):
             yield from _changes(value, usual.get(key) or {}, f"{name}.")
-        elif value != usual.get(key) and value is not None and key != "catalogue":
+        elif value != usual.get(key) and value is not None and key not in ("catalogue", "path"):
             yield f"{name}={json.dumps(value, ensure_ascii=False)}"

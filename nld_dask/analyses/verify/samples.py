@@ -8,15 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from scipy.sparse import vstack
 
+from nld_dask.analyses.classify.systems import Systems
 from nld_dask.base.arrays import Ints, as_column, as_strings, numbers_in, offsets_of
 from nld_dask.base.scripts import count_words
-from nld_dask.corpus.counting import counts_table
+from nld_dask.corpus.intake import Corpus
 from nld_dask.corpus.partitions import ParsedCorpus, as_documents
 from nld_dask.engine.storage.store import Table
 from nld_dask.features.family import Counts, Family
 from nld_dask.features.finding.subcorpus import Subcorpus
+from nld_dask.features.ngrams import FunctionNgrams, TokenNgrams
 from nld_dask.features.passages import sample_of_each
+from nld_dask.features.recipe import Pieces
 
 SAMPLE_WORDS = np.array([60, 100, 135, 180, 250, 350, 500, 700, 1000])
 MOST_SAMPLES = 24
@@ -42,16 +46,9 @@ def texts_of(corpus: ParsedCorpus, genres: Sequence[str]) -> list[Text]:
     rows = corpus.documents.select(["id", "sentences", "words"]).to_pylist()
     offsets = corpus.sentence_offsets.tolist()
     return [
-        Text(
-            row["id"],
-            trees,
-            offsets[at] - offsets[first],
-            row["sentences"],
-            row["words"],
-            genres[at],
-        )
+        Text(**rows[at], trees=trees, first=offsets[at] - offsets[first], genre=genres[at])
         for trees, _, first, stop in corpus.partitions
-        for at, row in enumerate(rows[first:stop], start=first)
+        for at in range(first, stop)
     ]
 
 
@@ -90,10 +87,10 @@ def cut(texts: Sequence[Text], length: int) -> SampleCut:
     return SampleCut(texts, parts, min(parts, MOST_SAMPLES))
 
 
-def rows_of_samples(cuts: Sequence[SampleCut], first: int = 0) -> list[Ints]:
+def rows_of_samples(cuts: Sequence[SampleCut]) -> list[Ints]:
     """The rows of each cut's samples, where the samples of all follow one another."""
-    offsets = first + offsets_of([one.samples for one in cuts])
-    return np.split(np.arange(first, offsets[-1]), offsets[1:-1] - first)
+    offsets = offsets_of([one.samples for one in cuts])
+    return np.split(np.arange(offsets[-1]), offsets[1:-1])
 
 
 class Samples(NamedTuple):
@@ -108,22 +105,14 @@ class Samples(NamedTuple):
 def load_samples(cuts: Sequence[SampleCut], function_words: Sequence[str]) -> Samples:
     """Read the sentences of some cuts' samples."""
 
-    @cache
-    def read(trees: Table) -> pa.Table:
-        return trees.read()
-
-    @cache
-    def words_of(text: Text) -> Ints:
-        sentences = read(text.trees)["text"].slice(text.first, text.sentences).to_pylist()
-        return np.array([count_words(sentence) for sentence in sentences])
-
+    read = cache(Table.read)
     parts, sizes, lengths = [], [], []
     for texts, count, samples in cuts:
         table = pa.concat_tables(
             (read(text.trees).slice(text.first, text.sentences) for text in texts),
             promote_options="default",
         )
-        words = np.concatenate([words_of(text) for text in texts])
+        words = np.array([count_words(sentence) for sentence in table["text"].to_pylist()])
         part = sample_of_each(words, count)
         kept = (2 * np.arange(samples) + 1) * count // (2 * samples)
         is_kept = np.isin(part, kept)
@@ -140,31 +129,41 @@ def load_samples(cuts: Sequence[SampleCut], function_words: Sequence[str]) -> Sa
     return Samples(subcorpus, starts, np.concatenate(lengths))
 
 
-def count_samples(
-    cuts: Sequence[SampleCut], families: Sequence[Family], function_words: Sequence[str]
-) -> list[Counts]:
-    """For each family, a row for each sample."""
-    sentences, starts, _ = load_samples(cuts, function_words)
-    samples = replace(sentences.documents, starts=starts)
-    return [family.count(samples) for family in families]
+class Method(NamedTuple):
+    """The families that are counted in each sample, and their weights."""
+
+    families: dict[str, Family]
+    weights: Sequence[float]
+    function_words: Sequence[str]
+    register: Family
+    """The single tokens by which registers are told apart. It is counted after the families."""
+
+    def count(self, cuts: Sequence[SampleCut], trimmed_to: int = 0) -> Iterator[Counts]:
+        """For each family, a row for each sample.
+
+        With `trimmed_to`, a row follows for each one's first sentences, up to so many words.
+        """
+        sentences, starts, words = load_samples(cuts, self.function_words)
+        if trimmed_to:
+            before = offsets_of(words)
+            stops = np.searchsorted(before, before[starts[:-1]] + trimmed_to, "right") - 1
+            starts = np.sort(np.r_[starts, stops.clip(starts[:-1] + 1, starts[1:])])
+        for family in (*self.families.values(), self.register):
+            features, rows = family.count(replace(sentences.documents, starts=starts))
+            if trimmed_to:
+                rows = vstack([rows[::2] + rows[1::2], rows[::2]], "csr")
+            yield Counts(features, rows)
 
 
-def count_tables(
-    cuts: Sequence[SampleCut], families: Sequence[Family], function_words: Sequence[str]
-) -> Iterator[pa.Table]:
-    return map(counts_table, count_samples(cuts, families, function_words))
-
-
-def count_whole_and_trimmed(
-    cuts: Sequence[SampleCut], families: Sequence[Family], function_words: Sequence[str], most: int
-) -> Iterator[pa.Table]:
-    """Two tables for each family: the samples, and their first sentences up to `most` words."""
-    sentences, starts, words = load_samples(cuts, function_words)
-    before = offsets_of(words)
-    stops = np.searchsorted(before, before[starts[:-1]] + most, "right") - 1
-    bounds = np.sort(np.r_[starts, stops.clip(starts[:-1] + 1, starts[1:])])
-    heads_and_tails = replace(sentences.documents, starts=bounds)
-    for family in families:
-        features, matrix = family.count(heads_and_tails)
-        yield counts_table(Counts(features, matrix[::2] + matrix[1::2]))
-        yield counts_table(Counts(features, matrix[::2]))
+def method_for(systems: Systems, corpus: Corpus) -> Method:
+    """The method of some systems that are adapted to the corpus."""
+    system, recipe = systems.final, corpus.recipe(systems.to_count(), Pieces())
+    families = {name: recipe.features[name] for name in system.features}
+    for name, family in families.items():
+        # One content word that a topic repeats would pass for a habit through its ending.
+        if "endings" in dict(family):
+            families[name] = family.model_copy(update={"endings": False})
+    has_tags = recipe.needs_trees and corpus.can_mask
+    register = FunctionNgrams(longest=1, endings=False) if has_tags else TokenNgrams(longest=1)
+    weights = [system.weights.get(name, 1.0) for name in families]
+    return Method(families, weights, recipe.function_words, register)

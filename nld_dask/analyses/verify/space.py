@@ -12,9 +12,10 @@ from nld_dask.analyses.verify.trials import Names
 from nld_dask.base.arrays import Floats, Ints, membership
 from nld_dask.stats.evenness import evenness
 from nld_dask.stats.gram import gram
+from nld_dask.stats.register import fit_register
 from nld_dask.stats.similarity import cosines, fit_shrinkage
 
-LEAST_SAMPLES = 2
+_LEAST_SAMPLES = 2
 """A feature is read if so many of the reference's samples have it."""
 
 _PRIOR_SQUARES = 10
@@ -23,15 +24,21 @@ _RARITY = 0.3
 
 
 class Space:
-    """Some samples of these genres. The first are the reference's, by these writers."""
+    """Some samples of these genres. The first are the reference's, by these writers.
+
+    The counts are those of each weighted family, and last those of the register's tokens.
+    """
 
     def __init__(
         self, counts: Sequence[csr_array], weights: Sequence[float], writers: Ints, genres: Names
     ) -> None:
         size, genre = len(writers), np.unique(genres, return_inverse=True)[1]
+        *self.counts, self._tokens = counts
+        self.cohort = genres[:size]
+        """The genres of the reference's samples."""
         families = [
             _weighted(family, writers) * weight
-            for family, weight in zip(counts, weights, strict=True)
+            for family, weight in zip(self.counts, weights, strict=True)
         ]
         self._vectors, self._genre = hstack(families, "csr"), genre
         self._means = membership(genre[:size], weights=1 / np.bincount(genre[:size])[genre[:size]])
@@ -46,10 +53,26 @@ class Space:
         self._squares = plain.diagonal() - np.square(along).sum(axis=1)
         self.cosines = cosines(products, self._squares[size:], self._squares)
         """A row for each sample that is not the reference's, and a column for every sample."""
-        self.towards_mean: Floats = (with_means / np.sqrt(among_means.diagonal()))[
-            np.arange(size, len(genre)), genre[size:]
-        ]
-        """How far each of those reaches in the direction of its genre's mean."""
+        self._towards_means = with_means / np.sqrt(among_means.diagonal())
+
+    def familiarity(self) -> Floats:
+        """Three measures of how much each other sample is like the reference's of its genre.
+
+        They are how far it reaches in the direction of their mean, how many of its counts are of
+        features that the reference has, and its nearness of register.
+        """
+        size, genre = len(self.cohort), self._genre
+        unknown, total, nearness = np.zeros((3, len(genre)))
+        for family in self.counts:
+            frequency = np.bincount(family[:size].indices, minlength=family.shape[1])
+            unknown += family @ (frequency < _LEAST_SAMPLES).astype(float)
+            total += family.sum(axis=1, dtype=float)
+        for rows in (np.flatnonzero(genre == one) for one in np.unique(genre[size:])):
+            register = fit_register(self._tokens[rows[rows < size]])
+            nearness[rows] = -register.distances(self._tokens[rows])
+        towards_mean = self._towards_means[np.arange(len(genre)), genre]
+        coverage = -np.sqrt(unknown / np.maximum(total, 1))
+        return np.column_stack([towards_mean, coverage, nearness])[size:]
 
     def contributions(self, known: Ints, questioned: Ints) -> Floats:
         """Each feature's part in the mean cosine between two sets of rows."""
@@ -72,7 +95,7 @@ def _weighted(counts: csr_array, writers: Ints) -> csr_array:
     size = len(writers)
     reference = counts[:size]
     frequency = np.bincount(reference.indices, minlength=counts.shape[1])
-    kept = np.flatnonzero(frequency >= LEAST_SAMPLES)
+    kept = np.flatnonzero(frequency >= _LEAST_SAMPLES)
     frequency, total = frequency[kept], reference.sum(axis=0, dtype=float)[kept]
     values = counts[:, kept].astype(float)
     values.data = 1 + np.log(values.data)

@@ -1,14 +1,24 @@
 """The tables of a verification."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from nld_dask.analyses.verify.answers import QUESTIONED, SIDE_NAMES, SIDES, Answers
-from nld_dask.analyses.verify.case import ROLES, Case
+from nld_dask.analyses.verify.answers import Answers
+from nld_dask.analyses.verify.case import (
+    KNOWN,
+    QUESTIONED,
+    ROLES,
+    SIDE_NAMES,
+    SIDES,
+    Case,
+    Listings,
+)
 from nld_dask.analyses.verify.evidence import RatioEvidence
+from nld_dask.analyses.verify.exhibits import cleaned_table, exhibit_table
 from nld_dask.analyses.verify.guard import UNUSUAL_TYPICALITY
 from nld_dask.analyses.verify.inquiry import Inquiry
 from nld_dask.analyses.verify.ratios import (
@@ -18,46 +28,23 @@ from nld_dask.analyses.verify.ratios import (
     in_words,
     validate,
 )
-from nld_dask.analyses.verify.scoring import Method
+from nld_dask.analyses.verify.samples import Method
 from nld_dask.base.arrays import Floats, as_column, numbers_in
+from nld_dask.engine.storage.exports import in_counting_order
+from nld_dask.reading import rejections_to_table
 
 _FEATURES_A_SIDE = 100
 
 VERDICTS = pa.schema(
-    {
-        "id": pa.string(),
-        "label": pa.string(),
-        "log10_lr": pa.float64(),
-        "reason": pa.string(),
-        "support": pa.string(),
-        "bounded": pa.bool_(),
-        "score": pa.float64(),
-        "questioned_words": pa.int64(),
-        "known_words": pa.int64(),
-        "questioned_typicality": pa.float64(),
-        "known_typicality": pa.float64(),
-        "validation": pa.int64(),
-        "cllr": pa.float64(),
-        "equal_error_rate": pa.float64(),
-        "log10_lr_low": pa.float64(),
-        "log10_lr_high": pa.float64(),
-        "caution": pa.string(),
-        "questioned_genre": pa.string(),
-        "known_genre": pa.string(),
-    }
+    {"id": pa.string(), "label": pa.string(), "log10_lr": pa.float64()}
+    | {"reason": pa.string(), "support": pa.string(), "bounded": pa.bool_(), "score": pa.float64()}
+    | dict.fromkeys(("questioned_words", "known_words"), pa.int64())
+    | dict.fromkeys(("questioned_typicality", "known_typicality"), pa.float64())
+    | {"validation": pa.int64()}
+    | dict.fromkeys(("cllr", "equal_error_rate", "log10_lr_low", "log10_lr_high"), pa.float64())
+    | dict.fromkeys(("caution", "questioned_genre", "known_genre"), pa.string())
 )
-KNOWN_TEXTS = pa.schema(
-    VERDICTS.field(name)
-    for name in (
-        "id",
-        "label",
-        "log10_lr",
-        "reason",
-        "questioned_words",
-        "known_words",
-        "questioned_typicality",
-    )
-)
+_OF_KNOWN_TEXTS = [*VERDICTS.names[:4], "questioned_words", "known_words", "questioned_typicality"]
 EVIDENCE = pa.schema(
     dict.fromkeys(("id", "label", "family", "feature", "reading"), pa.string())
     | {"contribution": pa.float64()}
@@ -67,87 +54,101 @@ EVIDENCE = pa.schema(
 )
 
 
+def tables_of(
+    inquiry: Inquiry,
+    listings: Listings,
+    rows: Sequence[Mapping[str, Any]],
+    calibrations: Sequence[RatioCalibration],
+    evidence: Mapping[int, RatioEvidence],
+) -> dict[str, pa.Table]:
+    """All the tables by their names, given the `rows` of the verdicts."""
+    verdicts, scores = in_counting_order(pa.Table.from_pylist(rows, VERDICTS)), {}
+    if listings.truth:
+        truths = [listings.truth.get(label) for label in verdicts["label"].to_pylist()]
+        verdicts = verdicts.append_column("same_writer", pa.array(truths, pa.bool_()))
+        if {True, False} <= set(truths):
+            scores["scores"] = _pan_scores(verdicts.filter(verdicts["same_writer"].is_valid()))
+    return scores | {
+        "verdicts": verdicts,
+        "validation": _validation_table(calibrations),
+        "trials": _trial_table(calibrations),
+        "evidence": _evidence_table(rows, evidence, inquiry.method),
+        "known-texts": _known_text_table(inquiry.case, inquiry.checks),
+        "exhibits": exhibit_table(inquiry, listings),
+        "cleaned": cleaned_table(inquiry),
+        "rejected": rejections_to_table(list(chain(*inquiry.case.rejections))),
+    }
+
+
 def verdict_rows(case: Case, answers: Answers) -> list[dict[str, Any]]:
     """A row for each of the case's pairs, and then for each question that lacks a text."""
-    ids, suspects = list(case.questions), list(case.suspects)
+    ids, suspects = map(list, case.members)
     rows = [
         {"id": ids[question], "label": suspects[suspect], **row}
         for (question, suspect), row in zip(case.pairs.tolist(), _rows_of(answers), strict=True)
     ]
-    names = "id", "label", "reason"
-    return rows + [dict(zip(names, row, strict=True)) for row in case.unanswerable]
+    return rows + case.unanswerable
 
 
-def known_text_table(inquiry: Inquiry) -> pa.Table:
+def _known_text_table(case: Case, checks: Answers) -> pa.Table:
     """Each known text that was questioned against its suspect's others, the lowest first."""
-    ids = inquiry.case.known["id"].to_pylist()
-    suspect = {ids[row]: name for name, rows in inquiry.case.suspects.items() for row in rows}
+    ids = case.texts[KNOWN]["id"].to_pylist()
+    suspect = {ids[row]: name for name, rows in case.members[KNOWN].items() for row in rows}
     rows = [
         {"id": text.id, "label": suspect[text.id], **row}
-        for [text], row in zip(
-            inquiry.checks.sides[QUESTIONED], _rows_of(inquiry.checks), strict=True
-        )
+        for [text], row in zip(checks.sides[QUESTIONED], _rows_of(checks), strict=True)
     ]
-    return pa.Table.from_pylist(rows, KNOWN_TEXTS).sort_by("log10_lr")
+    return pa.Table.from_pylist(rows, VERDICTS).select(_OF_KNOWN_TEXTS).sort_by("log10_lr")
 
 
 def _rows_of(answers: Answers) -> Iterator[dict[str, Any]]:
     words, genres = (
         [answers.words(side).tolist() for side in SIDES],
-        [answers.genres(side) for side in SIDES],
+        list(map(answers.genres, SIDES)),
     )
-    numbers = (
-        np.column_stack([answers.ratios, answers.lows, answers.highs, answers.scores]).round(3) + 0
-    )
+    numbers = np.column_stack([answers.ratios, answers.lows, answers.highs, answers.scores])
     typicality = (answers.typicality.round(2) + 0).tolist()
-    for at, (ratio, low, high, score) in enumerate(numbers.tolist()):
+    for at, (ratio, low, high, score) in enumerate((numbers.round(3) + 0).tolist()):
         row: dict[str, Any] = {"reason": answers.reasons[at]}
         number = int(answers.calibration[at])
         for side in SIDES:
-            row[f"{ROLES[side]}_words"], row[f"{ROLES[side]}_genre"] = (
-                words[side][at] or None,
-                genres[side][at] or None,
-            )
+            row[f"{ROLES[side]}_words"] = words[side][at] or None
+            row[f"{ROLES[side]}_genre"] = genres[side][at] or None
             row[f"{ROLES[side]}_typicality"] = typicality[at][side] if number >= 0 else None
         if row["reason"] is None:
-            calibration = answers.calibrations[number]
-            cllr, errors = _rounded(
-                [calibration.validation.cllr, calibration.validation.equal_error_rate]
-            )
+            found = answers.calibrations[number]
             row |= {"log10_lr": ratio, "log10_lr_low": low, "log10_lr_high": high, "score": score}
-            row |= {
-                "support": in_words(cautious_end(low, high)),
-                "caution": _caution(*typicality[at]),
-            }
-            row |= {"bounded": bool(abs(answers.ratios[at]) == calibration.curve.bound)}
-            row |= {"validation": number + 1, "cllr": cllr, "equal_error_rate": errors}
+            row |= {"support": in_words(cautious_end(low, high)), "validation": number + 1}
+            row |= {"caution": _caution(typicality[at]), "cllr": round(found.validation.cllr, 3)}
+            row["equal_error_rate"] = round(found.validation.equal_error_rate, 3)
+            row["bounded"] = bool(abs(answers.ratios[at]) == found.curve.bound)
         yield row
 
 
-def _caution(*typicality: float) -> str | None:
-    name = SIDE_NAMES[int(np.argmin(typicality))]
+def _caution(typicality: list[float]) -> str | None:
+    name = SIDE_NAMES[typicality.index(min(typicality))]
     caution = f"{name} is unusual for the reference, as a disguised one would be, "
     caution += "so the trials may not hold for it"
     return caution if min(typicality) < UNUSUAL_TYPICALITY else None
 
 
-def _rounded(values: Sequence[float], decimals: int = 3) -> list[float]:
-    return [round(value, decimals) + 0 for value in values]
+def _rounded(values: Mapping[str, float], decimals: int) -> dict[str, float]:
+    return {name: round(value, decimals) + 0 for name, value in values.items()}
 
 
-def validation_table(calibrations: Sequence[RatioCalibration]) -> pa.Table:
+def _validation_table(calibrations: Sequence[RatioCalibration]) -> pa.Table:
     rows = [
         {"validation": number, "writers": found.writers}
         | {"known_words": found.known_words, "questioned_words": found.questioned_words}
-        | dict(zip(found.validation._fields, _rounded(found.validation, 4), strict=True))
-        | dict(zip(found.curve._fields, _rounded(found.curve, 6), strict=True))
+        | _rounded(found.validation._asdict(), 4)
+        | _rounded(found.curve._asdict(), 6)
         | {"known_genre": found.genres.known, "questioned_genre": found.genres.questioned}
         for number, found in enumerate(calibrations, start=1)
     ]
     return pa.Table.from_pylist(rows) if rows else pa.table({"validation": as_column(np.zeros(0))})
 
 
-def trial_table(calibrations: Sequence[RatioCalibration]) -> pa.Table:
+def _trial_table(calibrations: Sequence[RatioCalibration]) -> pa.Table:
     """Each of the reference's trials, with its ratio by a curve fitted without its writers."""
     sizes = [len(calibration.same) for calibration in calibrations]
     same = np.concatenate([np.zeros(0, bool), *(calibration.same for calibration in calibrations)])
@@ -157,11 +158,11 @@ def trial_table(calibrations: Sequence[RatioCalibration]) -> pa.Table:
     return pa.table({name: as_column(column) for name, column in columns.items()})
 
 
-def evidence_table(
+def _evidence_table(
     verdicts: Sequence[Mapping[str, Any]], evidence: Mapping[int, RatioEvidence], method: Method
 ) -> pa.Table:
     """Each pair's strongest features, and rows for the rest, so that they sum to its ratio."""
-    families, rows = method.named_families, []
+    families, rows = method.families, []
     for pair, (features, baseline, *_) in evidence.items():
         parts, verdict = numbers_in(features["contribution"]), verdicts[pair]
         order = np.argsort(-parts, kind="stable")
@@ -194,13 +195,10 @@ def pan_answers(verdicts: pa.Table) -> bytes:
     return "".join(f"{problem} {score:.5f}\n" for problem, score in problems).encode()
 
 
-def pan_scores(verdicts: pa.Table) -> pa.Table | None:
-    """A problem that was refused counts as a ratio of 1. Scoring needs both kinds of problem."""
-    scored = verdicts.filter(verdicts["same_writer"].is_valid())
+def _pan_scores(scored: pa.Table) -> pa.Table:
+    """A problem that was refused counts as a ratio of 1."""
     same, ratios = np.array(scored["same_writer"].to_pylist(), bool), _ratios_or_zero(scored)
-    if same.all() or not same.any():
-        return None
     validation, accuracy = validate(ratios, same), c_at_1(ratios, same)
     row = {"problems": len(scored), "refused": scored["log10_lr"].null_count}
     row |= validation._asdict() | {"c_at_1": accuracy, "pan_score": validation.auc * accuracy}
-    return pa.Table.from_pylist([dict(zip(row, _rounded(list(row.values()), 4), strict=True))])
+    return pa.Table.from_pylist([_rounded(row, 4)])

@@ -73,7 +73,7 @@ class Population(NamedTuple):
         return int(known), int(questioned)
 
 
-def samples_in_trials(samples: Ints, most: int) -> Ints:
+def samples_in_trials(samples: Ints, most: Sequence[int]) -> Ints:
     """How many samples stand for a case's in the trials. It is never more than the case has."""
     steps = np.searchsorted(_SAMPLES_IN_TRIALS, np.minimum(samples, most), "right")
     return np.asarray(_SAMPLES_IN_TRIALS[steps - 1])
@@ -134,20 +134,17 @@ def _means(sides: Sequence[Ints], samples: int) -> csr_array:
 
 class Trials(NamedTuple):
     scores: Floats
-    known_writers: Ints
-    questioned_writers: Ints
+    same: Flags
+    writers: Ints
+    """Of the known side."""
     folds: Ints
-
-    @property
-    def same(self) -> Flags:
-        return np.asarray(self.known_writers == self.questioned_writers)
 
 
 def trials_of(
     population: Population, folds: Sequence[tuple[Flags, Floats]], design: Design
 ) -> Trials:
     """Each fold has its held-out samples' cosines with the other samples, and then each other."""
-    parts, size = [Trials(np.zeros(0), *np.zeros((3, 0), np.int64))], design.questioned_samples
+    parts, size = [], design.questioned_samples
     for number, (held, cosines) in enumerate(folds):
         tried = Population._make(column[held] for column in population)
         suspects = list(_known_sides(tried, design))
@@ -166,8 +163,8 @@ def trials_of(
         different = np.random.default_rng(number).permutation(different)
         kept = np.r_[np.flatnonzero(same), different[:_MOST_DIFFERENT_TRIALS_A_FOLD]]
         rows, columns = np.divmod(kept, len(texts))
-        writers = known[rows], questioned[columns]
-        parts.append(Trials(scores.normalised[rows, columns], *writers, np.full(len(kept), number)))
+        found = scores.normalised[rows, columns], same[rows, columns], known[rows]
+        parts.append(Trials(*found, np.full(len(kept), number)))
     return Trials(*map(np.concatenate, zip(*parts, strict=True)))
 
 
