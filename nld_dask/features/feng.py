@@ -10,9 +10,9 @@ from scipy.sparse import csr_array
 from nld_dask.base.arrays import Ints, as_strings, indices_in, interned, membership, run_of_each
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
+from nld_dask.features.fragment_matches import FragmentMatches
 from nld_dask.features.matches import (
     CountedMatches,
-    FragmentMatches,
     Matches,
     NodeMatches,
     Span,
@@ -85,7 +85,7 @@ class TreePatterns(Family):
 
     def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
         if self.names_fragments:
-            return FragmentMatches(documents, names, self.topic_blind)
+            return FragmentMatches.of(documents, names, self.topic_blind)
         occurrences, met_at = self.traverse(documents)
         feature = indices_in(occurrences.names, as_strings(names))[occurrences.features]
         return NodeMatches(documents, met_at[feature >= 0], feature[feature >= 0])

@@ -15,7 +15,8 @@ from nld_dask.base.errors import NldError
 from nld_dask.base.planning import task_size
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
-from nld_dask.features.matches import FragmentMatches, Matches
+from nld_dask.features.fragment_matches import FragmentMatches
+from nld_dask.features.matches import Matches
 from nld_dask.syntax.grammar.bayesian import BayesianTsg
 from nld_dask.syntax.grammar.doubledop import DoubleDop
 from nld_dask.syntax.grammar.matcher import Matcher
@@ -96,7 +97,7 @@ class FragmentFamily(Family):
         return self.match(documents, Matcher(features))
 
     def find(self, documents: ParsedDocuments, names: Sequence[str]) -> Matches:
-        return FragmentMatches(documents, names, self.mask)
+        return FragmentMatches.of(documents, names, self.mask)
 
     def describe(self, name: str) -> str:
         return readings.of_fragment(name)

@@ -10,9 +10,8 @@ from nld_dask.base.arrays import Ints, Strings, as_strings, positions_in, run_of
 from nld_dask.base.errors import NldError
 from nld_dask.features.documents import ParsedDocuments
 from nld_dask.features.tokens import Extents, tree_tokens
-from nld_dask.syntax.grammar.matcher import Matcher
-from nld_dask.syntax.notation.fragment import MORE, Fragment
-from nld_dask.syntax.trees import BINARISED, MASK, NO_WORD, Forest, binarise, mask, unescape_token
+from nld_dask.syntax.notation.fragment import MORE
+from nld_dask.syntax.trees import NO_WORD, Forest, unescape_token
 from nld_dask.syntax.trees.alignment import Place, places_of
 
 Mark = Literal["", "word", "slot"]
@@ -147,36 +146,6 @@ def span_under(forest: Forest, node: int, sentence: int, mark: Mark) -> Span:
     words = forest.word[root : forest.end[node]].tolist()
     before = words[: node - root]
     return Span(len(before) - before.count(NO_WORD), len(words) - words.count(NO_WORD), mark)
-
-
-class FragmentMatches(Matches):
-    """Matches of fragments, in trees that are binarised, since that changes no count."""
-
-    def __init__(self, documents: ParsedDocuments, names: Sequence[str], is_masked: bool) -> None:
-        super().__init__(documents)
-        forest, kept = documents.forest, documents.function_words
-        self._forest = binarise(mask(forest, kept) if is_masked else forest)
-        self._matcher = Matcher([Fragment(name).binarised for name in names])
-        self._node, self.feature = self._matcher.occurrences(self._forest)
-        self.sentence = np.searchsorted(self._forest.starts, self._node, "right") - 1
-        wanted = self._matcher.fragments
-        is_leaf = wanted.end == np.arange(1, len(wanted.end) + 1)
-        self._marks: list[list[Mark]] = [[] for _ in names]
-        for node, fragment in zip(
-            np.flatnonzero(is_leaf), wanted.tree_of_nodes()[is_leaf], strict=True
-        ):
-            is_more = wanted.labels[wanted.label[node]].endswith(BINARISED)
-            names_word = wanted.word[node] != NO_WORD and wanted.words[wanted.word[node]] != MASK
-            self._marks[fragment].append("word" if names_word else "" if is_more else "slot")
-
-    def spans(self, match: int) -> list[Span]:
-        forest, fragment = self._forest, int(self.feature[match])
-        leaves = self._matcher.frontier_and_words(forest, int(self._node[match]), fragment)
-        return [
-            span_under(forest, leaf, self.sentence[match], mark)
-            for leaf, mark in zip(leaves, self._marks[fragment], strict=True)
-            if mark
-        ]
 
 
 class NodeMatches(Matches):

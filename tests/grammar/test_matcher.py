@@ -33,14 +33,6 @@ def test_cfg_rules_and_their_counts():
     assert oracles.as_dict(rules) == {"(S (A ) (A ))": 2, "(A a)": 3, "(A b)": 1}
 
 
-def test_occurrences_give_the_nodes_under_a_fragment():
-    forest = from_brackets(["(S (NP (DT a) (NN b)) (VP (V c) (NP (DT a) (NN d))))"])
-    matcher = Matcher(["(VP (V ) (NP (DT a) (NN )))", "(X y)"])
-    nodes, fragments = matcher.occurrences(forest)
-    assert (nodes.tolist(), fragments.tolist()) == ([4], [0])
-    assert matcher.frontier_and_words(forest, 4, 0) == [5, 7, 8]
-
-
 def test_an_empty_grammar_has_no_columns():
     assert Matcher([]).count(from_brackets(["(A a)"]), np.array([0, 1])).shape == (1, 0)
 
@@ -58,6 +50,6 @@ def test_long_lists_of_matches_are_joined_whole():
     halves = [chain(depth, "(A )") for depth in range(30)]
     fragments = [f"(S {left} {right})" for left in halves for right in halves[::3]]
     forest = from_brackets([f"(S {chain(20, '(A a)')} {chain(25, '(A a)')})"])
-    nodes, found = Matcher(fragments).occurrences(forest)
-    assert not nodes.any()
-    assert sorted(found) == [10 * left + right for left in range(21) for right in range(9)]
+    counts = Matcher(fragments).count(forest, np.array([0, 1]))
+    assert set(counts.data) == {1}
+    assert sorted(counts.indices) == [10 * left + right for left in range(21) for right in range(9)]

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from nld_dask import Fragment, NldError
-from nld_dask.features.matches import FragmentMatches
+from nld_dask.features.fragment_matches import FragmentMatches
 from nld_dask.syntax.grammar.doubledop import DoubleDop
 from nld_dask.syntax.notation import fragment as module
 from nld_dask.syntax.notation.drawing import lay_out

@@ -1,11 +1,11 @@
-"""Where the fragments of any grammar occur in a forest."""
+"""How often the fragments of any grammar occur in a forest."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from nld_dask.base.arrays import Ints, Strings, as_strings, indices_in, run_of_each
+from nld_dask.base.arrays import Ints, Strings, as_strings, indices_in
 from nld_dask.base.errors import NldError
 from nld_dask.base.jit import grown, kernel
 from nld_dask.syntax.grammar.chart import Chart, empty_chart, filled
@@ -45,24 +45,7 @@ class Matcher:
         self, forest: Forest, starts: Ints, productions: Productions | None = None
     ) -> csr_array:
         """Each fragment's count in each run of trees, from `starts[d]` up to `starts[d + 1]`."""
-        return self._count(forest, forest.starts[starts], productions or productions_of(forest))
-
-    def occurrences(self, forest: Forest) -> tuple[Ints, Ints]:
-        """The node and the fragment of every match, by node."""
-        matrix = self._count(forest, np.arange(len(forest.end) + 1), productions_of(forest))
-        return run_of_each(matrix.indptr), matrix.indices
-
-    def frontier_and_words(self, forest: Forest, node: int, fragment: int) -> list[int]:
-        """The forest's nodes under the leaves of a fragment that matches at `node`."""
-        first, stop = self.fragments.starts[fragment : fragment + 2]
-        leaves = []
-        for position in range(first, stop):
-            is_leaf = self.fragments.end[position] == position + 1
-            leaves += [node] * int(is_leaf)
-            node = int(forest.end[node]) if is_leaf else node + 1
-        return leaves
-
-    def _count(self, forest: Forest, bounds: Ints, productions: Productions) -> csr_array:
+        bounds, productions = forest.starts[starts], productions or productions_of(forest)
         numbers = indices_in(productions.names, self._productions)
         numbers[numbers < 0] = len(self._productions)
         width, chart = len(self.fragments), empty_chart(productions.largest_tree)
