@@ -48,8 +48,7 @@ def test_the_rows_are_those_of_a_run(tmp_path):
     ours = nld_dask.contrast(essays(0), allow_for=["age"], **QUICK).contrast
     theirs = run.transfer.query("family == 'constructions'")
     assert list(ours.columns[: len(theirs.columns)]) == list(theirs.columns)
-    columns = [name for name in theirs if not name.startswith("example")]
-    pd.testing.assert_frame_equal(ours[columns], theirs[columns].reset_index(drop=True))
+    pd.testing.assert_frame_equal(ours[theirs.columns], theirs.reset_index(drop=True))
 
 
 def test_what_learners_share_is_told_from_what_marks_one_language(nld, two, tmp_path):

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from nld_dask.analyses.command import Argument, Outcome, command
 from nld_dask.analyses.contrast.evidence import EVIDENCE
+from nld_dask.analyses.contrast.examples import EXAMPLE
 from nld_dask.analyses.contrast.findings import (
     QUERIES,
     Contrasts,
@@ -132,7 +133,7 @@ def contrast(job: ContrastJob) -> Outcome:
         parsers=found.corpus.parsers,
         notes=list(map(str, found.notes)),
     )
-    schema = pa.schema([*TRANSFER, *EVIDENCE, *_SCOPE])
+    schema = pa.schema([*TRANSFER, *EXAMPLE, *EVIDENCE, *_SCOPE])
     rates = pa.schema([("family", pa.string()), *map(RATES.field, _RATE_COLUMNS)])
     tables = {
         "contrast.csv": transfer_csv(found.findings, schema),

@@ -1,64 +1,42 @@
-"""What lies behind each finding: an example, the words that fill it, and the prompts it is from."""
+"""What lies behind each finding: the words that fill it, and the prompts that it is from."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import product
-from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nld_dask.analyses.contrast.ranking import features_found, with_columns
+from nld_dask.analyses.contrast.examples import sides_of
+from nld_dask.analyses.contrast.ranking import with_columns
 from nld_dask.analyses.contrast.rates import Row
-from nld_dask.analyses.contrast.trends import ONE_STEP
 from nld_dask.base.arrays import Ints, numbered, offsets_of, positions_in, run_of_each
 from nld_dask.base.errors import NldError
 from nld_dask.base.planning import Call, Deferred, reduced
-from nld_dask.corpus.partitions import ParsedCorpus, Partition
-from nld_dask.corpus.subcorpus import load_subcorpus
-from nld_dask.features.family import Family, ParsedDocuments
-from nld_dask.features.finding.queries import read_query
+from nld_dask.corpus.partitions import ParsedCorpus, Partition, load_documents
+from nld_dask.features.family import Family
 from nld_dask.features.matches import Matches
 from nld_dask.features.tokens import Tokens
 
 EVIDENCE = pa.schema(
     {
-        **dict.fromkeys(("example", "example_id"), pa.string()),
-        "example_sentence": pa.int64(),
         **dict.fromkeys(("fillers", "dominant_word", "dominant_topic"), pa.string()),
         **dict.fromkeys(("dominant_word_share", "dominant_topic_share"), pa.float64()),
     }
 )
-_SHOWN = EVIDENCE.append(pa.field("excerpt", pa.list_(pa.string())))
 _MUCH, _OUT_OF_PROPORTION, _LEAST_USES = 0.25, 2, 5
-_FILLERS, _LONGEST_FILLER, _EXAMPLE_LENGTH, _LONGEST_PART = 6, 3, 90, 200
+_FILLERS, _LONGEST_FILLER = 6, 3
 _ALWAYS_FILLED = 5
 """Rows of this rank or better get their fillers even if they could be chance."""
 
-
-@dataclass
-class _Uses:
-    """The uses of one feature in one label's texts."""
-
-    fillers: Counter[str] = field(default_factory=Counter)
-    topics: Counter[str | None] = field(default_factory=Counter)
-    example: tuple[float, str, int, list[str]] | None = None
-    """How awkward it is, its text's id, its number, and what is before, in and after the match."""
-
-    def add(self, other: "_Uses") -> None:
-        self.fillers.update(other.fillers)
-        self.topics.update(other.topics)
-        self.example = min(filter(None, (self.example, other.example)), default=None)
+_Uses = dict[tuple[str, str, str], Counter[str]]
+"""Under `filler` or `topic`, a feature and a label: the uses that have each value."""
 
 
-_ByLabel = dict[tuple[str, str], _Uses]
-
-
-def plan_evidence(
+def with_evidence(
     call: Call,
     table: Deferred[pa.Table],
     corpus: ParsedCorpus,
@@ -67,15 +45,24 @@ def plan_evidence(
     kept: Sequence[str],
     one_by_one: bool,
 ) -> Deferred[pa.Table]:
-    """The findings with the columns of `EVIDENCE`, from every match in the labelled texts."""
-    about = corpus.documents.select(["text_id", "topic", "words"])
-    about = about.append_column("label", pa.array(labels, pa.string()))
+    """The findings with the columns of `EVIDENCE`, from every match in the labelled texts.
+
+    Features whose open places differ, as fragments' and queries' do, are found `one_by_one`.
+    """
+    about = corpus.documents.select(["words"]).append_column("label", pa.array(labels, pa.string()))
+    about = about.append_column("topic", corpus.documents["topic"].fill_null(""))
     parts = [
         call(_uses, table, part, about[part.first : part.stop], family, kept, one_by_one)
         for part in corpus.partitions
     ]
-    words = about.group_by(["label", "topic"], use_threads=False).aggregate([("words", "sum")])
-    return call(_with_evidence, table, reduced(call, _merged, parts), words, kept)
+    words = about.drop_null().group_by(["label", "topic"], use_threads=False)
+    sizes = words.aggregate([("words", "sum")])
+    return call(_with_cells, table, reduced(call, _merged, parts), sizes, kept)
+
+
+def _filled_rows(table: pa.Table) -> dict[int, Row]:
+    rows = enumerate(table.to_pylist())
+    return {at: row for at, row in rows if row["significant"] or row["rank"] <= _ALWAYS_FILLED}
 
 
 def _uses(
@@ -85,55 +72,23 @@ def _uses(
     family: Family,
     kept: Sequence[str],
     one_by_one: bool,
-) -> _ByLabel:
-    documents, _, numbers, _ = load_subcorpus(partition, about, kept)
-    (labels, label), (topics, topic) = (
-        numbered(about[name].fill_null("")) for name in ("label", "topic")
-    )
+) -> _Uses:
+    documents = load_documents(partition.trees, partition.documents, kept)
+    labels, label = numbered(about["label"].fill_null(""))
+    topics, topic = numbered(about["topic"])
     text_of, is_compared = run_of_each(documents.starts), about["label"].is_valid().to_numpy()
-    awkward = np.array(
-        [abs(len(text) - _EXAMPLE_LENGTH) + 50 * text.isupper() for text in documents.texts]
-    )
-    uses: _ByLabel = defaultdict(_Uses)
     is_content = cache(partial(_content_tokens, documents.function_words))
-    for names, matches in _matches(table, documents, family, one_by_one):
+    features = sorted({row["feature"] for row in _filled_rows(table).values()})
+    uses: _Uses = defaultdict(Counter)
+    for names in [[name] for name in features] if one_by_one or not features else [features]:
+        matches, keys = family.find(documents, names), list(product(names, labels))
         texts = text_of[matches.sentence]
-        cell = matches.feature.astype(np.int64) * len(labels) + label[texts]
-        keys, chosen = list(product(names, labels)), np.flatnonzero(is_compared[texts])
-        words, filler = _fillers(matches, is_content)
-        for at, word, count in _tally(cell[chosen], filler[chosen]):
-            uses[keys[at]].fillers[words[word]] += count
-        for at, prompt, count in _tally(cell[chosen], topic[texts[chosen]]):
-            uses[keys[at]].topics[topics[prompt] or None] += count
-        # Ties are broken differently for each feature, or a few sentences would show them all.
-        salts = np.array([crc32(name.encode()) % 997 + 1 for name in names])
-        cost = (
-            awkward[matches.sentence] // 20
-            + matches.sentence * salts[matches.feature] * 0.618034 % 1
-        )
-        chosen = chosen[np.argsort(cost[chosen], kind="stable")]
-        for match in chosen[np.unique(cell[chosen], return_index=True)[1]].tolist():
-            excerpt, sentence = (
-                matches.excerpt(match).clipped(_LONGEST_PART),
-                matches.sentence[match],
-            )
-            place = about["text_id"][texts[match]].as_py(), numbers[sentence]
-            parts = [excerpt.before, excerpt.matched, excerpt.after]
-            uses[keys[cell[match]]].example = cost[match], *place, parts
+        cell, chosen = matches.feature.astype(int) * len(labels) + label[texts], is_compared[texts]
+        tallied = {"filler": _fillers(matches, is_content), "topic": (topics, topic[texts])}
+        for kind, (values, value) in tallied.items():
+            for at, code, count in _tally(cell[chosen], value[chosen]):
+                uses[kind, *keys[at]][values[code]] += count
     return dict(uses)
-
-
-def _matches(
-    table: pa.Table, documents: ParsedDocuments, family: Family, one_by_one: bool
-) -> Iterator[tuple[list[str], Matches]]:
-    """The listed features' matches. A search for one fragment is quickest to give its fillers."""
-    names = features_found(table).to_pylist()
-    for batch in [[name] for name in names] if one_by_one or family.names_fragments else [names]:
-        if family.names_fragments:
-            query = read_query(batch[0], {"": family}, documents.function_words, family="")
-            yield batch, query.find(documents)
-        elif batch:
-            yield batch, family.find(documents, batch)
 
 
 def _tally(cells: Ints, values: Ints) -> Iterator[tuple[int, int, int]]:
@@ -176,55 +131,36 @@ def _fillers(matches: Matches, content_of: Callable[[Tokens], Ints]) -> tuple[li
     return words.to_pylist(), filler
 
 
-def _merged(parts: list[_ByLabel]) -> _ByLabel:
-    merged: _ByLabel = defaultdict(_Uses)
+def _merged(parts: list[_Uses]) -> _Uses:
+    merged: _Uses = defaultdict(Counter)
     for part in parts:
         for key, uses in part.items():
-            merged[key].add(uses)
+            merged[key].update(uses)
     return dict(merged)
 
 
-def _sides(row: Row, labels: set[str]) -> tuple[set[str], set[str]]:
-    """The labels on the side that uses a feature more, and those on the other."""
-    if row["against"] == ONE_STEP:
-        return labels, set()
-    first = {row["label"]} & labels or labels - {row["against"]}
-    second = {row["against"]} & labels or labels - first
-    return (first, second) if row["direction"] == "over" else (second, first)
+def _with_cells(table: pa.Table, uses: _Uses, sizes: pa.Table, kept: Sequence[str]) -> pa.Table:
+    words: dict[str, Counter[str]] = defaultdict(Counter)
+    for size in sizes.to_pylist():
+        words[size["label"]][size["topic"]] = size["words_sum"]
+
+    def total(kind: str, feature: str, labels: set[str]) -> Counter[str]:
+        return _total(uses.get((kind, feature, label), Counter()) for label in labels)
+
+    cells = {}
+    for at, row in _filled_rows(table).items():
+        feature, (more, less) = row["feature"], sides_of(row, set(words))
+        fillers, elsewhere = total("filler", feature, more), total("filler", feature, less)
+        cells[at] = _of_words(feature, fillers, elsewhere, kept)
+        cells[at] |= _of_topics(total("topic", feature, more), _total(map(words.__getitem__, more)))
+    return with_columns(table, EVIDENCE, [cells])
 
 
-def _with_evidence(
-    table: pa.Table, uses: _ByLabel, words: pa.Table, kept: Sequence[str]
-) -> pa.Table:
-    strata, cells = [row for row in words.to_pylist() if row["label"] is not None], {}
-    labels = {stratum["label"] for stratum in strata}
-    for number, row in enumerate(table.to_pylist()):
-        more, less = _sides(row, labels)
-        sides = [
-            [uses[key] for label in side if (key := (row["feature"], label)) in uses]
-            for side in (more, less)
-        ]
-        if not sides[0]:
-            continue
-        _, text, sentence, (before, match, after) = min(
-            filter(None, (part.example for part in sides[0]))
-        )
-        cells[number] = {
-            "example": f"{before}[{match}]{after}" if match else before,
-            "example_id": text,
-            "example_sentence": sentence,
-            "excerpt": [before, match, after],
-        }
-        if row["significant"] or row["rank"] <= _ALWAYS_FILLED:
-            used, elsewhere, topics = _Uses(), _Uses(), Counter[str | None]()
-            for total, parts in zip((used, elsewhere), sides, strict=True):
-                for part in parts:
-                    total.add(part)
-            for stratum in strata:
-                topics[stratum["topic"]] += stratum["words_sum"] * (stratum["label"] in more)
-            cells[number] |= _of_words(row["feature"], used.fillers, elsewhere.fillers, kept)
-            cells[number] |= _of_topics(used.topics, topics)
-    return with_columns(table, _SHOWN, [cells])
+def _total(counters: Iterable[Counter[str]]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for counter in counters:
+        total.update(counter)
+    return total
 
 
 def _of_words(
@@ -243,7 +179,7 @@ def _of_words(
     return cells
 
 
-def _of_topics(uses: Counter[str | None], words: Counter[str | None]) -> Row:
+def _of_topics(uses: Counter[str], words: Counter[str]) -> Row:
     for topic in sorted(filter(None, uses), key=lambda topic: (-uses[topic], topic))[:1]:
         share = uses[topic] / uses.total()
         if _is_much(uses[topic], share, words[topic] / words.total()):
@@ -257,5 +193,5 @@ def _is_much(uses: int, share: float, due: float) -> bool:
     return uses >= _LEAST_USES and share >= _MUCH and is_beyond
 
 
-def _is_grammar(filler: str, kept: Sequence[str] | frozenset[str]) -> bool:
+def _is_grammar(filler: str, kept: Collection[str]) -> bool:
     return " " in filler or filler in kept or not filler[:1].isalpha()

@@ -24,7 +24,6 @@ from nld_dask.pages.figures import (
     room,
     short,
 )
-from nld_dask.pages.page import figures
 from nld_dask.syntax.notation.drawing import GREY, drawable
 
 _WIDEST_RATIO = 64
@@ -99,7 +98,7 @@ def trends(rows: Sequence[Row], steps: Steps, column: str, figure: Figure) -> No
         style = "-" if row["significant"] else ":"
         axes.plot(line, level * np.exp(slope * (line - middle)), style, color=colour)
         axes.set_title(_wrapped(row["name"], 24), loc="left", fontsize=7.5, x=-0.12, pad=13)
-        factor = f"×{figures(row['ratio'], row['digits'])} a step"
+        factor = f"×{row['ratios'][0]} a step"
         axes.annotate(
             factor, (-0.12, 1), (0, 4), "axes fraction", "offset points", color=colour, size=7
         )

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from nld_dask.analyses.contrast.evidence import plan_evidence
+from nld_dask.analyses.contrast.evidence import with_evidence
+from nld_dask.analyses.contrast.examples import with_examples
 from nld_dask.analyses.contrast.question import Question
 from nld_dask.analyses.contrast.ranking import (
     Transfer,
@@ -20,7 +21,7 @@ from nld_dask.analyses.contrast.ranking import (
     trend_table,
 )
 from nld_dask.analyses.contrast.rates import Row, rate_table
-from nld_dask.analyses.contrast.tasks import SAYS_NOTHING
+from nld_dask.analyses.contrast.tasks import SAYS_NOTHING, WORDS_A_SECOND, as_tables
 from nld_dask.base.arrays import Strings, as_strings, with_column
 from nld_dask.base.notes import Note
 from nld_dask.base.planning import Deferred
@@ -36,7 +37,6 @@ from nld_dask.features.frequencies import common_features
 from nld_dask.features.matches import Matches
 
 QUERIES = "query"
-_WORDS_A_SECOND = 1e6
 _UNITS_OF_A_MEASURE = 1e4
 _COUNTS = ("count", "reference_count", "users", "reference_users")
 _RATES = ("rate", "rate_low", "rate_high", "reference_rate")
@@ -149,23 +149,21 @@ def plan_findings(
         candidates = common_features(call, name, bands, least)
         peers = call(_after_selection, rates_in(among, bands_in(among.rows)), features, candidates)
     if not family.measures:
-        table = plan_evidence(call, table, corpus, question.labels, family, kept, name == QUERIES)
+        labels, one_by_one = question.labels, name == QUERIES or family.names_fragments
+        table = with_examples(call, table, corpus, labels, bands, name, family, kept)
+        table = with_evidence(call, table, corpus, labels, family, kept, one_by_one)
     stored = graph.tables(
         "contrast",
-        _stored,
+        as_tables,
         *(table, rates, peers),
         folders=["contrast"] * 3,
-        seconds=seconds / _WORDS_A_SECOND,
+        seconds=seconds / WORDS_A_SECOND,
     )
     return FindingTables(*stored), trend.notes if trend else study.covariates.notes
 
 
 def _together(tables: list[pa.Table]) -> pa.Table:
     return pa.concat_tables(tables)
-
-
-def _stored(*tables: pa.Table) -> Sequence[pa.Table]:
-    return tables
 
 
 def _after_selection(rates: pa.Table, listed: Strings, candidates: Strings) -> pa.Table:
@@ -217,4 +215,5 @@ def _add_scopes(
             "alike": alike,
             "shared_with": ", ".join(alike) or None,
             "peer_ratio": peer and peer["ratio"],
+            "peers_allow_for": peer and peer["allowed_for"],
         }

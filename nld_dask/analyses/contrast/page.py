@@ -12,7 +12,7 @@ from nld_dask.analyses.contrast import figures as plots
 from nld_dask.analyses.contrast.findings import QUERIES, Contrasts
 from nld_dask.analyses.contrast.paper import Paper, paper_of
 from nld_dask.analyses.contrast.question import USUAL_COLUMNS
-from nld_dask.analyses.contrast.rates import Row
+from nld_dask.analyses.contrast.rates import RATIOS, Row
 from nld_dask.base.names import OTHERS, clip, largest_labels, natural_key
 from nld_dask.pages import MOST_LABELS
 from nld_dask.pages.cards import bars_of, fragment_of, showable
@@ -42,17 +42,20 @@ def contrast_files(
     def column(name: str) -> str:
         return name if quotes or name in USUAL_COLUMNS else "a further column"
 
+    def columns_in(key: str) -> list[str]:
+        names = (name for row in rows for name in (row.get(key) or "").split(", ") if name)
+        return list(dict.fromkeys(map(column, names)))
+
     def for_page(row: Row) -> Row:
         family, by_label = found.families[row["family"]], rates[row["family"], row["feature"]]
         means = np.array([by_label[label]["rate"] for label in labels])
         sides = {named.of(row["label"]), named.of(row["against"])}
-        is_slight = is_trend and abs(row["ratio"] - 1) < 0.05
         return named.in_row(row) | {
             "name": _in_a_sentence(row["reading"]) if family.measures else row["feature"],
             "bars": bars_of([*map(named.of, labels)], means, sides, by_rate=not is_trend),
             "steps": [by_label[label] for label in labels],
             "fragment": fragment_of(family, row["feature"]),
-            "digits": 2 + (is_trend or family.measures or row["ratio"] > 1) + is_slight,
+            "ratios": _written(row),
             "alike": [named.of(label) for label in row.get("alike", ())],
         }
 
@@ -77,7 +80,6 @@ def contrast_files(
             drawn[f"trends-{number}"] = partial(plots.trends, grid, steps, by)
 
     sizes = _sizes(found)
-    allowed_for = [name for row in rows for name in (row["allowed_for"] or "").split(", ") if name]
     values = provenance(record, path, found.notes, found.rejected, quotes=quotes) | {
         "by": by,
         "against": against,
@@ -92,12 +94,21 @@ def contrast_files(
         "significant": sum(row["significant"] for row in found.findings),
         "scopes": _scopes(rows, whole),
         "leading": leading,
-        "allowed_for": list(dict.fromkeys(map(column, allowed_for))),
+        "allowed_for": columns_in("allowed_for"),
+        "peers_allow_for": columns_in("peers_allow_for"),
         "is_uneven": len({row["allowed_for"] for row in rows}) > 1,
     }
     paper = paper_of(leading, values)
     files = page_files("contrast.html", Section(values | {"paper": paper}, drawn))
     return files | paper.files(), paper
+
+
+def _written(row: Row) -> list[str]:
+    """A ratio and the ends of its interval, all with the decimals that its width calls for."""
+    ratio, low, high = (row[key] for key in RATIOS)
+    scale = min((high - low) / 2, ratio)
+    decimals = int(np.clip(-np.floor(np.log10(max(scale, 1e-9))), 2, 6))
+    return [f"{value:,.{decimals}f}".replace("inf", "∞") for value in (ratio, low, high)]
 
 
 def _in_a_sentence(reading: str) -> str:

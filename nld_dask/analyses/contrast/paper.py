@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from nld_dask.analyses.contrast.rates import RATIOS, Row
+from nld_dask.analyses.contrast.rates import Row
 from nld_dask.base.names import clip
 from nld_dask.base.wording import printable
 from nld_dask.pages.page import figures, render
@@ -58,7 +58,7 @@ def paper_of(rows: Sequence[Row], values: Mapping[str, Any]) -> Paper:
     """From the leading rows, and the values of the page. Empty columns are left out."""
     is_trend, table = values["is_trend"], [list(_HEADER)]
     for row in rows:
-        ratio, low, high = (figures(row[key], row["digits"]) for key in RATIOS)
+        ratio, low, high = row["ratios"]
         q_value = "<0.001" if row["q_value"] < 0.001 else figures(row["q_value"])
         names = row["name"], "" if is_trend else row["label"]
         rates = figures(row["rate"], 3), figures(row["reference_rate"], 3)

@@ -110,7 +110,7 @@ def transfer_tables(
 ) -> tuple[Deferred[pa.Table], Deferred[pa.Table]]:
     """Two tables from some bands. Features that match the expression `left_out` are not tested.
 
-    The first has the schema `TRANSFER`, which docs/transfer.md describes. A label has no rows
+    The first has the schema `TRANSFER`, which outputs.toml describes. A label has no rows
     unless it and the other side have two writers each. A catalogue's features are looked up by
     name, so every significant one has a row, however it ranks and whatever it resembles.
 
@@ -205,7 +205,8 @@ def transfer_csv(rows: Sequence[Mapping[str, Any]], schema: pa.Schema) -> pa.Tab
         for row in rows
     ]
     # Later columns follow those of the first release, which a script may take by position.
-    fields, place = list(schema), schema.names.index("similar") + 1
+    fields = [field for field in schema if field.name != "excerpt"]
+    place = schema.names.index("similar") + 1
     fields[place:place] = [pa.field(name, pa.string()) for name in ("family", "reading")]
     return pa.Table.from_pylist(rounded, pa.schema(fields))
 

@@ -29,7 +29,7 @@ CONSTRUCTIONS = "constructions"
 MOST_COMPARED = 200
 """Each label costs a test of every feature, so smaller ones are only pooled with the others."""
 _USUAL_COLUMNS = ("level", "topic")
-_WORDS_A_SECOND = 1e6
+WORDS_A_SECOND = 1e6
 
 NOT_AGAINST_REFERENCE = Note(
     "notice",
@@ -117,7 +117,9 @@ def plan_transfer(
     tested = corpus.documents["label"].take(test_rows).to_pylist()
     can_retest = tested and settings.reference in (None, *tested)
     test = _study(settings, corpus, test_rows, compared) if can_retest else None
-    seconds, planned = study.words.sum() / _WORDS_A_SECOND, []
+    of_text, kept = np.full(len(corpus.documents), None), contrasted.function_words
+    of_text[rows] = np.array(study.names, object)[study.labels]
+    seconds, planned = study.words.sum() / WORDS_A_SECOND, []
     for name, (tables, by_sentence) in _counted(graph, corpus, contrasted).items():
         family, bands = contrasted.families[name], partial(bands_of, corpus, {name: tables})
         training = bands(rows, by_sentence=by_sentence)
@@ -128,11 +130,9 @@ def plan_transfer(
         if replicates:
             table = replicated(call, table, name, bands(test_rows, by_sentence=by_sentence), test)
         if quotes:
-            table = with_examples(
-                call, table, corpus, training, name, family, contrasted.function_words
-            )
+            table = with_examples(call, table, corpus, list(of_text), training, name, family, kept)
         stored = graph.tables(
-            "transfer", _stored, table, rates, folders=("transfer", "rates"), seconds=seconds
+            "transfer", as_tables, table, rates, folders=("transfer", "rates"), seconds=seconds
         )
         planned.append(TransferTables(name, family, *stored))
     return planned, study.covariates.notes if planned else []
@@ -178,5 +178,5 @@ def _study(settings: Transfer, corpus: ParsedCorpus, rows: Ints, compared: Seque
     return study_of(about, settings.reference, columns, categorical)
 
 
-def _stored(findings: pa.Table, rates: pa.Table) -> tuple[pa.Table, pa.Table]:
-    return findings, rates
+def as_tables(*tables: pa.Table) -> Sequence[pa.Table]:
+    return tables

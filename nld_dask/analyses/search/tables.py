@@ -9,7 +9,7 @@ import pyarrow as pa
 from nld_dask.analyses.contrast.rates import Rates, compare_rates
 from nld_dask.analyses.search.concordance import Concordance, View
 from nld_dask.analyses.search.source import Source
-from nld_dask.base.arrays import as_column, as_strings, table_of
+from nld_dask.base.arrays import as_strings
 from nld_dask.base.notes import Note
 
 _MOST_TESTED = 200
@@ -37,29 +37,22 @@ LINES = pa.schema(
 
 def line_table(source: Source, view: View, found: Concordance) -> pa.Table:
     """The column that the rates are split by comes last, if it is none of the usual ones."""
-    rows = as_column(np.array([line.document for line in found.lines], np.int64))
-    about = source.documents.select(["label", "text_id", "id", "level", "topic"]).take(rows)
-    cells = [
-        (
-            label,
-            text,
-            document,
-            number,
-            excerpt.before,
-            excerpt.matched,
-            excerpt.after,
-            level,
-            topic,
-        )
-        for (*_, number, excerpt, _), label, text, document, level, topic in zip(
-            found.lines, *about.to_pydict().values(), strict=True
-        )
-    ]
-    table, by = table_of(cells, LINES), source.column_named(view.by)
-    if any(corrected := [line.corrected for line in found.lines]):
+    lines, by = found.lines, source.column_named(view.by)
+
+    def cells(column: str) -> list[str | None]:
+        return [source.columns[column][line.document] for line in lines]
+
+    columns = {name: cells(name) for name in ("label", "text_id", "level", "topic")} | {
+        "document": cells("id"),
+        "sentence": [line.number for line in lines],
+        "before": [line.excerpt.before for line in lines],
+        "match": [line.excerpt.matched for line in lines],
+        "after": [line.excerpt.after for line in lines],
+    }
+    table = pa.table(columns, LINES)
+    if any(corrected := [line.corrected for line in lines]):
         table = table.append_column("corrected", pa.array(corrected, pa.string()))
-    values = [source.columns[by][line.document] for line in found.lines]
-    return table if by in LINES.names else table.append_column(by, pa.array(values, pa.string()))
+    return table if by in LINES.names else table.append_column(by, pa.array(cells(by), pa.string()))
 
 
 class Tested(NamedTuple):

@@ -33,8 +33,7 @@ class Examples:
         # Multiples of the golden ratio break ties, so that examples come from all over the corpus.
         scatter = np.arange(len(forest)) * 0.618034 % 1
         in_capitals = np.array([text.isupper() for text in subcorpus.documents.texts], bool)
-        self._awkwardness = abs(lengths - _EXAMPLE_TOKENS) // 4 + 3 * in_capitals
-        self._cost = self._awkwardness + scatter
+        self._cost = abs(lengths - _EXAMPLE_TOKENS) // 4 + 3 * in_capitals + scatter
         self._used: Flags = np.zeros(len(forest), bool)
 
     def sentences(self, name: str) -> Ints:
@@ -49,13 +48,6 @@ class Examples:
             wanted = np.array([about["label"] in labels for about in self._about])
             found = found[wanted[self._document[self._matches.sentence[found]]]]
         return self._best(found, count)
-
-    def within(self, name: str, document: int) -> Example | None:
-        """An example from the document with this index, whichever others are beside it."""
-        found = np.flatnonzero(self._matches.feature == self._names.index(name))
-        found = found[self._document[self._matches.sentence[found]] == document]
-        awkward = self._awkwardness[self._matches.sentence[found]]
-        return self._example(int(found[awkward.argmin()])) if len(found) else None
 
     def _best(self, found: Ints, count: int) -> list[Example]:
         sentences = self._matches.sentence[found]
