@@ -9,10 +9,8 @@ import pytest
 from bs4 import BeautifulSoup
 
 import nld_dask
-from nld_dask.analyses.compare import comparison, vectors
+from nld_dask.analyses.compare import comparison
 from nld_dask.analyses.compare import figures as comparison_figures
-from nld_dask.corpus import counting
-from nld_dask.features import bands
 from tests.corpora import documents, rows
 
 QUICK = "--set", "features.btsg.sweeps=2", "--resamples", 10, "--workers", 1
@@ -45,7 +43,9 @@ def test_the_files_of_a_comparison(nld, tmp_path):
         assert not np.diag(table).any()
     assert list((table + 9 * np.eye(9)).idxmin()) == [row["nearest"] for row in texts]
     edges = rows(out / "edges.csv")
-    assert [it["Target"] for it in edges if it["Weight"] == "3"] == [it["nearest"] for it in texts]
+    assert [row["Target"] for row in edges if row["Weight"] == "3"] == [
+        row["nearest"] for row in texts
+    ]
     assert (out / "tree.nwk").read_text().count("Terse") == 3
     asked = [row for row in rows(out / "shared.csv") if row["ids"] == "Terse0 | Terse2"]
     assert any(row["direction"] == "less" and "(DT the)" in row["feature"] for row in asked)
@@ -55,9 +55,7 @@ def test_the_files_of_a_comparison(nld, tmp_path):
 
 def test_labels_and_the_layout_of_tasks_change_nothing(compare, monkeypatch):
     whole = compare(frame())
-    monkeypatch.setenv("NLD_TASK_SIZE", "0.008")  # Partitions of 2000 words.
-    monkeypatch.setattr(counting, "_PARTITIONS_A_BAND", 2)
-    monkeypatch.setattr(bands, "_WORDS_A_BAND_OF_WRITERS", 2 * vectors._LEAST_COST)
+    monkeypatch.setenv("NLD_TASK_SIZE", "0.002")  # Several bands, and blocks of two texts.
     cut = compare(frame().drop(columns="label"))
     assert cut.scores is None
     assert cut.distances.to_numpy() == pytest.approx(whole.distances.to_numpy(), abs=1e-3)
@@ -81,7 +79,7 @@ def test_the_page_claims_clusters_only_where_there_are_some(compare, tmp_path):
     compare(frame())
     said, firm = lede()
     assert "about 3 clusters" in said
-    assert "Terse0, Terse1, Terse2" in [it.text for it in firm]
+    assert "Terse0, Terse1, Terse2" in [cell.text for cell in firm]
     assert set(compare(frame(each=8).query("label == 'Plain'")).texts["cluster"]) == {1}
     said, firm = lede()
     assert "no clusters that can be told from chance" in said
@@ -89,7 +87,7 @@ def test_the_page_claims_clusters_only_where_there_are_some(compare, tmp_path):
 
 
 def test_groups_are_compared_whole(compare):
-    table = frame(each=4, sentences=30).assign(group=lambda it: it["label"] + ["A", "B"] * 6)
+    table = frame(each=4, sentences=30).assign(group=lambda table: table["label"] + ["A", "B"] * 6)
     texts = compare(table, by="group").texts
     assert texts["sentences"].tolist() == [60] * 6
     assert (texts["id"].str[:-1] == texts["nearest"].str[:-1]).all()
@@ -108,7 +106,9 @@ def test_a_job_without_a_parser_compares_any_language(tmp_path, plain_figures):
 
 
 def test_two_texts_and_an_empty_one(compare, tmp_path):
-    table = frame(each=1).assign(tree=lambda it: it["tree"].where(it["id"] != "Plain0", ""))
+    table = frame(each=1).assign(
+        tree=lambda table: table["tree"].where(table["id"] != "Plain0", "")
+    )
     texts = compare(table).texts.set_index("id")
     assert texts["nearest"].dropna().to_dict() == {"Terse0": "Wordy0", "Wordy0": "Terse0"}
     assert 0 < texts["distance"]["Terse0"] < 1
@@ -119,7 +119,9 @@ def test_two_texts_and_an_empty_one(compare, tmp_path):
 @pytest.mark.parametrize("others", [0, 4])
 def test_copies_are_at_no_distance(compare, others):
     table = frame(each=2, sentences=20)
-    found = compare(pd.concat([table[:1].assign(id=it) for it in "abcd"] + [table[2 : 2 + others]]))
+    found = compare(
+        pd.concat([table[:1].assign(id=name) for name in "abcd"] + [table[2 : 2 + others]])
+    )
     assert not found.distances.loc[list("abcd"), list("abcd")].to_numpy().any()
     assert np.count_nonzero(found.distances) == (4 + others) * (3 + others) - 12
     assert found.texts.set_index("id")["cluster"][list("abcd")].nunique() == 1
@@ -163,7 +165,7 @@ def test_a_large_tree_is_drawn_by_its_main_branches(tmp_path, monkeypatch):
 
 
 def test_names_stay_text_and_can_be_withheld(tmp_path):
-    table = frame(each=2, sentences=20).assign(id=lambda it: "=<b>$canary$ " + it["id"])
+    table = frame(each=2, sentences=20).assign(id=lambda table: "=<b>$canary$ " + table["id"])
     nld_dask.compare(table, out=tmp_path, report={"quotes": False}, **KEYWORDS)
     for name in ("report.html", "figures/tree.svg", "figures/map.svg"):
         text = (tmp_path / name).read_text("utf-8")

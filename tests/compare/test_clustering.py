@@ -1,6 +1,7 @@
 """The distances, the tree and its support, on counts drawn from known styles."""
 
 import re
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -95,7 +96,7 @@ def test_the_cut_finds_few_clusters_or_many(groups, each):
 @pytest.mark.parametrize(("size", "tables"), [(4, 20), (8, 60), (40, 20), (600, 1)])
 def test_texts_with_no_structure_are_seldom_cut(size, tables):
     squares = [noisy_table([0] * size, 0, seed) for seed in range(tables)]
-    assert np.mean([best_cut(tree_of(it), it) > 1 for it in squares]) <= 0.1
+    assert np.mean([best_cut(tree_of(square), square) > 1 for square in squares]) <= 0.1
 
 
 def test_three_texts_are_too_few_to_form_clusters():
@@ -119,7 +120,7 @@ def test_texts_of_one_style_do_not_cluster_by_length():
 
 def test_branches_are_firm_between_authors_and_not_by_chance():
     tree, support = support_of(*corpus(np.repeat(range(4), 3), [16] * 12, apart=0.5))
-    firm = {it for it, own in zip(tree.branches()[12:], support, strict=True) if own >= FIRM}
+    firm = set(compress(tree.branches()[12:], support >= FIRM))
     assert firm >= {0b111 << first for first in (0, 3, 6, 9)}
     chance = [support_of(*corpus([0] * 12, [16] * 12, seed))[1][:-1] for seed in range(4)]
     assert np.max(chance) < FIRM
@@ -142,10 +143,10 @@ def test_texts_outside_the_reference_are_placed_like_those_in_it():
     with_parts = texts @ vectors_of(counts, parts.words, scales).T
     placed = background.place(Products(with_parts, plain.diagonal(), place))
     square = distances(plain, placed, placed)
-    own = distances(background.plain, background.placed, background.placed)
-    assert square[:24, :24] == pytest.approx(own, abs=1e-3)
+    inside = distances(background.plain, background.placed, background.placed)
+    assert square[:24, :24] == pytest.approx(inside, abs=1e-3)
     assert (authors[nearest_in(square)] == authors).mean() > 0.9
-    assert np.median(square[24:, 24:]) == pytest.approx(np.median(own), abs=0.03)
+    assert np.median(square[24:, 24:]) == pytest.approx(np.median(inside), abs=0.03)
 
 
 def test_bands_do_not_change_a_texts_counts():
@@ -164,7 +165,7 @@ def square():
 
 def test_neighbours_from_tiles_are_those_of_the_whole(square):
     square, texts = square.round(1), np.arange(17)
-    tiles = [nearest(square[:, own], texts, own) for own in np.split(texts, [1, 9])[::-1]]
+    tiles = [nearest(square[:, block], texts, block) for block in np.split(texts, [1, 9])[::-1]]
     ranked = np.argsort(square + 99 * np.eye(17), axis=1, kind="stable")[:, :3]
     assert (nearest_of_all(tiles).texts == ranked).all()
 
@@ -218,7 +219,7 @@ def test_the_deltas_follow_their_definitions():
 def test_a_shared_habit_is_one_that_every_member_has():
     counts = np.full((10, 4), 50.0)
     counts[:2] = [[90, 400, 10, 50], [90, 50, 10, 50]]
-    blocks = [Block(csr_array(counts[own]), own) for own in np.split(np.arange(10), [1, 6])]
+    blocks = [Block(csr_array(counts[block]), block) for block in np.split(np.arange(10), [1, 6])]
     names = as_strings(["both", "one", "neither", "usual"])
     table = shared_features(now, "family", names, blocks, np.full(10, 2000.0), [np.array([0, 1])])
     columns = ["feature", "direction", "rate", "rate_elsewhere", "agreeing"]

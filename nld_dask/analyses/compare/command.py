@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from nld_dask.analyses.classify.systems import Systems, SystemsJob
 from nld_dask.analyses.command import Argument, Outcome, command
 from nld_dask.analyses.compare import comparison as limits
 from nld_dask.analyses.compare.comparison import (
-    OWN_MEASURE,
+    MAIN_MEASURE,
     CompareSettings,
     Comparison,
     TextSet,
@@ -27,10 +27,7 @@ from nld_dask.analyses.compare.results import DISTANCE_TABLES, TREE, ComparedTex
 from nld_dask.analyses.compare.shared import SHARED
 from nld_dask.analyses.compare.tasks import Comparer, read_comparison
 from nld_dask.analyses.compare.tree import newick
-from nld_dask.analyses.job import (
-    OutFolder,
-    Report,
-)
+from nld_dask.analyses.job import OutFolder, Report
 from nld_dask.base import files
 from nld_dask.base.arrays import as_strings, with_column
 from nld_dask.base.errors import NldError
@@ -50,12 +47,6 @@ from nld_dask.reading import rejections_to_table
 
 _SENTENCES_A_PASSAGE = 5
 _CONSTRUCTIONS = "constructions"
-
-
-class Compared(NamedTuple):
-    tables: dict[str, pa.Table]
-    """Each CSV file's table, by its name without the suffix."""
-    newick: str | None
 
 
 class CompareJob(SystemsJob):
@@ -78,17 +69,15 @@ def compare(job: CompareJob) -> Outcome:
     chosen = job.chosen_systems.final_alone()
     job.refuse_idle_families([*chosen.in_use, _CONSTRUCTIONS])
     work = partial(_results, job, chosen)
-    compared, page, record = job.on_corpus(work, job.out, needs_trees=chosen.need_trees)
-    outputs = {f"{name}.csv": csv_bytes(table) for name, table in compared.tables.items()}
-    outputs |= {TREE: compared.newick.encode()} if compared.newick else {}
-    results = ComparedTexts.of(outputs | page, record, job.inputs, job.out)
-    return Outcome(results.for_python, partial(show_comparison, compared.tables, job.out))
+    tables, outputs, record = job.on_corpus(work, job.out, needs_trees=chosen.need_trees)
+    results = ComparedTexts.of(outputs, record, job.inputs, job.out)
+    return Outcome(results.for_python, partial(show_comparison, tables, job.out))
 
 
 def _results(
     job: CompareJob, chosen: Systems, source: Corpus
-) -> tuple[Compared, dict[str, bytes], dict[str, Any]]:
-    """The tables and the tree; the page's files, by their paths in the folder; and the record."""
+) -> tuple[dict[str, pa.Table], dict[str, bytes], dict[str, Any]]:
+    """The tables by name, every file by its path in the folder, and the record."""
     runner, review, settings = source.runner, source.review, job.compare
     systems, left_out = chosen.adapted_to_corpus(source.traits)
     recipe, explained = _recipe(source, systems, job.pieces.cap)
@@ -101,18 +90,19 @@ def _results(
         totals = np.bincount(text, corpus.documents[name].to_numpy())
         about = about.append_column(name, pa.array(totals.astype(int)))
 
-    comparer = Comparer(runner.graph, corpus, text, ids, job.seed)
-    counts = comparer.count(recipe)
+    comparer = Comparer(runner.graph, corpus, recipe, text, ids, job.seed)
     planned = comparer.compare(systems.final, settings)
-    runner.run([*counts, *filter(None, planned)])
+    runner.run([*comparer.count_tables, *filter(None, planned)])
     comparison = read_comparison(planned, about, settings)
     sets, shared = sets_to_explain(comparison, asked), SHARED.empty_table()
     if sets:
-        runner.run(
-            found := comparer.explain(explained, [np.array(text_set.texts) for text_set in sets])
-        )
+        found = comparer.explain(explained, [np.array(text_set.texts) for text_set in sets])
+        runner.run(found)
         shared = read_all(found).sort_by("set")
-    compared = _compared(comparison, sets, shared, recipe, review)
+    tables = _tables(comparison, sets, shared, recipe, review)
+    outputs = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
+    if clustering := comparison.clustering:
+        outputs[TREE] = newick(clustering.tree, ids, clustering.support).encode()
 
     log.info("writing the report")
     from nld_dask.analyses.compare import page  # It imports matplotlib.
@@ -124,18 +114,16 @@ def _results(
         )
     notes += log_notes(list(_notes(comparison)))
     record = _record(job, systems.final, recipe, corpus) | {"notes": list(map(str, notes))}
-    results = page.Results(
-        comparison, compared.tables, sets, shared, recipe.features, notes, record
-    )
+    results = page.Results(comparison, tables, sets, shared, recipe.features, notes, record)
     quoted = [ids[at] for at in page.quoted_texts(results) if job.report.quotes]
-    written = page.comparison_report(
+    outputs |= page.comparison_report(
         results,
         _subcorpus(corpus, [ids[at] for at in text], quoted, recipe),
         corpus=job.source,
         is_sample=files.same_place(job.source, SAMPLE),
         quotes=job.report.quotes,
     )
-    return compared, written, record
+    return tables, outputs, record
 
 
 def _recipe(corpus: Corpus, systems: Systems, max_sentences: int) -> tuple[Recipe, list[str]]:
@@ -193,6 +181,7 @@ def _check_size(size: int, settings: CompareSettings) -> None:
 
 
 def _places(names: Sequence[str], ids: list[str]) -> list[int]:
+    """The places of the texts that one `--why` names."""
     if strange := [name for name in names if name not in ids]:
         raise NldError(unknown("text in --why", strange[0], ids))
     if not 0 < len(set(names)) < len(ids):
@@ -200,11 +189,11 @@ def _places(names: Sequence[str], ids: list[str]) -> list[int]:
     return [ids.index(name) for name in set(names)]
 
 
-def _compared(
+def _tables(
     comparison: Comparison, sets: list[TextSet], shared: pa.Table, recipe: Recipe, review: Review
-) -> Compared:
+) -> dict[str, pa.Table]:
     named = zip(shared["family"].to_pylist(), shared["feature"].to_pylist(), strict=True)
-    readings = [recipe.features[family].describe(name) for family, name in named]
+    descriptions = [recipe.features[family].describe(name) for family, name in named]
     tables = {
         "texts": _with_unread(comparison.text_table(), review),
         **{
@@ -213,24 +202,21 @@ def _compared(
         },
         "edges": comparison.edge_table(),
         "clusters": comparison.cluster_table(),
-        "shared": shared_table(comparison, sets, shared, readings),
+        "shared": shared_table(comparison, sets, shared, descriptions),
         "scores": comparison.score_table(),
         "rejected": rejections_to_table(review.rejections),
     }
-    clustering = comparison.clustering
-    written = newick(clustering.tree, comparison.ids, clustering.support) if clustering else None
-    return Compared({name: table for name, table in tables.items() if table is not None}, written)
+    return {name: table for name, table in tables.items() if table is not None}
 
 
 def _with_unread(texts: pa.Table, review: Review) -> pa.Table:
-    """A text that could not be read, such as an empty one, keeps a row that says so."""
+    """The table with a row, which gives the reason, for each text that could not be read."""
     texts = texts.append_column("reason", pa.nulls(len(texts), pa.string()))
-    lost = [
-        rejection
+    rows = [
+        {"id": rejection.id, "reason": rejection.reason}
         for rejection in review.rejections
         if rejection.lost == "document" and rejection.id is not None
     ]
-    rows = [{"id": rejection.id, "reason": rejection.reason} for rejection in lost]
     return pa.concat_tables([texts, pa.Table.from_pylist(rows, texts.schema)])
 
 
@@ -250,7 +236,7 @@ def _notes(comparison: Comparison) -> Iterator[Note]:
         if size > most:
             yield Note("notice", "many-texts", f"with over {most:,} texts, {lacking}")
             break
-    groups, nearest = comparison.about["group"].to_pylist(), comparison.nearest[OWN_MEASURE]
+    groups, nearest = comparison.about["group"].to_pylist(), comparison.nearest[MAIN_MEASURE]
     in_same_group = sum(
         bool(group) and group == groups[at] for group, at in zip(groups, nearest, strict=True)
     )

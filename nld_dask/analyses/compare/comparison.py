@@ -19,11 +19,12 @@ from nld_dask.base.settings import Option, Settings
 
 MOST_RESAMPLED, MOST_IN_A_TABLE, MOST_IN_A_TREE, MOST_TEXTS = 1000, 2000, 10_000, 100_000
 """The most texts that get support; tables of distances; a tree and a map; anything at all."""
-OWN_MEASURE = "nld"
+MAIN_MEASURE = "nld"
+"""The name of the distance in `distances.py`, beside those of the Deltas."""
 
 
 def _sets(values: Sequence[str]) -> list[list[str]]:
-    """Each value is read as a line of CSV, so that an id in double quotes may hold a comma."""
+    """The ids in each `--why`. It is read as CSV, so an id in double quotes may hold a comma."""
     return list(csv.reader((" ".join(ids.splitlines()) for ids in values), skipinitialspace=True))
 
 
@@ -76,7 +77,7 @@ class Clustering:
         """A branch's support, if known. A branch of one text, or of all, is in every tree."""
         if self.support is None or not self.tree.size <= node < 2 * self.tree.size - 2:
             return None
-        return known(self.support[node - self.tree.size])
+        return support_or_none(self.support[node - self.tree.size])
 
     def firm_branches(self) -> list[int]:
         """The outermost firm branches, steadiest first.
@@ -116,15 +117,17 @@ class Comparison:
     def nearest(self) -> dict[str, Ints]:
         """Each text's nearest, by each measure."""
         others = {
-            name: nearest_in(square) for name, square in self.squares.items() if name != OWN_MEASURE
+            name: nearest_in(square)
+            for name, square in self.squares.items()
+            if name != MAIN_MEASURE
         }
-        return {OWN_MEASURE: self.neighbours.texts[:, 0]} | others
+        return {MAIN_MEASURE: self.neighbours.texts[:, 0]} | others
 
     def text_table(self) -> pa.Table:
         ids, clustering = self.about["id"], self.clustering
         columns = {
             "id": ids,
-            "nearest": ids.take(self.nearest[OWN_MEASURE]),
+            "nearest": ids.take(self.nearest[MAIN_MEASURE]),
             "distance": _rounded(self.neighbours.distances[:, 0]),
             "cluster": pa.nulls(len(ids), pa.int64()),
         }
@@ -135,7 +138,7 @@ class Comparison:
             columns |= {"cluster": clustering.cluster + 1, "x": x, "y": y}
         columns |= {name: self.about[name] for name in ("label", "group", "sentences", "words")}
         for measure, nearest in self.nearest.items():
-            if measure != OWN_MEASURE:
+            if measure != MAIN_MEASURE:
                 columns[f"nearest_by_{measure}"] = ids.take(nearest)
         return pa.table(columns)
 
@@ -192,9 +195,9 @@ class Comparison:
             found = adjusted_rand_score([labels[text] for text in labelled], cluster[labelled])
             return round(float(found), 4)
 
-        clustering = self.clustering if measure == OWN_MEASURE else None
+        clustering = self.clustering if measure == MAIN_MEASURE else None
         tree = clustering.tree if clustering else None
-        if measure != OWN_MEASURE:
+        if measure != MAIN_MEASURE:
             tree = tree_of(self.squares[measure])
         return {
             "measure": measure,
@@ -224,13 +227,15 @@ def sets_to_explain(comparison: Comparison, asked: Sequence[Sequence[int]]) -> l
         largest = sorted(range(len(members)), key=lambda at: -len(members[at]))[:MOST_RESAMPLED]
         sets += [TextSet("cluster", at + 1, tuple(members[at])) for at in sorted(largest)]
     if size <= MOST_RESAMPLED:
-        pairs = sorted({tuple(sorted(pair)) for pair in enumerate(comparison.nearest[OWN_MEASURE])})
+        pairs = sorted(
+            {tuple(sorted(pair)) for pair in enumerate(comparison.nearest[MAIN_MEASURE])}
+        )
         sets += [TextSet("pair", at, tuple(map(int, pair))) for at, pair in enumerate(pairs, 1)]
     return [text_set for text_set in sets if len(text_set.texts) < size]
 
 
 def shared_table(
-    comparison: Comparison, sets: Sequence[TextSet], shared: pa.Table, readings: Sequence[str]
+    comparison: Comparison, sets: Sequence[TextSet], shared: pa.Table, descriptions: Sequence[str]
 ) -> pa.Table:
     """The shared features, under the names of their sets."""
     set_of_row = [sets[at] for at in shared["set"].to_pylist()]
@@ -246,7 +251,7 @@ def shared_table(
         "ids": as_strings(named),
         "texts": pa.array([len(text_set.texts) for text_set in set_of_row], pa.int64()),
         **{name: shared[name] for name in ("family", "feature")},
-        "reading": as_strings(readings),
+        "reading": as_strings(descriptions),
         "direction": shared["direction"],
         **{name: _rounded(shared[name].to_numpy()) for name in ("rate", "rate_elsewhere")},
         **{name: shared[name] for name in ("agreeing", "strength")},
@@ -254,11 +259,11 @@ def shared_table(
     return pa.table(columns)
 
 
-def known(support: float) -> float | None:
-    """None for texts that were too short to be resampled."""
+def support_or_none(support: float) -> float | None:
+    """A support as a table or a page takes it. It is NaN for texts too short to resample."""
     return None if np.isnan(support) else float(support)
 
 
 def _rounded(values: Floats) -> Floats:
-    """Five decimals do not depend on the order of sums. Adding zero removes any negative zero."""
+    """To five decimals, which the order of sums cannot change, and with no negative zero."""
     return np.asarray(np.round(values.astype(float), 5) + 0.0)

@@ -17,11 +17,11 @@ class Neighbours(NamedTuple):
     """Infinite where a text has fewer neighbours than there are columns."""
 
 
-def nearest(distances: Floats, rows: Ints, columns: Ints, most: int = NEIGHBOURS) -> Neighbours:
+def nearest(distances: Floats, rows: Ints, columns: Ints) -> Neighbours:
     """The neighbours of the texts `rows` among the texts `columns`, both in rising order."""
     remaining = np.where(rows[:, None] == columns, np.inf, distances)
     every, texts, found = np.arange(len(rows)), [], []
-    for _ in range(most):
+    for _ in range(NEIGHBOURS):
         best = remaining.argmin(axis=1)
         texts.append(columns[best])
         found.append(remaining[every, best])
@@ -38,5 +38,4 @@ def nearest_of_all(parts: list[Neighbours]) -> Neighbours:
 
 def nearest_in(square: Floats) -> Ints:
     """Each text's nearest, from the whole table."""
-    texts = np.arange(len(square))
-    return nearest(square, texts, texts, 1).texts[:, 0]
+    return np.asarray(np.where(np.eye(len(square), dtype=bool), np.inf, square).argmin(axis=1))

@@ -10,7 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from nld_dask.analyses.compare import figures as drawn
-from nld_dask.analyses.compare.comparison import OWN_MEASURE, Clustering, Comparison, TextSet, known
+from nld_dask.analyses.compare.comparison import (
+    MAIN_MEASURE,
+    Clustering,
+    Comparison,
+    TextSet,
+    support_or_none,
+)
 from nld_dask.analyses.compare.delta import DELTAS
 from nld_dask.analyses.compare.distances import FEWEST_TO_CENTRE
 from nld_dask.analyses.compare.figures import Leaf
@@ -117,9 +123,9 @@ def comparison_report(
         "pairs": pairs,
         "closest": min(pairs, key=lambda pair: pair["distance"]),
         "scores": tables["scores"].to_pylist() if "scores" in tables else [],
-        "measures": {OWN_MEASURE: "This page’s distance"} | DELTAS,
+        "measures": {MAIN_MEASURE: "This page’s distance"} | DELTAS,
         "agreement": {
-            DELTAS[name]: int(np.count_nonzero(nearest == comparison.nearest[OWN_MEASURE]))
+            DELTAS[name]: int(np.count_nonzero(nearest == comparison.nearest[MAIN_MEASURE]))
             for name, nearest in comparison.nearest.items()
             if name in DELTAS
         },
@@ -229,7 +235,7 @@ def _pairs(
                 "names": [names[text] for text in both],
                 "labels": [comparison.labels[text] for text in both],
                 "distance": float(distances[text]),
-                "support": None if support is None else known(support[text]),
+                "support": None if support is None else support_or_none(support[text]),
                 "cards": [_card(row, results.families[row["family"]]) for row in more],
             }
         )

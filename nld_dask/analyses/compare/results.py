@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from nld_dask.analyses.compare.comparison import OWN_MEASURE
+from nld_dask.analyses.compare.comparison import MAIN_MEASURE
 from nld_dask.analyses.compare.delta import DELTAS
 from nld_dask.analyses.results import Results
 from nld_dask.base.wording import printable
@@ -16,12 +16,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TREE = "tree.nwk"
-DISTANCE_TABLES = {OWN_MEASURE: "distances"} | {delta: delta.replace("_", "-") for delta in DELTAS}
+DISTANCE_TABLES = {MAIN_MEASURE: "distances"} | {delta: delta.replace("_", "-") for delta in DELTAS}
 _MOST_ROWS = 30
 
 
 class ComparedTexts(Results):
-    """The tables of distances have the texts' ids as their index and their columns."""
+    """A comparison's results. A table of distances has the texts' ids as index and columns."""
 
     folder = ResultFolder(
         kind="comparison",

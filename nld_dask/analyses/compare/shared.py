@@ -29,7 +29,7 @@ _MOST = {"more": 5, "less": 3}
 _CANDIDATES, _ALIKE = 40, 0.1
 
 
-class _Usage(NamedTuple):
+class _CorpusRates(NamedTuple):
     """How much each feature is used in the whole corpus."""
 
     counts: Floats
@@ -52,15 +52,15 @@ def shared_features(
     moments = reduced(
         call, summed, [call(_moments, block.matrix, words[block.texts]) for block in blocks]
     )
-    usage = call(_usage, moments, float(words.sum()))
+    corpus = call(_corpus_rates, moments, float(words.sum()))
     members, starts = np.concatenate(sets), offsets_of([len(texts) for texts in sets])
     sums = [
-        call(_sums, block.matrix, block.texts, words[block.texts], usage, members, starts)
+        call(_sums, block.matrix, block.texts, words[block.texts], corpus, members, starts)
         for block in blocks
     ]
     within = np.array([words[texts].sum() for texts in sets])
     sizes = np.diff(starts), within, words.sum() - within
-    return call(_table, family, features, usage, reduced(call, summed, sums), *sizes)
+    return call(_table, family, features, corpus, reduced(call, summed, sums), *sizes)
 
 
 def _moments(counts: csr_array, words: Floats) -> Floats:
@@ -68,17 +68,17 @@ def _moments(counts: csr_array, words: Floats) -> Floats:
     return np.array([values.sum(axis=0), (np.square(values) / words[:, None]).sum(axis=0)])
 
 
-def _usage(moments: Floats, words: float) -> _Usage:
+def _corpus_rates(moments: Floats, words: float) -> _CorpusRates:
     rate = moments[0] / words
-    return _Usage(moments[0], rate, np.maximum(moments[1] / words - np.square(rate), 0))
+    return _CorpusRates(moments[0], rate, np.maximum(moments[1] / words - np.square(rate), 0))
 
 
 def _sums(
-    counts: csr_array, texts: Ints, words: Floats, usage: _Usage, members: Ints, starts: Ints
+    counts: csr_array, texts: Ints, words: Floats, corpus: _CorpusRates, members: Ints, starts: Ints
 ) -> Floats:
     values = counts.toarray()
-    spread = np.sqrt(usage.variance + (usage.rate + 1 / words[:, None]) / words[:, None])
-    scores = (values / words[:, None] - usage.rate) / spread
+    spread = np.sqrt(corpus.variance + (corpus.rate + 1 / words[:, None]) / words[:, None])
+    scores = (values / words[:, None] - corpus.rate) / spread
     shape = len(starts) - 1, max(members.max(), texts[-1]) + 1
     sets = csr_array((np.ones(len(members)), members, starts), shape=shape)[:, texts]
     return np.array([sets @ matrix for matrix in (values, scores, np.square(scores), scores > 0)])
@@ -87,7 +87,7 @@ def _sums(
 def _table(
     family: str,
     features: Strings,
-    usage: _Usage,
+    corpus: _CorpusRates,
     sums: Floats,
     sizes: Ints,
     words: Floats,
@@ -99,7 +99,7 @@ def _table(
         size = sizes[number]
         mean = total / size
         error = np.sqrt(np.maximum(squares / size - np.square(mean), 0) / max(size - 1, 1))
-        elsewhere = usage.counts - counts
+        elsewhere = corpus.counts - counts
         rates = 1000 * counts / words[number], 1000 * elsewhere / words_elsewhere[number]
         for direction, sign, agreeing in (("more", 1, above), ("less", -1, size - above)):
             holds = (sign * (rates[0] - rates[1]) > 0) & (2 * agreeing > size)

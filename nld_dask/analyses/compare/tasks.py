@@ -13,7 +13,7 @@ from nld_dask.analyses.classify.learning import System
 from nld_dask.analyses.classify.learning.weighting import Weighting, fit_weighting
 from nld_dask.analyses.compare import comparison as limits
 from nld_dask.analyses.compare.comparison import (
-    OWN_MEASURE,
+    MAIN_MEASURE,
     Clustering,
     CompareSettings,
     Comparison,
@@ -49,7 +49,6 @@ from nld_dask.corpus.partitions import ParsedCorpus
 from nld_dask.engine.graph import Graph
 from nld_dask.engine.storage.store import Table
 from nld_dask.features.bands import bounds_of, stacked
-from nld_dask.features.family import Family
 from nld_dask.features.recipe import FAMILIES, Recipe
 from nld_dask.stats.gram import gram
 from nld_dask.stats.shuffles import seeded_ranks
@@ -61,7 +60,7 @@ _WORDS_A_SECOND = 200_000
 
 
 class ComparisonTables(NamedTuple):
-    """Each is absent where there are too many texts for it."""
+    """The stored results of a comparison. Each is absent if there are too many texts for it."""
 
     neighbours: Table
     joins: Table | None = None
@@ -75,33 +74,33 @@ class Comparer:
     """Lays out the comparison of a corpus that is cut into passages. No task sees a label."""
 
     def __init__(
-        self, graph: Graph, corpus: ParsedCorpus, text: Ints, ids: Sequence[str], seed: int
+        self,
+        graph: Graph,
+        corpus: ParsedCorpus,
+        recipe: Recipe,
+        text: Ints,
+        ids: Sequence[str],
+        seed: int,
     ) -> None:
-        """`text` has each passage's place in `ids`."""
+        """Plan to count the recipe's families. `text` has each passage's place in `ids`."""
         self._graph, self._corpus, self._ids, self._seed = graph, corpus, ids, seed
         self._call = partial(graph.value, _STAGE)
         self._rows = np.arange(len(text))
-        self._counts: dict[str, list[Table]] = {}
-        self._families: dict[str, Family] = {}
-        words = np.maximum(numbers_in(corpus.documents["words"]), 1).astype(float)
-        self._passages = PassageIndex(text, words, bounds_of(self._bands([])))
-        self._words = self._passages.totals(words)
-        self._seconds = float(words.sum()) / _WORDS_A_SECOND
-
-    def count(self, recipe: Recipe) -> list[Table]:
-        """Count a recipe's families, and the words that the Deltas need."""
         self._families = dict(recipe.features)
-        if len(self._ids) <= limits.MOST_IN_A_TABLE:
+        if len(ids) <= limits.MOST_IN_A_TABLE:
             self._families[_DELTA_FAMILY] = FAMILIES["words"]
-        graph, corpus = self._graph, self._corpus
-        grammars = induce_grammars(graph, corpus, recipe, recipe.features, self._rows, self._seed)
+        grammars = induce_grammars(graph, corpus, recipe, recipe.features, self._rows, seed)
         countings = {
             name: Counting(family, grammars[name].table if name in grammars else None)
             for name, family in self._families.items()
         }
         counted = count(graph, corpus, recipe.function_words, countings.values())
         self._counts = {name: counted[counting] for name, counting in countings.items()}
-        return [table for tables in self._counts.values() for table in tables]
+        self.count_tables = [table for tables in counted.values() for table in tables]
+        words = np.maximum(numbers_in(corpus.documents["words"]), 1).astype(float)
+        self._passages = PassageIndex(text, words, bounds_of(self._bands([])))
+        self._words = self._passages.totals(words)
+        self._seconds = float(words.sum()) / _WORDS_A_SECOND
 
     def compare(self, system: System, settings: CompareSettings) -> ComparisonTables:
         call, size = self._call, len(self._ids)
@@ -138,9 +137,9 @@ class Comparer:
                 deltas=self._deltas(settings.delta_words),
             )
         if FEWEST_TO_CENTRE <= size <= limits.MOST_RESAMPLED and settings.resamples:
-            every, known = range(settings.resamples), (grams, parts, joins, tables.neighbours)
+            every, inputs = range(settings.resamples), (grams, parts, joins, tables.neighbours)
             recurring = [
-                call(_recurrences, *known, every[first : first + _RESAMPLES_A_TASK], self._seed)
+                call(_recurrences, *inputs, every[first : first + _RESAMPLES_A_TASK], self._seed)
                 for first in every[::_RESAMPLES_A_TASK]
             ]
             support = self._table(_support_table, reduced(call, summed, recurring), len(every))
@@ -273,7 +272,7 @@ def _support_table(counts: Floats, resamples: int) -> pa.Table:
 
 
 def _distance_table(square: Floats) -> pa.Table:
-    return pa.table({OWN_MEASURE: square.ravel()})
+    return pa.table({MAIN_MEASURE: square.ravel()})
 
 
 def _names(chosen: Sequence[Weighting]) -> Strings:
@@ -301,6 +300,7 @@ def _delta_table(blocks: list[csr_array]) -> pa.Table:
 
 
 def _stored(table: pa.Table) -> pa.Table:
+    """The task that puts a value in the store."""
     return table
 
 
