@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nld_dask.analyses.style.measure import measure
 from nld_dask.parser import load_parser, tokenise
+from nld_dask.syntax.needs import CorpusTraits
 from nld_dask.syntax.trees import from_brackets
 
 
@@ -18,7 +19,7 @@ def labelled_and_found():
         rows = list(csv.DictReader(file, delimiter="\t"))
     texts = [row["sentence"] for row in rows]
     forest = from_brackets(load_parser().parse([tokenise(text) for text in texts]))
-    found = measure(forest, texts, texts).sentences.to_pylist()
+    found = measure(forest, texts, texts, CorpusTraits()).sentences.to_pylist()
     return {
         kind: [(row[kind], answer[kind]) for row, answer in zip(rows, found, strict=True)]
         for kind in ("type_i", "type_ii")

@@ -120,7 +120,7 @@ def test_each_text_and_sentence_carries_its_level_and_topic(tmp_path):
     corpus.write_text("\n".join(["id,level,prompt,tree", *lines]))
     assert nld("style", corpus, "--out", out) == 0
     for name in ("sentences.csv", "documents.csv", "complexity.csv"):
-        assert [(it["level"], it["topic"]) for it in table(out / name)] == [
+        assert [(row["level"], row["topic"]) for row in table(out / name)] == [
             ("B1", "T1"),
             ("B2", "T2"),
         ]

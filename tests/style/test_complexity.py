@@ -8,10 +8,11 @@ import pytest
 
 from nld_dask.analyses.style.measure import measure
 from nld_dask.analyses.style.statistics import Blocks, label_ratios
-from nld_dask.analyses.style.summary import summarise
+from nld_dask.analyses.style.summary import StyleSettings, summarise
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.recipe import FAMILIES
 from nld_dask.syntax.measures.complexity import INDICES, UNITS, unit_counts
+from nld_dask.syntax.needs import CorpusTraits
 from nld_dask.syntax.trees import from_brackets
 
 CAME = "(S (NP (PRP I)) (VP (VBD came)))"
@@ -54,7 +55,9 @@ def test_every_count_is_that_of_stanfords_tregex(shared):
 def test_the_tables_and_the_family_divide_totals():
     forest = from_brackets([COMPOUND, REPORTED, PLAIN, PHRASE])
     about = pa.table({"id": ["a", "b", "c"], "label": ["x", "x", "y"]})
-    tables = summarise([measure(forest, ["."] * 4, ["a", "a", "b", "c"])], about)
+    tables = summarise(
+        [measure(forest, ["."] * 4, ["a", "a", "b", "c"], CorpusTraits())], about, StyleSettings()
+    )
     first, _, phrase = tables.complexity.to_pylist()
     assert tables.complexity.column_names[-23:] == [*UNITS, *INDICES]
     assert (first["id"], first["MLC"], first["C/T"], first["DC/C"]) == ("a", 2.5, 4 / 3, 0.25)

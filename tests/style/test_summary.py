@@ -10,6 +10,7 @@ from nld_dask.base.errors import NldError
 from nld_dask.base.files import read_table, write_table
 from nld_dask.engine.storage.exports import csv_bytes
 from nld_dask.syntax.measures.complexity import INDICES, UNITS
+from nld_dask.syntax.needs import CorpusTraits
 from nld_dask.syntax.trees import from_brackets
 from tests.random_trees import flat, random_tree
 
@@ -32,7 +33,7 @@ BOOKS = {
 def measured(books):
     rows = [(*sentence, book[0]) for book, sentences in books.items() for sentence in sentences]
     forest = from_brackets([f"(ROOT {row[0]})" for row in rows])
-    return measure(forest, [row[1] for row in rows], [row[2] for row in rows])
+    return measure(forest, [row[1] for row in rows], [row[2] for row in rows], CorpusTraits())
 
 
 def details(books):

@@ -9,11 +9,7 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from nld_dask.analyses.command import Argument, Outcome, command
-from nld_dask.analyses.job import (
-    MaskingJob,
-    OutFolder,
-    Report,
-)
+from nld_dask.analyses.job import MaskingJob, OutFolder, Report
 from nld_dask.analyses.results import Results
 from nld_dask.analyses.style.measure import Measures, left_out, measure
 from nld_dask.analyses.style.summary import StyleSettings, StyleTables, summarise
@@ -25,7 +21,6 @@ from nld_dask.base.wording import printable
 from nld_dask.corpus.intake import Corpus
 from nld_dask.corpus.partitions import ParsedCorpus
 from nld_dask.corpus.reading import SAMPLE
-from nld_dask.corpus.reviewing import Review
 from nld_dask.corpus.subcorpus import subcorpus_of
 from nld_dask.engine.progress import log_notes
 from nld_dask.engine.runner import Runner
@@ -37,13 +32,13 @@ from nld_dask.pages import MOST_LABELS
 from nld_dask.pages.label_names import LabelNames
 from nld_dask.pages.terminal import say, say_table
 from nld_dask.reading import rejections_to_table
+from nld_dask.syntax.measures.sentences import SHARES
 from nld_dask.syntax.needs import CorpusTraits
 from nld_dask.syntax.trees import from_brackets
 
-_SENTENCE_TYPES = ("simple", "complex", "compound", "complex_compound", "loose", "periodic")
 _MOST_STYLE_ROWS = 30
 _SHOWN_MEASURES = {
-    **dict.fromkeys(_SENTENCE_TYPES, ".1%"),
+    **dict.fromkeys(SHARES, ".1%"),
     **dict.fromkeys(("dependency_distance", "tree_depth"), ".2f"),
     "head_first": ".1%",
 }
@@ -81,17 +76,16 @@ def style(job: StyleJob) -> Outcome:
     settings = job.style
     StyleResults.check(job.out)
 
-    def work(source: Corpus) -> tuple[Review, ParsedCorpus, StyleTables, Subcorpus]:
+    def work(source: Corpus) -> tuple[Corpus, ParsedCorpus, StyleTables, Subcorpus]:
         corpus = source.parse_whole(job.pieces.cap)
         measures = _measured(source.runner, corpus, source.traits)
         tables = summarise(measures, _grouped(corpus.documents), settings)
-        said = [*left_out(source.traits), *tables.notes["note"].to_pylist()]
-        tables = tables._replace(notes=pa.table({"note": as_strings(said)}))
         kept = source.kept_words() if source.can_mask else frozenset()
-        return source.review, corpus, tables, _subcorpus(corpus, kept, job.seed)
+        return source, corpus, tables, _subcorpus(corpus, kept, job.seed)
 
-    review, corpus, tables, subcorpus = job.on_corpus(work, job.out)
-    notices = [Note("notice", "style", note) for note in tables.notes["note"].to_pylist()]
+    source, corpus, tables, subcorpus = job.on_corpus(work, job.out)
+    review, said = source.review, [*left_out(source.traits), *tables.notes["note"].to_pylist()]
+    notices = [Note("notice", "style", note) for note in said]
     notes = review.relevant(labels=False) + corpus.notes + log_notes(notices)
     tables = tables._replace(notes=pa.table({"note": as_strings([note.message for note in notes])}))
     record = StyleResults.folder.new_record(
@@ -200,7 +194,7 @@ def _with_names_numbered(
 
 
 def style_files(
-    texts: str,
+    source: str,
     tables: StyleTables,
     subcorpus: Subcorpus,
     notes: list[Note],
@@ -209,6 +203,7 @@ def style_files(
     *,
     quotes: bool,
 ) -> dict[str, bytes]:
+    """The page and its figures, by their paths in the folder."""
     from nld_dask.analyses.style.page import style_report  # It imports matplotlib.
 
     if not quotes:
@@ -224,7 +219,7 @@ def style_files(
         notes,
         rejected,
         record,
-        corpus=files.absolute(texts),
-        is_sample=files.same_place(texts, SAMPLE),
+        corpus=files.absolute(source),
+        is_sample=files.same_place(source, SAMPLE),
         quotes=quotes,
     )

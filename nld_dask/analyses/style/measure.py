@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nld_dask.base.arrays import Ints, Strings, as_column, as_strings, interned, offsets_of
+from nld_dask.base.arrays import Floats, Ints, Strings, as_column, as_strings, interned, offsets_of
 from nld_dask.syntax.measures.complexity import unit_counts
 from nld_dask.syntax.measures.dashes import with_english_quotes
 from nld_dask.syntax.measures.dependencies import dependency_measures
@@ -27,9 +27,6 @@ class Measures(NamedTuple):
     """The distinct non-lexical rules, in the column `rule`."""
 
 
-_ENGLISH = CorpusTraits()
-
-
 def kind_of(forest: Forest) -> TreeKind:
     if has_dependencies(forest):
         return "dependencies"
@@ -40,31 +37,27 @@ def measure(
     forest: Forest,
     texts: Sequence[str] | Strings,
     documents: Sequence[str] | Strings,
-    traits: CorpusTraits = _ENGLISH,
+    traits: CorpusTraits,
 ) -> Measures:
     """Measure some trees, given the text and the document's id for each, in reading order.
 
     There are columns only for the measures that apply to the traits.
     """
     texts, documents = as_strings(texts), as_strings(documents)
-    if not len(forest) == len(texts) == len(documents):
-        raise ValueError(f"{len(forest)} trees, {len(texts)} texts and {len(documents)} ids")
     forest = with_plain_tags(forest)
     rules = traverse(forest, RULES)[0]
     quoted = texts if traits.english else with_english_quotes(texts.to_pylist())
-    has_units = not ENGLISH_PENN.unmet_by(traits)
-    of_shape = _of_dependencies if traits.trees == "dependencies" else _of_topology
+    units = {} if ENGLISH_PENN.unmet_by(traits) else unit_counts(forest)
+    shape = dependency_measures(forest) if traits.trees == "dependencies" else _topology(forest)
     columns = {
         "document": documents,
         "voice": as_strings(VOICES).take(as_column(voices(quoted, run_starts(documents)))),
         "length": as_column(np.diff(forest.word_offsets()[forest.starts])),
         **({} if PENN.unmet_by(traits) else _of_types(forest)),
         "outline": outlines(forest),
-        **of_shape(forest),
+        **{name: as_column(row) for name, row in shape.items()},
         "text": texts,
-        **(
-            {unit: as_column(row) for unit, row in unit_counts(forest).items()} if has_units else {}
-        ),
+        **{unit: as_column(row) for unit, row in units.items()},
         "rules": pa.LargeListArray.from_arrays(as_column(rules.starts), as_column(rules.features)),
     }
     return Measures(pa.table(columns), pa.table({"rule": rules.names}))
@@ -78,14 +71,10 @@ def _of_types(forest: Forest) -> dict[str, pa.Array]:
     }
 
 
-def _of_topology(forest: Forest) -> dict[str, pa.Array]:
+def _topology(forest: Forest) -> dict[str, Floats]:
     shape = topology(forest)
     names = *TOPOLOGY, *(f"{name}_max" for name in TOPOLOGY)
-    return dict(zip(names, map(as_column, [*shape.means, *shape.maxima]), strict=True))
-
-
-def _of_dependencies(forest: Forest) -> dict[str, pa.Array]:
-    return {name: as_column(row) for name, row in dependency_measures(forest).items()}
+    return dict(zip(names, [*shape.means, *shape.maxima], strict=True))
 
 
 def left_out(traits: CorpusTraits) -> list[str]:

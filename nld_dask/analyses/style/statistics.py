@@ -168,7 +168,7 @@ class Variation(NamedTuple):
     deviation: Estimate
 
 
-class _Tally(NamedTuple):
+class _RuleSums(NamedTuple):
     """Sums over sets of sentences, a set to a row."""
 
     sentences: Floats
@@ -178,12 +178,12 @@ class _Tally(NamedTuple):
     holders: csr_array
     """The number of sentences that have each rule."""
 
-    def summed(self, starts: Ints) -> "_Tally":
-        return _Tally(*(run_sums(column, starts) for column in self))
+    def summed(self, starts: Ints) -> "_RuleSums":
+        return _RuleSums(*(run_sums(column, starts) for column in self))
 
-    def less(self, rows: Ints, parts: "_Tally") -> "_Tally":
+    def less(self, rows: Ints, parts: "_RuleSums") -> "_RuleSums":
         """These rows, each with one of the parts taken out."""
-        return _Tally(*(whole[rows] - part for whole, part in zip(self, parts, strict=True)))
+        return _RuleSums(*(whole[rows] - part for whole, part in zip(self, parts, strict=True)))
 
 
 @np.errstate(invalid="ignore", divide="ignore")
@@ -195,7 +195,7 @@ def variation(rules: csr_array, blocks: Blocks, size: int) -> Variation:
     `rules` has a row of counts for each sentence.
     """
     blocks = blocks.merged(_MOST_BLOCKS)
-    sentences = _Tally(np.ones(rules.shape[0]), rules.power(2).sum(axis=1), rules, rules.sign())
+    sentences = _RuleSums(np.ones(rules.shape[0]), rules.power(2).sum(axis=1), rules, rules.sign())
     parts = sentences.summed(blocks.starts)
     labels = parts.summed(blocks.of_label)
     sizes = np.where(labels.sentences >= size, size, np.nan)
@@ -218,27 +218,27 @@ def variation(rules: csr_array, blocks: Blocks, size: int) -> Variation:
     return Variation(distinct_rules, coverage, _estimate(deviation, deviation_without, blocks))
 
 
-def _miss(tally: _Tally, sizes: Floats) -> Floats:
+def _miss(sums: _RuleSums, sizes: Floats) -> Floats:
     """For each entry of `holders`, the hypergeometric chance that a sample lacks that rule."""
-    row = run_of_each(tally.holders.indptr)
+    row = run_of_each(sums.holders.indptr)
 
     def log_ways(sentences: Floats, size: Floats) -> Floats:
         unchosen = scipy.special.gammaln(np.maximum(sentences - size + 1, 0))
         ways: Floats = scipy.special.gammaln(sentences + 1) - unchosen
         return ways
 
-    others = tally.sentences[row] - tally.holders.data
-    return np.exp(log_ways(others, sizes[row]) - log_ways(tally.sentences, sizes)[row])
+    others = sums.sentences[row] - sums.holders.data
+    return np.exp(log_ways(others, sizes[row]) - log_ways(sums.sentences, sizes)[row])
 
 
-def _expected(tally: _Tally, sizes: Floats) -> tuple[Floats, Floats]:
+def _expected(sums: _RuleSums, sizes: Floats) -> tuple[Floats, Floats]:
     """The number of distinct rules in a sample, and the standard deviation of their counts."""
-    distinct = run_sums(1 - _miss(tally, sizes), tally.holders.indptr)
-    has_one = sizes / tally.sentences
-    has_two = has_one * (sizes - 1) / np.maximum(tally.sentences - 1, 1)
-    across_sentences = tally.counts.power(2).sum(axis=1) - tally.squares
-    mean = has_one * tally.counts.sum(axis=1) / distinct
-    mean_square = (has_one * tally.squares + has_two * across_sentences) / distinct
+    distinct = run_sums(1 - _miss(sums, sizes), sums.holders.indptr)
+    has_one = sizes / sums.sentences
+    has_two = has_one * (sizes - 1) / np.maximum(sums.sentences - 1, 1)
+    across_sentences = sums.counts.power(2).sum(axis=1) - sums.squares
+    mean = has_one * sums.counts.sum(axis=1) / distinct
+    mean_square = (has_one * sums.squares + has_two * across_sentences) / distinct
     deviation = np.where(distinct == 0, 0, np.sqrt(np.maximum(mean_square - mean**2, 0)))
     return np.where(sizes > 0, distinct, np.nan), np.where(sizes > 0, deviation, np.nan)
 

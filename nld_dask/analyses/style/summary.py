@@ -32,7 +32,7 @@ from nld_dask.syntax.measures.topology import TOPOLOGY
 from nld_dask.syntax.measures.traversal import Occurrences
 
 
-class Roster(NamedTuple):
+class DocumentOrder(NamedTuple):
     """A corpus's documents in the order of the style tables: by label, then group, then id.
 
     Labels are in natural order, so that chapter 10 follows chapter 9.
@@ -58,7 +58,7 @@ class Roster(NamedTuple):
         return self.labelled if self.labelled > 1 else len(self.labels)
 
 
-def roster_of(documents: pa.Table) -> Roster:
+def _ordered(documents: pa.Table) -> DocumentOrder:
     """Order a table with the column `id`, and perhaps `label` and `group`, which may have gaps."""
     ids = as_strings(documents["id"])
     label, group = _optional(documents, "label"), pc.coalesce(_optional(documents, "group"), ids)
@@ -74,7 +74,7 @@ def roster_of(documents: pa.Table) -> Roster:
     labels = names.take(order).take(label_starts[:-1])
     labelled = int(np.searchsorted(label_starts, with_label))
     group_starts = np.union1d(run_starts(group.take(order)), label_starts)
-    return Roster(table, group_starts, label_starts, labels, labelled)
+    return DocumentOrder(table, group_starts, label_starts, labels, labelled)
 
 
 def _optional(documents: pa.Table, name: str) -> Strings:
@@ -121,13 +121,13 @@ class StyleTables(NamedTuple):
     """What was left out or left empty, and why, in the column `note`."""
 
 
-class _Voice(NamedTuple):
-    """The sentences of one voice, in the roster's order."""
+class _VoiceSentences(NamedTuple):
+    """The sentences of one voice, in the tables' order."""
 
     name: str
     sentences: pa.Table
     starts: Ints
-    """Where each of the roster's documents starts."""
+    """Where each document starts."""
     groups: Blocks
     values: dict[str, Floats | Flags]
     units: dict[str, Ints]
@@ -136,61 +136,57 @@ class _Voice(NamedTuple):
 
 
 def summarise(
-    parts: Sequence[Measures], documents: pa.Table, settings: StyleSettings | None = None
+    parts: Sequence[Measures], documents: pa.Table, settings: StyleSettings
 ) -> StyleTables:
     """The tables for a corpus, from its measured parts and its documents' `id`, `label`, `group`.
 
-    A document with no label stands for itself, and one with no group is its own.
+    A document with no label stands for itself, and one with no group is a group of one.
     """
-    settings = settings or StyleSettings()
     if not any(len(part.sentences) for part in parts):
         raise NldError("the corpus has no sentences to measure")
-    roster = roster_of(documents)
+    ordered = _ordered(documents)
     sentences, rules = combine(parts)
-    sentences = _in_order(sentences, roster)
+    sentences = _in_order(sentences, ordered)
     rule_names = as_strings(rules["rule"])
     notes: list[str] = []
     tables = []
     for name in VOICES if settings.dialogue_apart else [ALL_VOICES]:
-        voice = _voice(name, sentences, roster)
+        voice = _voice(name, sentences, ordered)
         counts = _rule_counts(voice.sentences, rule_names)
-        by_label, sample_notes = _by_label(voice, counts, roster, settings.sample_sentences)
-        by_marker = _by_marker(voice, counts, roster, rule_names, settings.top)
+        by_label, sample_notes = _by_label(voice, counts, ordered, settings.sample_sentences)
+        by_marker = _by_marker(voice, counts, ordered, rule_names, settings.top)
         tables.append(
-            (_by_document(voice, roster), by_label, *by_marker, _complexity(voice, roster))
+            (_by_document(voice, ordered), by_label, *by_marker, _complexity(voice, ordered))
         )
         if empty := np.count_nonzero(np.diff(voice.starts) == 0):
             sample_notes.insert(0, f"Documents with no sentence, and so no measures: {empty}.")
         notes += [note if name == ALL_VOICES else f"({name}) {note}" for note in sample_notes]
     stacked = [pa.concat_tables(kind) for kind in zip(*tables, strict=True)]
-    remarks = pa.table({"note": as_strings(notes + _marker_notes(roster))})
-    narration = pa.table({}) if settings.dialogue_apart else _narration(sentences, roster)
+    remarks = pa.table({"note": as_strings(notes + _marker_notes(ordered))})
+    narration = pa.table({}) if settings.dialogue_apart else _narration(sentences, ordered)
     sentences = sentences.drop_columns(["rules", "row"])
     return StyleTables._make([sentences, *stacked, narration, remarks])
 
 
-def _narration(sentences: pa.Table, roster: Roster) -> pa.Table:
+def _narration(sentences: pa.Table, ordered: DocumentOrder) -> pa.Table:
     """The labels' means in narration, if any quotes: speech tags would pass for a habit."""
-    whole = _voice(ALL_VOICES, sentences, roster)
+    whole = _voice(ALL_VOICES, sentences, ordered)
     starts = whole.groups.label_starts
     quoting = run_sums(whole.values["quoting"], starts) / np.maximum(np.diff(starts), 1)
-    if quoting[: roster.compared].max() < LEAST_QUOTING:
+    if quoting[: ordered.compared].max() < LEAST_QUOTING:
         return pa.table({})
-    voice = _voice("narration", sentences, roster)
+    voice = _voice("narration", sentences, ordered)
     blocks = blocks_of(voice.groups, voice.starts)
     means = _sentence_means(voice, blocks) | _arc_means(voice, blocks)
-    return pa.table(_about_labels(voice, roster) | means)
+    return pa.table(_about_labels(voice, ordered) | means)
 
 
-def _in_order(sentences: pa.Table, roster: Roster) -> pa.Table:
-    """Sentences in the roster's order, numbered, with their documents' details and tidy text."""
-    row = pc.index_in(sentences["document"], as_strings(roster.documents["document"]))
-    if row.null_count:
-        stray = sentences["document"].filter(row.is_null())[0]
-        raise ValueError(f"the document {stray} was measured but is not among the documents")
+def _in_order(sentences: pa.Table, ordered: DocumentOrder) -> pa.Table:
+    """Sentences in the tables' order, numbered, with their documents' details and tidy text."""
+    row = pc.index_in(sentences["document"], as_strings(ordered.documents["document"]))
     order = np.argsort(row.to_numpy(), kind="stable")
     sentences, row = sentences.take(order), row.to_numpy()[order]
-    details = roster.documents.take(row)
+    details = ordered.documents.take(row)
     columns = {name: details[name] for name in details.column_names}
     columns["sentence"] = np.arange(1, len(row) + 1) - np.searchsorted(row, row)
     columns |= {name: sentences[name] for name in sentences.column_names}
@@ -198,12 +194,12 @@ def _in_order(sentences: pa.Table, roster: Roster) -> pa.Table:
     return pa.table(columns | {"row": row})
 
 
-def _voice(name: str, sentences: pa.Table, roster: Roster) -> _Voice:
+def _voice(name: str, sentences: pa.Table, ordered: DocumentOrder) -> _VoiceSentences:
     if name != ALL_VOICES:
         sentences = sentences.filter(pc.equal(sentences["voice"], name))
-    starts = np.searchsorted(sentences["row"].to_numpy(), np.arange(len(roster.documents) + 1))
-    group_starts = np.unique(starts[roster.group_starts])
-    groups = Blocks(group_starts, np.searchsorted(group_starts, starts[roster.label_starts]))
+    starts = np.searchsorted(sentences["row"].to_numpy(), np.arange(len(ordered.documents) + 1))
+    group_starts = np.unique(starts[ordered.group_starts])
+    groups = Blocks(group_starts, np.searchsorted(group_starts, starts[ordered.label_starts]))
     values = {
         "length": sentences["length"].to_numpy().astype(np.float64),
         "quoting": pc.not_equal(sentences["voice"], "narration").to_numpy(),
@@ -220,7 +216,7 @@ def _voice(name: str, sentences: pa.Table, roster: Roster) -> _Voice:
             values |= {kind: pc.equal(sentences[column], kind).to_numpy() for kind in kinds[:-1]}
     values |= columns([*TOPOLOGY, TREE_DEPTH])
     over_arcs = {name: row * sentences[ARCS].to_numpy() for name, row in columns(OVER_ARCS).items()}
-    return _Voice(name, sentences, starts, groups, values, columns(UNITS), over_arcs)
+    return _VoiceSentences(name, sentences, starts, groups, values, columns(UNITS), over_arcs)
 
 
 def _rule_counts(sentences: pa.Table, rule_names: Strings) -> csr_array:
@@ -229,9 +225,9 @@ def _rule_counts(sentences: pa.Table, rule_names: Strings) -> csr_array:
     return rules.counts(np.arange(len(offsets)))
 
 
-def _by_document(voice: _Voice, roster: Roster) -> pa.Table:
+def _by_document(voice: _VoiceSentences, ordered: DocumentOrder) -> pa.Table:
     sizes = np.diff(voice.starts)
-    columns = {name: roster.documents[name] for name in roster.documents.column_names}
+    columns = {name: ordered.documents[name] for name in ordered.documents.column_names}
     columns |= {"voice": _repeated(voice.name, len(sizes)), "sentences": sizes}
     for name, values in voice.values.items():
         means = run_sums(values, voice.starts) / np.maximum(sizes, 1)
@@ -242,20 +238,20 @@ def _by_document(voice: _Voice, roster: Roster) -> pa.Table:
     return pa.table(columns)
 
 
-def _complexity(voice: _Voice, roster: Roster) -> pa.Table:
+def _complexity(voice: _VoiceSentences, ordered: DocumentOrder) -> pa.Table:
     if not voice.units:
         return pa.table({})
-    about = roster.documents.rename_columns({"document": "id"})
+    about = ordered.documents.rename_columns({"document": "id"})
     about = about.append_column("voice", _repeated(voice.name, len(about)))
     return complexity_table(about, voice.units, voice.starts)
 
 
 def _by_label(
-    voice: _Voice, rules: csr_array, roster: Roster, sample: int | None
+    voice: _VoiceSentences, rules: csr_array, ordered: DocumentOrder, sample: int | None
 ) -> tuple[pa.Table, list[str]]:
     blocks, sizes = blocks_of(voice.groups, voice.starts), np.diff(voice.groups.label_starts)
-    sample = sample or _common_size(sizes[: roster.compared])
-    columns = _about_labels(voice, roster) | _sentence_means(voice, blocks)
+    sample = sample or _common_size(sizes[: ordered.compared])
+    columns = _about_labels(voice, ordered) | _sentence_means(voice, blocks)
     columns["sample_sentences"] = np.full(len(sizes), sample)
     for name, estimate in variation(rules, blocks, sample)._asdict().items():
         columns |= _with_interval(name, estimate)
@@ -271,13 +267,13 @@ def _by_label(
     return pa.table(columns), notes
 
 
-def _about_labels(voice: _Voice, roster: Roster) -> dict[str, Any]:
+def _about_labels(voice: _VoiceSentences, ordered: DocumentOrder) -> dict[str, Any]:
     groups = np.diff(voice.groups.of_label)
-    texts = run_sums(np.diff(voice.starts) > 0, roster.label_starts).astype(np.int64)
+    texts = run_sums(np.diff(voice.starts) > 0, ordered.label_starts).astype(np.int64)
     interval_over = np.select([groups > 1, texts > 1], ["groups", "texts"], "passages")
     return {
-        "label": roster.labels,
-        "labelled": np.arange(len(groups)) < roster.labelled,
+        "label": ordered.labels,
+        "labelled": np.arange(len(groups)) < ordered.labelled,
         "voice": _repeated(voice.name, len(groups)),
         "documents": texts,
         "groups": groups,
@@ -286,14 +282,14 @@ def _about_labels(voice: _Voice, roster: Roster) -> dict[str, Any]:
     }
 
 
-def _sentence_means(voice: _Voice, blocks: Blocks) -> dict[str, pa.Array]:
+def _sentence_means(voice: _VoiceSentences, blocks: Blocks) -> dict[str, pa.Array]:
     columns: dict[str, pa.Array] = {}
     for name, values in voice.values.items():
         columns |= _with_interval(name, label_means(values, voice.starts, blocks))
     return columns
 
 
-def _arc_means(voice: _Voice, blocks: Blocks) -> dict[str, pa.Array]:
+def _arc_means(voice: _VoiceSentences, blocks: Blocks) -> dict[str, pa.Array]:
     columns: dict[str, pa.Array] = {}
     for name, sums in voice.over_arcs.items():
         arcs = voice.sentences[ARCS].to_numpy()
@@ -316,7 +312,7 @@ def _with_interval(name: str, estimate: Estimate) -> dict[str, pa.Array]:
 
 
 def _by_marker(
-    voice: _Voice, rules: csr_array, roster: Roster, rule_names: Strings, top: int
+    voice: _VoiceSentences, rules: csr_array, ordered: DocumentOrder, rule_names: Strings, top: int
 ) -> tuple[pa.Table, pa.Table]:
     outline_names = pc.unique(voice.sentences["outline"]).sort()
     outline = pc.index_in(voice.sentences["outline"], outline_names).to_numpy()
@@ -324,8 +320,8 @@ def _by_marker(
     outlines = Occurrences(outline_names, outline, each).counts(each)
 
     # The compared labels come first, so theirs are the first documents, groups and sentences.
-    labels = roster.compared if roster.compared <= MOST_LABELS_FOR_MARKERS else 0
-    documents = voice.starts[: roster.label_starts[labels] + 1]
+    labels = ordered.compared if ordered.compared <= MOST_LABELS_FOR_MARKERS else 0
+    documents = voice.starts[: ordered.label_starts[labels] + 1]
     of_label = voice.groups.of_label[: labels + 1]
     groups = Blocks(voice.groups.starts[: of_label[-1] + 1], of_label)
     lengths = voice.sentences["length"].to_numpy()
@@ -339,7 +335,7 @@ def _by_marker(
         examples, q_values = voice.sentences.take(field.pop("example")), field.pop("q_value")
         return pa.table(
             {
-                "label": roster.labels.take(field.pop("label")),
+                "label": ordered.labels.take(field.pop("label")),
                 "voice": _repeated(voice.name, len(found)),
                 "rank": field.pop("rank"),
                 kind: names.take(field.pop("feature")),
@@ -354,13 +350,13 @@ def _by_marker(
     return table("outline", outline_names, outlines), table("rule", rule_names, rules)
 
 
-def _marker_notes(roster: Roster) -> list[str]:
-    if not 2 <= roster.compared <= MOST_LABELS_FOR_MARKERS:
+def _marker_notes(ordered: DocumentOrder) -> list[str]:
+    if not 2 <= ordered.compared <= MOST_LABELS_FOR_MARKERS:
         return [
             f"No outlines or rules are listed: that takes 2 to {MOST_LABELS_FOR_MARKERS} labels"
-            f" or unlabelled texts, and there are {roster.compared}."
+            f" or unlabelled texts, and there are {ordered.compared}."
         ]
-    if others := len(roster.labels) - roster.compared:
+    if others := len(ordered.labels) - ordered.compared:
         return [f"Unlabelled texts, measured but with no outlines or rules listed: {others}."]
     return []
 
