@@ -4,6 +4,7 @@ import os
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
+from nld_dask.base import files
 from nld_dask.parser import folder, plain, spacy_models
 from nld_dask.parser.sentences import split_sentences
 from nld_dask.parser.tokens import tokenise
@@ -32,14 +33,15 @@ def is_folder(parser: str | None) -> bool:
 def parser_identity(parser: str | None = None) -> str:
     """The name by which a model asks for the parser that made its training trees."""
     if parser is None or is_folder(parser):
-        return folder.parser_identity(parser)
+        return folder.parser_identity(parser or folder.BUNDLED)
     return parser if parser.startswith(plain.PREFIX) else spacy_models.describe(parser).identity
 
 
 def parsing_stamp(identity: str) -> str:
     """A name that changes whenever the same cleaned text could get other trees."""
-    is_spacy = identity.startswith(spacy_models.PREFIX)
-    return folder.parsing_stamp(f"{identity} {version('spacy')}" if is_spacy else identity)
+    if identity.startswith(spacy_models.PREFIX):
+        identity += f" {version('spacy')}"
+    return files.digest(identity, folder.CODE_VERSION, folder.runtime_version())
 
 
 def load_parser(url: str | None = None) -> "Parser":

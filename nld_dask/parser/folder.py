@@ -26,9 +26,9 @@ LABELLER = "labeller.npz"
 VOCABULARY = "vocabulary.txt"
 
 
-def parser_identity(url: str | None = None) -> str:
+def parser_identity(url: str) -> str:
     """A digest of a parser's weights, from its manifest alone. A model asks for the same one."""
-    manifest = read_manifest(url or BUNDLED)
+    manifest = read_manifest(url)
     return files.digest(_IDENTITY_SALT, manifest["files"], manifest["tags"], manifest["chains"])
 
 
@@ -36,11 +36,6 @@ def parser_identity(url: str | None = None) -> str:
 def runtime_version() -> str:
     """onnxruntime's version, without its slow import. Its arithmetic can tip a close decision."""
     return version("onnxruntime")
-
-
-def parsing_stamp(identity: str) -> str:
-    """A name that changes whenever the same cleaned text could get other trees."""
-    return files.digest(identity, CODE_VERSION, runtime_version())
 
 
 def read_manifest(url: str) -> dict[str, Any]:

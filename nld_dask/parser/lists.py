@@ -24,7 +24,7 @@ class Items(NamedTuple):
     """The first token of each item that is a sentence of its own."""
 
 
-class _Marker(NamedTuple):
+class _ItemMarker(NamedTuple):
     place: int
     value: int
     """The number, or else a value from `_VALUES`."""
@@ -60,9 +60,9 @@ def find_items(tokens: Sequence[str]) -> Items:
     return items
 
 
-def _series(tokens: Sequence[str]) -> list[list[_Marker]]:
-    awaiting: dict[tuple[int, tuple[str, ...]], list[_Marker]] = {}
-    found: list[list[_Marker]] = []
+def _series(tokens: Sequence[str]) -> list[list[_ItemMarker]]:
+    awaiting: dict[tuple[int, tuple[str, ...]], list[_ItemMarker]] = {}
+    found: list[list[_ItemMarker]] = []
     for marker in _markers(tokens):
         series = awaiting.pop((marker.value, marker.closing), [])
         if not series or marker.place - series[-1].place > _LONGEST_ITEM:
@@ -72,11 +72,11 @@ def _series(tokens: Sequence[str]) -> list[list[_Marker]]:
     return found
 
 
-def _markers(tokens: Sequence[str]) -> Iterator[_Marker]:
+def _markers(tokens: Sequence[str]) -> Iterator[_ItemMarker]:
     for place in [at for at, token in enumerate(tokens[1:-1]) if token in (".", ")")]:
         if _COUNTER.fullmatch(counter := tokens[place]):
             size = 2 if tuple(tokens[place + 1 : place + 3]) == (".", ")") else 1
             if place + size + 1 < len(tokens):
                 value = int(counter) if counter.isdecimal() else _VALUES[counter]
                 closing = tuple(tokens[place + 1 : place + size + 1])
-                yield _Marker(place, value, closing, tokens[place + size + 1])
+                yield _ItemMarker(place, value, closing, tokens[place + size + 1])

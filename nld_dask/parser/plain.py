@@ -9,6 +9,7 @@ import sentencex
 from nld_dask.base.scripts import MARKS, UNSPACED, with_word_breaks
 from nld_dask.parser.sentences import split_sentences
 from nld_dask.parser.tokens import tokenise
+from nld_dask.syntax.trees import escape_token
 
 PREFIX = "text:"
 """With a language's code after it, this stands where a parser's name would."""
@@ -74,8 +75,6 @@ def _sentence_starts(paragraph: str, language: str) -> Iterator[int]:
 
 def flat_tree(sentence: str, language: str) -> str:
     """The tokens of a sentence, stored as trees are."""
-    from nld_dask.syntax.trees import escape_token  # It imports numba.
-
     is_english = language == ENGLISH
     tokens = tokenise(sentence) if is_english else _TOKEN.findall(with_word_breaks(sentence))
     return FLAT + " ".join(f"(W {escape_token(token)})" for token in tokens) + "))"

@@ -97,7 +97,7 @@ class _Paragraph:
         return 0 < place < len(self.spans) and self.spans[place - 1][1] == self.spans[place][0]
 
     def _closes(self, place: int, in_quotes: bool) -> bool:
-        """A quote closes if it leans left; if it leans neither way, if one is open."""
+        """Whether a quote closes: it touches the word before or, if in doubt, one is open."""
         left, right = self._touches_previous(place), self._touches_previous(place + 1)
         if left and right and not self.tokens[place + 1][0].isalnum():
             return True
@@ -132,14 +132,8 @@ class _Paragraph:
         if not word or ahead[0][0] in ",;:.!?…":
             return False
         if token[-1] not in ".!?…":  # People write an emoji in place of a stop.
-            before = next(
-                (
-                    earlier
-                    for earlier in self.tokens[max(mark - 9, 0) : mark][::-1]
-                    if earlier[0].isalnum()
-                ),
-                "",
-            )
+            recent = self.tokens[max(mark - 9, 0) : mark]
+            before = next((earlier for earlier in reversed(recent) if earlier[0].isalnum()), "")
             return _opens_sentence(word) or (word[0].isupper() and before not in _BEFORE_A_NAME)
         if token[0].isalnum() or token[0] == "&":
             return not _LEADS_ON.fullmatch(token) and _opens_sentence(word)

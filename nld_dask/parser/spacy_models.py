@@ -17,10 +17,12 @@ from nld_dask.base.arrays import offsets_of
 from nld_dask.base.errors import NldError, root_cause
 from nld_dask.base.planning import batches
 from nld_dask.parser.plain import plain_sentences, respaced
+from nld_dask.syntax.trees.dependencies import NO_HEAD, Column, Words, brackets_of
+from nld_dask.syntax.trees.universal import TAGS
 
 PREFIX = "spacy:"
 
-UNUSED = ("ner", "lemmatizer", "trainable_lemmatizer", "senter", "entity_ruler", "textcat")
+_UNUSED = ("ner", "lemmatizer", "trainable_lemmatizer", "senter", "entity_ruler", "textcat")
 """The components that add nothing to a tree."""
 CHARACTERS_A_BATCH = 20_000
 _LONGEST_PASSAGE = {"ja": 4_000}
@@ -80,7 +82,7 @@ def load(parser: str, identity: str) -> Any:
     import spacy
 
     try:
-        return spacy.load(parser.removeprefix(PREFIX), exclude=list(UNUSED))
+        return spacy.load(parser.removeprefix(PREFIX), exclude=list(_UNUSED))
     except (ImportError, OSError, ValueError) as error:
         raise NldError(f"spaCy cannot load {identity}: {root_cause(error)}") from error
 
@@ -145,14 +147,6 @@ def passages_of(text: str, language: str) -> Iterator[str]:
 def _sentences(
     passages: Sequence[str], documents: Sequence[Any], strings: Any
 ) -> list[tuple[str, str]]:
-    from nld_dask.syntax.trees.dependencies import (
-        NO_HEAD,
-        Column,
-        Words,
-        brackets_of,  # Imports numba.
-    )
-    from nld_dask.syntax.trees.universal import TAGS
-
     def column(codes: Any) -> Column:
         distinct, index = np.unique(codes, return_inverse=True)
         return Column(index, [strings[code] for code in distinct.tolist()])

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from nld_dask.base import files
 from nld_dask.base.errors import NldError
-from nld_dask.parser import folder, load_parser, parser_identity, tokenise
+from nld_dask.parser import folder, load_parser, parser_identity, parsing_stamp, tokenise
 from nld_dask.parser.bracketing import bracketings
 from nld_dask.parser.scoring import bracket_score
 from nld_dask.syntax.trees import escape_token, from_brackets, read_treebank
@@ -102,9 +102,9 @@ def test_identity_follows_the_weights(copy):
 
 @pytest.mark.parametrize("change", [("CODE_VERSION", 0), ("runtime_version", lambda: "0.1")])
 def test_other_code_renews_stored_parses_and_keeps_the_released_identity(change, monkeypatch):
-    stamp = folder.parsing_stamp(parser_identity())
+    stamp = parsing_stamp(parser_identity())
     monkeypatch.setattr(folder, *change)
-    assert folder.parsing_stamp(parser_identity()) != stamp
+    assert parsing_stamp(parser_identity()) != stamp
     assert parser_identity() == "6c70a9bb42d34995b6f09759"
 
 
