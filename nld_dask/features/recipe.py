@@ -30,7 +30,7 @@ FAMILIES: dict[str, Family] = {
     "constructions": Constructions(),
     "errors": LearnerErrors(),
 }
-_IN_RECIPES = ChainMap(FAMILIES, {COMMON_WORD_SPELLING: CommonWordSlips()})
+_IN_RECIPES = ChainMap[str, Family](FAMILIES, {COMMON_WORD_SPELLING: CommonWordSlips()})
 
 UNKNOWN_PARSER = "unknown"
 

@@ -25,7 +25,10 @@ def test_csv_is_what_the_standard_library_writes(seed):
     rng = random.Random(seed)
     count, kinds = rng.choice([0, 1, 50]), rng.sample(list(VALUES), rng.randint(1, len(VALUES)))
     table = pa.table(
-        {f"{it}, a": pa.array(rng.choices([None, *VALUES[it]], k=count), it) for it in kinds}
+        {
+            f"{kind}, a": pa.array(rng.choices([None, *VALUES[kind]], k=count), kind)
+            for kind in kinds
+        }
     )
     table = pa.concat_tables([table[:17], table[17:]])
     rows = [table.column_names, *(row.values() for row in table.to_pylist())]

@@ -20,6 +20,7 @@ from nld_dask.features.feng import Outlines, TreePatterns
 from nld_dask.features.ngrams import CharacterNgrams, FunctionPairs, SentenceNgrams
 from nld_dask.features.recipe import FAMILIES
 from nld_dask.features.spelling import SpellingSlips
+from nld_dask.syntax.needs import CorpusTraits
 from nld_dask.syntax.trees import binarise, function_words, mask, to_brackets, unescape_token
 from nld_dask.syntax.trees.universal import FUNCTION_TAGS
 from tests.dependency_trees import EXAMPLE, forest_of
@@ -33,6 +34,7 @@ EVERY = FAMILIES | {
     "function-rules": TreePatterns(shape="pr^", words=True, mask=True),
     "outlines": Outlines(),
 }
+UNCORRECTED = CorpusTraits(corrected=False)
 OF_DEPENDENCIES = [name for name in EVERY if EVERY[name].needs.trees == "dependencies"]
 
 
@@ -160,7 +162,9 @@ def plain(text):
     return re.sub(r"\W", "", text)
 
 
-@pytest.mark.parametrize("name", [it for it in EVERY if it not in OF_DEPENDENCIES])
+@pytest.mark.parametrize(
+    "name", [name for name in EVERY if not EVERY[name].needs.unmet_by(UNCORRECTED)]
+)
 def test_the_commonest_features_are_in_words_and_marked_where_counted(documents, name):
     family = EVERY[name]
     names = by_frequency(family, documents)

@@ -11,10 +11,7 @@ from scipy.sparse import csr_array
 
 from nld_dask.analyses.command import Argument, Outcome, command
 from nld_dask.analyses.export.delivery import Delivered, ExportedCorpus, deliver
-from nld_dask.analyses.job import (
-    FeatureJob,
-    out_option,
-)
+from nld_dask.analyses.job import FeatureJob, out_option
 from nld_dask.base.arrays import Ints, Strings, as_strings, indices_in, numbers_in, run_of_each
 from nld_dask.base.errors import NldError
 from nld_dask.base.settings import Option, Output, Settings
@@ -178,7 +175,7 @@ def _parts(
 
 
 def _long(about: pa.Table, matrix: csr_array, features: Strings) -> pa.Table:
-    """A text with no feature keeps a row, since a rate needs the words of every text."""
+    """A row for each text and feature. A text with none keeps a row, since rates need its words."""
     empty = np.flatnonzero(np.diff(matrix.indptr) == 0)
     places = matrix.indptr[empty]
     rows = np.insert(run_of_each(matrix.indptr), places, empty)

@@ -10,10 +10,7 @@ from pydantic import Field
 
 from nld_dask.analyses.command import Argument, Outcome, command
 from nld_dask.analyses.export.delivery import Delivered, ExportedCorpus, deliver
-from nld_dask.analyses.job import (
-    ParsingJob,
-    out_option,
-)
+from nld_dask.analyses.job import ParsingJob, out_option
 from nld_dask.base import files
 from nld_dask.base.arrays import as_column, as_strings
 from nld_dask.base.errors import NldError
@@ -138,13 +135,9 @@ def _parse_lines(runner: Runner, url: str, parser: str | None) -> Iterator[pa.Ta
     chosen, name, tables = chosen_parser(runner, parser), url.rpartition("/")[2], []
     for batch in batches(range(len(lines)), list(map(len, lines)), _CHARACTERS_A_TASK):
         in_batch = lines[batch[0] : batch[-1] + 1]
-        arguments, seconds = (
-            (name, batch[0] + 1, in_batch, chosen),
-            len("".join(in_batch)) / _CHARACTERS_A_SECOND,
-        )
-        tables.append(
-            runner.graph.table("parse", _parse, *arguments, folder="lines", seconds=seconds)
-        )
+        task = _parse, name, batch[0] + 1, in_batch, chosen
+        seconds = sum(map(len, in_batch)) / _CHARACTERS_A_SECOND
+        tables.append(runner.graph.table("parse", *task, folder="lines", seconds=seconds))
     runner.run(tables)
     return (table.read() for table in tables)
 

@@ -1,7 +1,6 @@
 """`nld clean`: deleting the tables that no run's results rest on."""
 
 import json
-from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import partial
 from typing import Annotated, NamedTuple
@@ -52,12 +51,7 @@ def clean(settings: CleanSettings) -> Outcome:
     """Results always stay. So do the tables behind the last finished run into each folder that uses
     the store.
     """
-    cleared = _clean(
-        settings.folder,
-        everything=settings.everything,
-        forget=settings.forget,
-        dry_run=settings.dry_run,
-    )
+    cleared = _clean(settings)
     return Outcome(lambda: cleared, partial(_show, cleared, dry_run=settings.dry_run))
 
 
@@ -72,8 +66,9 @@ def _show(cleared: Cleared, *, dry_run: bool) -> None:
         say(f"This run's tables are in the shared store {cleared.shared}; name that to clear it.")
 
 
-def _clean(url: str, *, everything: bool, forget: Iterable[str], dry_run: bool) -> Cleared:
+def _clean(settings: CleanSettings) -> Cleared:
     """Clear a shared store, or a run's own. Results, and files that are not tables, always stay."""
+    url, everything, dry_run = settings.folder, settings.everything, settings.dry_run
     url = files.absolute(url).rstrip("/") if url.strip() else url
     kind, parent = url and folder.kind_of(url), url.rpartition("/")[0]
     if url and is_scratch(url):
@@ -99,10 +94,10 @@ def _clean(url: str, *, everything: bool, forget: Iterable[str], dry_run: bool) 
                 return Cleared(store, 0, 0, 0, [], shared)
         locks.enter_context(holding(store, sole=True, busy=_BUSY.format(store)))
         entries = _entries(store, everything)
-        gone = {redacted(files.absolute(run).rstrip("/")) for run in forget}
-        if unknown := gone - {run for run, _ in entries.values()}:
+        forgotten = {redacted(files.absolute(run).rstrip("/")) for run in settings.forget}
+        if unknown := forgotten - {run for run, _ in entries.values()}:
             raise NldError(f"{store} knows no run {min(unknown)}; --dry-run lists its runs")
-        dropped = {name for name, (run, _) in entries.items() if everything or run in gone}
+        dropped = {name for name, (run, _) in entries.items() if everything or run in forgotten}
         needs = {} if everything else needs
         needs |= dict(entry for name, entry in entries.items() if name not in dropped)
         needed = {stem_of(name) for tables in needs.values() for name in tables}
@@ -142,23 +137,24 @@ def _clear(store: str, needed: set[str | None], dropped: set[str], dry_run: bool
     filesystem, top = files.locate(store)
     sizes = {name: info["size"] for name, info in files.files_under(store).items()}
     journal = files.join(store, CLEARING)
-    doomed = dropped | set(files.read_json(journal) if CLEARING in sizes else ())
+    stale = dropped | set(files.read_json(journal) if CLEARING in sizes else ())
     tables = set(filter(is_table, sizes))
-    doomed |= {name for name in tables if stem_of(name) not in needed}
-    doomed |= {name for name in sizes if files.is_partial(name.rpartition("/")[2])}
-    doomed &= sizes.keys()
-    if not dry_run and (doomed or CLEARING in sizes):
-        _note(journal, sorted(doomed))
-        for name in doomed:
+    stale |= {name for name in tables if stem_of(name) not in needed}
+    stale |= {name for name in sizes if files.is_partial(name.rpartition("/")[2])}
+    stale &= sizes.keys()
+    if not dry_run and (stale or CLEARING in sizes):
+        _write_journal(journal, sorted(stale))
+        for name in stale:
             filesystem.rm_file(f"{top}/{name}")
         files.remove(journal)
-    size = sum(sizes[name] for name in doomed)
-    return Cleared(store, len(doomed), size, len(tables - doomed), [])
+    size = sum(sizes[name] for name in stale)
+    return Cleared(store, len(stale), size, len(tables - stale), [])
 
 
-def _note(journal: str, doomed: list[str]) -> None:
+def _write_journal(journal: str, stale: list[str]) -> None:
+    """List what is about to go, so that an interrupted clearing can be finished."""
     try:
-        files.write_json(journal, doomed)
+        files.write_json(journal, stale)
     except OSError as error:
         # A full disk is when clearing is needed most.
         if error.errno not in files.NO_ROOM:

@@ -1,5 +1,9 @@
 """Files at any fsspec URL: finding, reading and writing them."""
 
+# All that is imported here is for others to use.
+# ruff: noqa: F401
+# mypy: implicit-reexport
+
 from nld_dask.base.files.contents import (
     NO_ROOM,
     check_table,
@@ -23,7 +27,6 @@ from nld_dask.base.files.contents import (
 from nld_dask.base.files.private import (
     close_folder,
     create_file,
-    file_mode,
     make_folder,
     remove_abandoned_folders,
     temporary_folder,
@@ -47,47 +50,3 @@ from nld_dask.base.files.urls import (
     remove_empty_folders,
     same_place,
 )
-
-__all__ = [
-    "NO_ROOM",
-    "absolute",
-    "canonical",
-    "check_table",
-    "close_folder",
-    "create_file",
-    "digest",
-    "exists",
-    "file_mode",
-    "files_under",
-    "full_path",
-    "info",
-    "is_file",
-    "is_folder",
-    "is_local",
-    "is_partial",
-    "is_stream",
-    "is_within",
-    "join",
-    "json_bytes",
-    "locate",
-    "make_folder",
-    "names_in",
-    "parquet_bytes",
-    "partial_name",
-    "partials_in",
-    "publish",
-    "read_batches",
-    "read_bytes",
-    "read_json",
-    "read_table",
-    "remove",
-    "remove_abandoned_folders",
-    "remove_empty_folders",
-    "remove_partials_of",
-    "same_place",
-    "temporary_folder",
-    "write_bytes",
-    "write_json",
-    "write_table",
-    "writing",
-]

@@ -186,12 +186,16 @@ def check_table(url: str) -> None:
 
 @contextmanager
 def _parquet_file(url: str) -> Iterator[pq.ParquetFile]:
-    data = _content(url)
+    try:
+        data = read_bytes(url)
+    except FileNotFoundError:
+        raise Damaged(f"{url} is missing", url) from None
     footer = _footer_start(data)
+    seal = footer - _SEAL_BYTES
     # A run's own tables, and those of earlier releases, have only the checksums of their pages.
-    is_sealed = footer >= _SEAL_BYTES and data.startswith(_MARK, footer - _SEAL_BYTES)
-    if is_sealed:
-        _check_seal(url, data, footer)
+    is_sealed = seal >= 0 and data.startswith(_MARK, seal)
+    if is_sealed and data[seal:footer] != _seal(memoryview(data)[:seal], memoryview(data)[footer:]):
+        raise Damaged(f"{url} fails its checksum", url)
     try:
         source = pa.BufferReader(data)
         yield pq.ParquetFile(source, pre_buffer=False, page_checksum_verification=not is_sealed)
@@ -220,31 +224,15 @@ def parquet_bytes(table: pa.Table) -> bytes:
 
 def write_table(url: str, table: pa.Table) -> None:
     data = parquet_bytes(table)
-    write_bytes(url, _sealed(data, _footer_start(data)))
-
-
-def _content(url: str) -> bytes:
-    try:
-        return read_bytes(url)
-    except FileNotFoundError:
-        raise Damaged(f"{url} is missing", url) from None
+    footer = _footer_start(data)
+    before, after = memoryview(data)[:footer], memoryview(data)[footer:]
+    write_bytes(url, b"".join([before, _seal(before, after), after]))
 
 
 def _footer_start(parquet: bytes) -> int:
-    """A Parquet file ends with its footer, the footer's length, and four magic bytes."""
+    """Where the footer starts. After it come its length and four magic bytes."""
     return len(parquet) - 8 - int.from_bytes(parquet[-8:-4], "little")
 
 
 def _seal(before: memoryview, after: memoryview) -> bytes:
     return _MARK + zlib.crc32(after, zlib.crc32(before)).to_bytes(4, "little")
-
-
-def _sealed(data: bytes, place: int) -> bytes:
-    before, after = memoryview(data)[:place], memoryview(data)[place:]
-    return b"".join([before, _seal(before, after), after])
-
-
-def _check_seal(url: str, data: bytes, stop: int) -> None:
-    view, start = memoryview(data), max(stop - _SEAL_BYTES, 0)
-    if data[start:stop] != _seal(view[:start], view[stop:]):
-        raise Damaged(f"{url} fails its checksum", url)

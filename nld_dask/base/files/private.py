@@ -36,15 +36,10 @@ def _set_mode(path: Path, mode: int) -> None:
         path.chmod(mode)
 
 
-def file_mode(folder: Path) -> int:
-    """The mode for a new file in a folder."""
-    return 0o660 if _is_team_folder(folder) else 0o600
-
-
 def create_file(path: Path) -> None:
     """Make an empty file, which must not exist."""
     path.touch(0o600, exist_ok=False)
-    _set_mode(path, file_mode(path.parent))
+    _set_mode(path, 0o660 if _is_team_folder(path.parent) else 0o600)
 
 
 def make_folder(path: Path) -> None:
@@ -115,7 +110,7 @@ def remove_abandoned_folders() -> None:
 
 
 def _is_temporary_folder(folder: Path) -> bool:
-    """A user's `nld-notes` may have a file called `host` too."""
+    """Whether nld made the folder. A user's `nld-notes` may have a file called `host` too."""
     names = {path.name for path in folder.iterdir()}
     is_named_so = re.fullmatch(rf"{_PREFIX}[a-z0-9_]{{8}}", folder.name) is not None
     return is_named_so and names <= {_LOCK, _HOST, _CONTENTS} and not folder.is_symlink()
