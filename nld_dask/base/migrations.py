@@ -12,6 +12,8 @@ Manifest = dict[str, Any]
 
 COMMON_WORD_SPELLING = "common-word-spelling"
 """The family of stored models that took rare words for slips. A job cannot name it."""
+COMMONEST_WORD_SPELLING = "commonest-word-spelling"
+"""The family of stored models that took a slip for the commonest nearby word, however unlikely."""
 
 
 def current_model(manifest: Manifest) -> Manifest:
@@ -54,13 +56,16 @@ def _model_3(model: Manifest) -> Manifest:
 
 
 def _recipe(recipe: Manifest, version: int) -> Manifest:
-    """In version 1 `spelling` took rare words for slips. In version 2 that was a setting."""
+    """In version 1 `spelling` took rare words for slips. In version 2 that was a setting.
+
+    Both took a slip for the commonest word. A run of version 2 without the setting is today's.
+    """
 
     def family(table: Manifest) -> Manifest:
-        if table["like"] != "spelling":
+        if table["like"] != "spelling" or (version > 1 and "knows_rare_words" not in table):
             return table
-        knows_rare_words = table.get("knows_rare_words", version > 1)
-        return {"like": "spelling" if knows_rare_words else COMMON_WORD_SPELLING}
+        knows_rare_words = table.get("knows_rare_words", False)
+        return {"like": COMMONEST_WORD_SPELLING if knows_rare_words else COMMON_WORD_SPELLING}
 
     return recipe | {
         "features": {name: family(table) for name, table in recipe["features"].items()}

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PlainSerializer, PlainValidator
 
-from nld_dask.base.migrations import COMMON_WORD_SPELLING
+from nld_dask.base.migrations import COMMON_WORD_SPELLING, COMMONEST_WORD_SPELLING
 from nld_dask.base.settings import Settings, unknown
 from nld_dask.features.complexity import ComplexityIndices
 from nld_dask.features.constructions import Constructions
@@ -17,7 +17,7 @@ from nld_dask.features.feng import FENG_FAMILIES
 from nld_dask.features.fragments import FRAGMENT_FAMILIES
 from nld_dask.features.ngrams import NGRAM_FAMILIES
 from nld_dask.features.punctuation import PunctuationNgrams
-from nld_dask.features.spelling import CommonWordSlips, SpellingSlips
+from nld_dask.features.spelling import CommonestWordSlips, CommonWordSlips, Misspellings
 
 FAMILIES: dict[str, Family] = {
     **FRAGMENT_FAMILIES,
@@ -26,11 +26,14 @@ FAMILIES: dict[str, Family] = {
     **NGRAM_FAMILIES,
     **DEPENDENCY_FAMILIES,
     "punctuation": PunctuationNgrams(),
-    "spelling": SpellingSlips(),
+    "spelling": Misspellings(),
     "constructions": Constructions(),
     "errors": LearnerErrors(),
 }
-_IN_RECIPES = ChainMap[str, Family](FAMILIES, {COMMON_WORD_SPELLING: CommonWordSlips()})
+_IN_RECIPES = ChainMap[str, Family](
+    FAMILIES,
+    {COMMON_WORD_SPELLING: CommonWordSlips(), COMMONEST_WORD_SPELLING: CommonestWordSlips()},
+)
 
 UNKNOWN_PARSER = "unknown"
 

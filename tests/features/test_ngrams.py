@@ -130,6 +130,8 @@ def test_tokens_are_folded_and_keep_their_punctuation():
         ("ACOMMODATION", ["c → ∅", "c → ∅ / a_", "c → ∅ / _c", "UNDOUBLED"]),
         ("recieve", ["ei → ie", "ei → ie / c_", "ei → ie / _v", "SWAPPED"]),
         ("espanish", ["∅ → e", "∅ → e / #_", "∅ → e / _s", "∅ → VOWEL"]),
+        ("realy", ["l → ∅", "l → ∅ / a_", "l → ∅ / _l", "UNDOUBLED"]),
+        ("competion", ["HAPLOGRAPHY"]),
         ("comfortable", []),
         ("Confortable", []),
         ("xqzzvw", []),
@@ -144,13 +146,37 @@ def test_spelling_slips(word, expected):
     assert rows_of(FAMILIES["spelling"].count(documents)) == [{}, Counter(expected)]
 
 
-def test_a_recipe_stored_before_rare_words_were_known_counts_as_it_did():
-    record = {"format_version": 1, "recipe": {"features": {"slips": {"like": "spelling"}}}}
-    stored = Recipe.model_validate(current_run(record)["recipe"])
-    new = Recipe(features={"slips": FAMILIES["spelling"]})
-    for recipe, slips in (stored, 4), (new, 0):
-        family = Recipe.model_validate(recipe.model_dump(mode="json")).features["slips"]
-        assert family.count(parsed("contemned/VBD")).matrix.sum() == slips
+@pytest.mark.parametrize(
+    ("version", "setting", "rare_word_is_slip", "realy_is"),
+    [
+        (1, {}, True, "∅ → CONSONANT"),
+        (2, {"knows_rare_words": False}, True, "∅ → CONSONANT"),
+        (2, {"knows_rare_words": True}, False, "∅ → CONSONANT"),
+        (2, {}, False, "UNDOUBLED"),
+    ],
+)
+def test_a_stored_recipe_counts_slips_as_it_did(version, setting, rare_word_is_slip, realy_is):
+    stored = {"features": {"slips": {"like": "spelling", **setting}}}
+    recipe = Recipe.model_validate(
+        current_run({"format_version": version, "recipe": stored})["recipe"]
+    )
+    family = Recipe.model_validate(recipe.model_dump(mode="json")).features["slips"]
+    assert family.count(parsed("contemned/VBD")).matrix.sum() == 4 * rare_word_is_slip
+    assert realy_is in family.fit(parsed("realy/RB")).to_pylist()
+
+
+@pytest.mark.parametrize(
+    ("word", "remark"),
+    [
+        ("realy", "“realy”, taken for “really”"),
+        ("competion", "“competion”, taken for “competition”"),
+        ("bicycel", "“bicycel”, taken for “bicycle”"),
+        ("dreem", "“dreem”, taken for “dream”"),
+        ("hwe", ""),
+    ],
+)
+def test_a_slip_s_word_is_named_only_where_it_is_clear(word, remark):
+    assert FAMILIES["spelling"].remark(word) == remark
 
 
 @pytest.mark.parametrize("name", load_job("default").chosen_systems.final.features)

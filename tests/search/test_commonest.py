@@ -19,7 +19,7 @@ from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.feng import Outlines, TreePatterns
 from nld_dask.features.ngrams import CharacterNgrams, FunctionPairs, SentenceNgrams
 from nld_dask.features.recipe import FAMILIES
-from nld_dask.features.spelling import SpellingSlips
+from nld_dask.features.spelling import Misspellings
 from nld_dask.syntax.needs import CorpusTraits
 from nld_dask.syntax.trees import binarise, function_words, mask, to_brackets, unescape_token
 from nld_dask.syntax.trees.universal import FUNCTION_TAGS
@@ -184,7 +184,7 @@ def test_the_commonest_features_are_in_words_and_marked_where_counted(documents,
 
 
 def assert_marked(family, feature, excerpts, sentence):
-    if isinstance(family, SpellingSlips):
+    if isinstance(family, Misspellings):
         for it in excerpts:
             assert feature in family.fit(one_document([f"(NN {it.matched})"])).to_pylist()
     elif isinstance(family, Constructions):
