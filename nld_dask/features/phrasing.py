@@ -52,16 +52,8 @@ _ROLES = {
 """How to go on after “which” as…, where the usual noun would only give an example."""
 _IN_WITHIN = {"PP": "preposition", "WHPP": "preposition", "SBAR": "subordinating conjunction"}
 _PARTLY_FUNCTION_WORDS = re.compile("RB|VB.?")
-_HEADS = {
-    "PP": (0, re.compile("IN|TO")),
-    "VP": (0, re.compile("VB.?|MD|TO")),
-    "NP": (-1, re.compile("NN.*|PRP")),
-    "ADJP": (-1, re.compile("JJ.?")),
-    "ADVP": (-1, re.compile("RB.?")),
-}
-"""Where a phrase has its head, and the tags that make the phrase's own name needless."""
+_MODIFIERS = {"PP": "a prepositional phrase", "SBAR": "a clause", "VP": "a participle phrase"}
 CLAUSES = ("S", "SINV", "SQ", "SBARQ")
-FURTHER_PARTS = "two or more further parts"
 MARKS = {
     ",": "a comma",
     ".": "a full stop",
@@ -85,6 +77,7 @@ MARKS = {
     ")": "a closing bracket",
 }
 _MOST_SAID_WITH_THEN = 3
+_QUALIFIED = re.compile(" (?:that|with|made of) ")
 _ARTICLE = re.compile("^(?:an?|the) ")
 _SPACE_BEFORE_CLITIC = re.compile(r" (?=n't\b|'(?:s|m|d|ll|re|ve)\b)")
 
@@ -149,8 +142,13 @@ def in_order(parts: Sequence[str]) -> str:
 
 
 def chained(parts: Sequence[str]) -> str:
-    """Parts as a grammar book strings them together: `“the” + adjective + noun`."""
-    first, *rest = _with_words_joined(parts)
+    """Parts as a grammar book strings them together: `“the” + adjective + noun`.
+
+    After a part that has a description of its own, a plus would seem to go on with that.
+    """
+    first, *rest = joined = _with_words_joined(parts)
+    if any(map(_QUALIFIED.search, joined[:-1])):
+        return ", then ".join(joined)
     return " + ".join([first, *map(without_article, rest)])
 
 
@@ -165,38 +163,47 @@ def _with_words_joined(parts: Sequence[str]) -> list[str]:
 
 
 def pieces_of(phrase: Phrase) -> list[list[str]]:
-    """Each of a phrase's parts, as one or more pieces to be chained."""
+    """Each of a phrase's parts, as the words and phrases that a reader meets in the sentence."""
     labels = [part.label for part in phrase.parts]
     said = []
     for at, part in enumerate(phrase.parts):
         pieces = _pieces(part, phrase.label)
         following = [label for label in labels[at + 1 :] if label != "ADVP"]
         if phrase.label == "S" and part.label == "NP" and following[:1] == ["VP"]:
-            pieces = [f"{chained(pieces)} as subject"] if part.parts else ["a subject"]
+            pieces = [_serving_as("a subject", part, pieces)]
+        elif phrase.label == "NP" and at and labels[at - 1] == "NP" and part.label in _MODIFIERS:
+            pieces = pieces if part.parts else [f"{_MODIFIERS[part.label]} that modifies it"]
         said.append(pieces)
     return said
 
 
 def spelt_out(phrase: Phrase) -> str:
-    """All that a phrase is known to hold, in a chain."""
-    pieces = [piece for run in pieces_of(phrase) for piece in run]
-    return chained([*pieces, *[FURTHER_PARTS] * phrase.goes_on])
+    """The parts that a phrase is known to hold, in a chain."""
+    return chained([piece for run in pieces_of(phrase) for piece in run])
+
+
+def _serving_as(function: str, part: Phrase, pieces: Sequence[str]) -> str:
+    if not part.parts:
+        return function
+    if part.goes_on:
+        return f"a longer {without_article(function)} that starts with {spelt_out(part)}"
+    if len(_with_words_joined(pieces)) == 1:
+        return f"{chained(pieces)} as {without_article(function)}"
+    return f"{function} made of {chained(pieces)}"
 
 
 def _pieces(part: Phrase, within: str) -> list[str]:
+    """A phrase inside a phrase gives way to its parts, since the drawn tree shows the nesting."""
     if part.word not in (None, MASK):
         return [word(part.word or "", part.label)]
     if not part.parts:
         return [thing(part.label, within, is_masked=part.word == MASK)]
-    if part.goes_on:
-        return [f"{thing(part.label)} ({spelt_out(part)})"]
-    first, is_alone = part.parts[0], len(part.parts) == 1
-    if is_alone and first.word is not None and part.label.islower():  # A dependency relation.
-        return [f"{spelt_out(part)} as {without_article(thing(part.label))}"]
-    place, heads = _HEADS.get(part.label, (0, None))
-    shows_its_kind = heads and heads.fullmatch(part.parts[place].label)
-    if shows_its_kind or (is_alone and first.word is not None):
-        return [piece for run in pieces_of(part) for piece in run]
-    if part.label == "S" and is_alone and first.label == "VP":
-        return ["a clause with no subject" + (f" ({spelt_out(part)})" if first.parts else "")]
-    return [f"{thing(part.label)} ({spelt_out(part)})"]
+    pieces, first = [piece for run in pieces_of(part) for piece in run], part.parts[0]
+    if part.goes_on or part.label.islower():  # A dependency relation is a function.
+        return [_serving_as(thing(part.label), part, pieces)]
+    if len(part.parts) == 1 and not first.parts:
+        if (part.label, first.label) == ("S", "VP"):
+            return ["a clause with no subject"]
+        if (part.label, first.label) == ("SBAR", "S"):
+            return ["a clause with no linking word"]
+    return pieces

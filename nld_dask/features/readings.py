@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 from nld_dask.features.phrasing import (
     CLAUSES,
-    FURTHER_PARTS,
     Phrase,
     chained,
     in_order,
@@ -17,6 +16,7 @@ from nld_dask.features.phrasing import (
     spelt_out,
     tagged_word,
     thing,
+    without_article,
     word,
 )
 from nld_dask.syntax.trees import BINARISED, MASK, NO_WORD, Forest, from_brackets
@@ -38,6 +38,7 @@ _MEASURES = {
 }
 _SLIPS = {
     "SWAPPED": "swaps two neighbouring letters",
+    "HAPLOGRAPHY": "writes a repeated pair of letters only once",
     "DOUBLED": "doubles a letter",
     "UNDOUBLED": "writes a double letter as a single one",
     "VOWEL → VOWEL": "writes the wrong vowel",
@@ -71,6 +72,7 @@ _USUAL_ROLES = {
     ("VP", "VP"): " (usually after an auxiliary or “to”)",
     ("NP", "SBAR"): " (usually as a relative clause)",
 }
+_GOES_ON = ", and has at least two more parts"
 _NOTHING, _EDGE = "∅", "#"
 _EDIT = re.compile(r"(\S+) → (\S+)(?: / (\w|#)?_(\w|#)?)?")
 _TAG_AND_ENDING = re.compile(r"([A-Z][A-Z$]*)(?:-([a-z]+))?")
@@ -124,12 +126,14 @@ def _of_phrase(
     if is_sentence or phrase.label in CLAUSES:
         return _of_clause(phrase, whole, is_sentence, starts_earlier) + setting
     if starts_earlier:
-        parts = spelt_out(phrase._replace(goes_on=False))
+        parts = spelt_out(phrase)
         place = "in the middle of" if phrase.goes_on else "at the end of a longer"
         return f"{parts}, {place} {whole if phrase.goes_on else whole.partition(' ')[2]}"
-    is_alone = len(phrase.parts) == 1 and not phrase.goes_on
+    if phrase.goes_on:
+        return f"{whole} that starts with {spelt_out(phrase)}{_GOES_ON}"
+    is_alone = len(phrase.parts) == 1
     if is_alone and (phrase.label, phrase.parts[0].label) == ("SBAR", "S"):
-        inside = f" ({spelt_out(phrase.parts[0])})" if phrase.parts[0].parts else ""
+        inside = f": just {spelt_out(phrase)}" if phrase.parts[0].parts else ""
         return f"{whole} with no linking word{inside}{setting}"
     if is_alone and not phrase.parts[0].parts:
         return f"{spelt_out(phrase)} alone as {role(phrase.label)}{setting}"
@@ -142,9 +146,8 @@ def _of_clause(phrase: Phrase, whole: str, is_sentence: bool, starts_earlier: bo
         return f"{in_order(parts)}, in the middle of {whole}"
     if phrase.goes_on:
         # After an opener, two more parts are just a subject and a verb phrase, and need no mention.
-        if last.label in ("VP", "S") or (last.label == "NP" and not is_sentence):
-            parts.append(FURTHER_PARTS)
-        return f"{whole} that opens with {in_order(parts)}"
+        is_telling = last.label in ("VP", "S") or (last.label == "NP" and not is_sentence)
+        return f"{whole} that opens with {in_order(parts)}{_GOES_ON * is_telling}"
     no_stop = f", with no {'final stop' if is_sentence else 'stop of its own'}"
     no_stop *= last.label == "VP"
     if starts_earlier:
@@ -155,7 +158,9 @@ def _of_clause(phrase: Phrase, whole: str, is_sentence: bool, starts_earlier: bo
 
 
 def _sentence(label: str) -> str:
-    return "a sentence" if label in ("S", "root") else f"a sentence ({thing(label)})"
+    return (
+        "a sentence" if label in ("S", "root") else f"a stand-alone {without_article(thing(label))}"
+    )
 
 
 def _setting(above: Sequence[str], *, reaches_top: bool = False) -> str:

@@ -12,7 +12,11 @@ READINGS = {
         "(S|<> (VP ) (. .))": "a clause that ends with a verb phrase, then a full stop",
         "(S|<> (NP ) (S|<> ))": "a noun phrase, in the middle of a clause",
         "(ROOT (S (CC but) (S|<> )))": "a sentence that opens with “but”",
-        "(NP (DT the) (NP|<> ))": "a noun phrase made of “the” + two or more further parts",
+        "(NP (DT the) (NP|<> ))": "a noun phrase that starts with “the”, and has at least two more "
+        "parts",
+        "(PP (TO to) (NP (NP (DT ) (NP|<> )) (PP )))": "a prepositional phrase made of “to”, then "
+        "a longer noun phrase that starts with a determiner, then a prepositional phrase that "
+        "modifies it",
         "(NP|<> (CC or) (NP ))": "“or” + noun phrase, at the end of a longer noun phrase",
         "(PP (IN ) (NP (DT the) (NNS UNK)))": "a prepositional phrase made of a preposition + "
         "“the” + plural noun",
