@@ -5,95 +5,62 @@ Where names or columns only suggest it, a command that evaluates must be told.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from nld_dask.base.notes import Note
 from nld_dask.base.wording import counted, some
 from nld_dask.corpus.findings import Columns
 from nld_dask.corpus.senders import with_senders
 from nld_dask.corpus.units import components
-from nld_dask.corpus.writer_evidence import Candidate, Evidence
+from nld_dask.corpus.writer_evidence import Evidence
+from nld_dask.reading.name_parts import marked_writer
 from nld_dask.reading.options import CorpusOptions
 from nld_dask.reading.records import is_stated
 from nld_dask.reading.writer_names import code_number, writer_keys
 
-
-class _Mention(NamedTuple):
-    """A name that a document's writer has, or may have."""
-
-    row: int
-    name: str
-    is_local: bool
-    """Whether the same name under another label is someone else's."""
+_SHOWN = "since their names show it; to overrule that, give --pattern or --group-column"
+_SUGGESTED = "until --pattern or --group-column says otherwise"
 
 
 def find_groups(columns: Columns, options: CorpusOptions) -> tuple[list[str | None], list[Note]]:
     """Each document's group, in one spelling, and notes on what was joined or is in doubt."""
     labels, given = columns["label"], with_senders(columns, options)
     columns = {**columns, "group": given}
-    groups = _joined(given, labels)
+    groups = _joined(given, labels, {})
     notes = list(_of_spellings(given, groups))
     has_pattern = "(?P<group>" in (options.pattern or "")
     if has_pattern and given and not any(given):
-        notes.append(
-            Note(
-                "error",
-                "pattern",
-                "`pattern` finds no group",
-                examples=f"such as in {columns['id'][0]!r}",
-            )
-        )
+        example = f"such as in {columns['id'][0]!r}"
+        notes.append(Note("error", "pattern", "`pattern` finds no group", examples=example))
     if has_pattern or options.group_column == "" or not (open_rows := _open_rows(columns)):
         return groups, notes
-    evidence = Evidence(columns, open_rows)
-    tables = evidence.candidates(groups)
-    if sure := evidence.sure(tables):
-        before, groups = groups, _joined(groups, labels, sure)
-        notes += _of_joins(
-            columns,
-            before,
-            groups,
-            "since their names show it; to overrule that, give --pattern or --group-column",
-        )
-        tables = evidence.candidates(groups)
-    doubts = []
-    for table in tables:
-        if not any(candidate.is_marked for candidate in table):
-            found = [(option, evidence.suggested_rows(option, table, groups)) for option in table]
-            if most := max(len(rows) for _, rows in found):
-                doubts.append(max(found, key=lambda doubt: _likelihood(*doubt, most)))
-    if not doubts:
+    marked = {row: marked_writer(columns["id"][row]) or "" for row in open_rows}
+    before, evidence = groups, Evidence(columns, open_rows)
+    if all(marked.values()):
+        groups = _joined(groups, labels, marked, by_label=True)
+    elif sure := next(filter(evidence.is_sure, evidence.candidates(groups)), None):
+        groups = _joined(groups, labels, sure.names)
+    notes += _of_joins(columns, before, groups, _SHOWN)
+    if not (doubt := evidence.likeliest(groups)):
         return groups, notes
     # Commands that evaluate stop. For the others' intervals, joining is the safer mistake.
-    likeliest, rows_in_doubt = max(doubts, key=lambda doubt: len(doubt[1]))
-    option = likeliest.place.option
-    if all(columns["held_out"][row] for doubt, _ in doubts for row in doubt.names):
-        option = option.replace("--group-column ", "--set test.group_column=")
-    advice = (
-        f"if that is the writer or the book, give {option}; otherwise give your "
-        'own --pattern or --group-column, or --group-column "" if no writer has two texts'
-    )
-    likely = [
-        doubt._replace(names={row: doubt.names[row] for row in rows}) for doubt, rows in doubts
-    ]
-    before, groups = groups, _joined(groups, labels, likely)
-    if any(labels[row] for _, found in doubts for row in found):
+    if any(labels[row] for row in doubt.twins):
+        option = doubt.place.option
+        if all(columns["held_out"][row] for row in doubt.names):
+            option = option.replace("--group-column ", "--set test.group_column=")
+        shown = some(f"{doubt.names[row]!r} in {columns['id'][row]}" for row in doubt.twins)
+        advice = (
+            f"{shown}; if that is the writer or the book, give {option}; otherwise give your "
+            'own --pattern or --group-column, or --group-column "" if no writer has two texts'
+        )
         sentence = "some texts may share a writer, who must not be both trained and tested on"
-        shown = some(f"{likeliest.names[row]!r} in {columns['id'][row]}" for row in rows_in_doubt)
-        notes.append(Note("error", "doubtful-writers", sentence, True, f"{shown}; {advice}"))
-    unsure = _of_joins(columns, before, groups, "until --pattern or --group-column says otherwise")
-    return groups, [
-        *notes,
-        *(note._replace(severity="warning", about_labels=False) for note in unsure),
-    ]
-
-
-def _likelihood(candidate: Candidate, rows: Sequence[int], most_rows: int) -> tuple[bool, int]:
-    """Of values that keep to labels, the widest are safest. Of any others, the most numerous."""
-    keeps_to_labels = 2 * len(candidate.sole_twins) > len(rows) > most_rows / 3
-    return keeps_to_labels, len(rows) * (1 if keeps_to_labels else candidate.values)
+        notes.append(Note("error", "doubtful-writers", sentence, True, advice))
+    likely = {row: doubt.names[row] for row in doubt.twins}
+    joined = _joined(groups, labels, likely, by_label=doubt.agreement <= 0.5)
+    unsure = _of_joins(columns, groups, joined, _SUGGESTED)
+    notes += (note._replace(severity="warning", about_labels=False) for note in unsure)
+    return joined, notes
 
 
 def _open_rows(columns: Columns) -> list[int]:
@@ -105,26 +72,31 @@ def _open_rows(columns: Columns) -> list[int]:
 
 
 def _joined(
-    groups: Sequence[str | None], labels: Sequence[str | None], found: Sequence[Candidate] = ()
+    groups: Sequence[str | None],
+    labels: Sequence[str | None],
+    names: Mapping[int, str],
+    *,
+    by_label: bool = False,
 ) -> list[str | None]:
-    """The groups, with one name for each writer that they, or some candidates, show."""
-    mentions = [_Mention(row, group, False) for row, group in enumerate(groups) if group]
-    names = {}
-    for candidate in found:
-        is_local = 2 * len(candidate.sole_twins) <= candidate.recurring
-        for row, name in candidate.names.items():
-            mentions.append(_Mention(row, name, is_local))
-            names[row] = f"{labels[row]}/{name}" if labels[row] else name
+    """The groups, with one name for each writer that they, or some rows' further names, show.
+
+    With `by_label`, the same further name under another label is someone else's.
+    """
+    mentions = [(row, group, False) for row, group in enumerate(groups) if group]
+    mentions += [(row, name, by_label) for row, name in names.items()]
     joined = list(groups)
     for rows in _writers(mentions, labels):
-        group = _commonest(groups[row] for row in rows) or names[rows[0]]
+        group = _commonest(groups[row] for row in rows)
+        group = group or "/".join(filter(None, (labels[rows[0]], names[rows[0]])))
         for row in rows:
             joined[row] = group
     return joined
 
 
-def _writers(mentions: Iterable[_Mention], labels: Sequence[str | None]) -> list[list[int]]:
-    """The rows of each writer."""
+def _writers(
+    mentions: Iterable[tuple[int, str, bool]], labels: Sequence[str | None]
+) -> list[list[int]]:
+    """The rows of each writer, given each row's names and whether they hold only in its label."""
     rows_of: dict[tuple[str, bool, str | None], list[int]] = defaultdict(list)
     for row, name, is_local in mentions:
         rows_of[name, is_local, labels[row]].append(row)
@@ -173,9 +145,7 @@ def _of_joins(
         f"{counted(len(joined), 'writer')} or books, {why}"
     )
     # Training documents are left out for these, which the user must not miss.
-    ids, across = (
-        columns["id"],
-        [rows for rows in joined if len({columns["held_out"][row] for row in rows}) > 1],
-    )
+    ids, is_test = columns["id"], columns["held_out"]
+    across = [rows for rows in joined if len({is_test[row] for row in rows}) > 1]
     examples = some(f"{ids[rows[0]]} with {ids[rows[-1]]}" for rows in across or joined)
     yield Note("warning" if across else "notice", "joined-writers", message, True, examples)

@@ -45,7 +45,7 @@ def sample_of_files(found: Sequence[File]) -> Iterator[str]:
             plain[:: len(plain) // _SAMPLE_SIZE + 1], key=lambda file: file.position
         ):
             try:
-                yield plain_text(opener.read(file))
+                yield plain_text(opener.read(file)[: 4 * _BOOK_LENGTH])
             except UnreachableError:
                 raise
             except (NldError, *READ_ERRORS):  # Reading will say what is wrong with it.

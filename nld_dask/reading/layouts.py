@@ -13,7 +13,7 @@ import regex
 
 from nld_dask.base.errors import NldError
 from nld_dask.base.regexes import compile_bounded, search_each
-from nld_dask.reading.name_parts import names_an_occasion
+from nld_dask.reading.name_parts import YEAR, names_an_occasion
 from nld_dask.reading.opening import File
 
 
@@ -87,13 +87,16 @@ def _by_folders(found: Sequence[File]) -> list[Entry]:
     """`label/text`, or `label/group/text`. A folder such as `task1` is no group."""
     entries = unlabelled(found)
     for (_, _, fields), path in zip(entries, inner_paths(found), strict=True):
-        folders = [folder for folder in path[1:-1] if not _SPLIT_FOLDERS.fullmatch(folder)]
-        folders = [folder for folder in folders if not names_an_occasion(folder)]
-        folders = [folder for folder in folders if not SENT_FOLDER.fullmatch(folder)]
+        folders = [folder for folder in path[1:-1] if not _is_no_group(folder)]
         fields["label"] = path[0] if len(path) > 1 else ""
         if folders:
             fields["group"] = f"{path[0]}/{folders[0]}"
     return entries
+
+
+def _is_no_group(folder: str) -> bool:
+    kinds = _SPLIT_FOLDERS, SENT_FOLDER, YEAR
+    return names_an_occasion(folder) or any(kind.fullmatch(folder) for kind in kinds)
 
 
 def _by_names(found: Sequence[File]) -> list[Entry]:

@@ -1,7 +1,6 @@
 """The parts of a document's id that may name its writer."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -24,7 +23,13 @@ _NO_NAME = (
 )
 
 _WORD = r"[A-Z]*[^\W\d_A-Z]++|[A-Z]++"
-_TOKEN = re.compile(rf"({_WORD})|\d+")
+# In `FRUB1001` the letters belong to the number, and in `Anna2` they are a name.
+_TOKEN = re.compile(rf"(?P<code>[A-Z]{{2,}}\d{{3,}})|(?:[A-Z](?=\d{{3}}))?(?P<digits>\d+)|{_WORD}")
+_MARKED = (
+    rf"(?i)(?<![a-z])(?:{'|'.join(sorted(WRITER_WORDS))})[-_ .#]*"
+    rf"(?:(?:{'|'.join(sorted(NUMBER_WORDS))})[-_ .]*)?([a-z]?\d+|(?<![a-z])[a-z](?![a-z]))"
+)
+YEAR = re.compile(r"1[5-9]\d\d|20[0-3]\d")
 _DATE = re.compile(
     r"(?<!\d)(?:(?:19|20)\d\d([-_.]?)(?:0\d|1[0-2])\1[0-3]\d|\d\d?([-.])\d\d?\2(?:19|20)\d\d)(?!\d)"
 )
@@ -35,13 +40,24 @@ _RANDOM = (
 _RANDOM_CODE = re.compile(rf"(?<![^\W_])(?:{_RANDOM})(?![^\W_])")
 _COUNTER = re.compile(r"(?<!\d)\d\d?\W*\Z")
 _LONGEST_COUNTER = 2
+_STEM = "^(?:.*/)?"
+_PATTERNS = {
+    "number": _STEM + r"(?:\D*\d++){N}\D*(?P<group>\d+)",
+    "last number": r"(?P<group>\d+)\D*$",
+    "row": r"(?P<group>\d+)\D*$",
+    "word": _STEM + rf"(?:[\W\d_]*(?:{_WORD})){{N}}[\W\d_]*(?P<group>{_WORD})",
+    "last word": rf"(?P<group>{_WORD})[\W\d_]*$",
+    "stem": _STEM + r"(?P<group>.+?)(?:(?<!\d)\d\d?\W*)?$",
+    "folder": r"(?P<group>[^/]+)/[^/]*$",
+    "code": rf"(?<![^\W_])(?P<group>{_RANDOM})(?![^\W_])",
+}
 
 
 class Place(NamedTuple):
     """Where a part stands in an id, such as the second number of its stem."""
 
-    kind: Literal["number", "code", "stem", "folder", "word", "column"]
-    """A `code` is a random one, and the `stem` is taken without any counter at its end."""
+    kind: Literal["number", "code", "row", "stem", "folder", "word", "column"]
+    """A `code` is random, a `row` may only count a table's rows, and the `stem` has no counter."""
     position: int | str = 0
     """From 0, or -1 for the last of its kind. A column has its header."""
 
@@ -50,27 +66,14 @@ class Place(NamedTuple):
         """What to type, to take the writers from this place."""
         if self.kind == "column":
             return f'--group-column "{self.position}"'
-        in_stem, count = "^(?:.*/)?", self.position
-        patterns = {
-            ("number", False): rf"{in_stem}(?:\D*\d++){{{count}}}\D*(?P<group>\d+)",
-            ("number", True): r"(?P<group>\d+)\D*$",
-            (
-                "word",
-                False,
-            ): rf"{in_stem}(?:[\W\d_]*(?:{_WORD})){{{count}}}[\W\d_]*(?P<group>{_WORD})",
-            ("word", True): rf"(?P<group>{_WORD})[\W\d_]*$",
-            ("stem", False): rf"{in_stem}(?P<group>.+?)(?:(?<!\d)\d\d?\W*)?$",
-            ("folder", False): r"(?P<group>[^/]+)/[^/]*$",
-            ("code", False): rf"(?<![^\W_])(?P<group>{_RANDOM})(?![^\W_])",
-        }
-        return f'--pattern "{patterns[self.kind, count == -1]}"'
+        pattern = _PATTERNS["last " * (self.position == -1) + self.kind]
+        return f'--pattern "{pattern.replace("{N}", f"{{{self.position}}}")}"'
 
 
-class Part(NamedTuple):
-    place: Place
-    name: str
-    is_marked: bool = False
-    """Whether a word such as `student` comes before it."""
+def marked_writer(document: str) -> str | None:
+    """The number or letter after a word such as `student`."""
+    found = re.search(_MARKED, document.rpartition("/")[2])
+    return found[1] if found else None
 
 
 def names_an_occasion(name: str) -> bool:
@@ -79,27 +82,20 @@ def names_an_occasion(name: str) -> bool:
     return bool(words) and _OCCASIONS.issuperset(words)
 
 
-def parts_of(document: str, label: str | None) -> Iterator[Part]:
+def parts_of(folder: str, stem: str, label: str | None) -> Iterator[tuple[Place, str]]:
     """An id's parts, less the label, dates and occasions."""
-    *folders, stem = unicodedata.normalize("NFKC", document).split("/")
     known = _no_names(label)
     # Each number of a date keeps its position, as it does for the pattern that is printed.
     stem = _DATE.sub(lambda date: re.sub(r"\d+", "task0", date[0]), stem)
     if code := _RANDOM_CODE.search(stem):
-        yield Part(Place("code"), code[0])
+        yield Place("code"), code[0]
         stem = stem.replace(code[0], "")
     yield from _words_and_numbers(stem, known)
-    wholes = [(Place("stem"), _COUNTER.sub("", stem))] + [
-        (Place("folder"), name) for name in folders[-1:]
-    ]
-    for place, whole in wholes:
-        kept = [atom for atom in atoms(whole) if atom not in known]
-        if (
-            len("".join(kept)) > 1
-            and not names_an_occasion(whole)
-            and atoms(whole) != atoms(label or "")
-        ):
-            yield Part(place, " ".join(kept))
+    wholes = {Place("stem"): _COUNTER.sub("", stem), Place("folder"): folder.rpartition("/")[2]}
+    for place, whole in wholes.items():
+        kept = " ".join(atom for atom in atoms(whole) if atom not in known)
+        if len(kept) > 1 and not names_an_occasion(whole) and atoms(whole) != atoms(label or ""):
+            yield place, kept
 
 
 @lru_cache(maxsize=1024)
@@ -107,27 +103,21 @@ def _no_names(label: str | None) -> frozenset[str]:
     return _NO_NAME.union(atoms(" ".join(re.findall(_WORD, label or ""))))
 
 
-def _words_and_numbers(stem: str, known: frozenset[str]) -> Iterator[Part]:
-    found: dict[Literal["number", "word"], list[tuple[str, bool]]] = {"number": [], "word": []}
+def _words_and_numbers(stem: str, known: frozenset[str]) -> Iterator[tuple[Place, str]]:
+    """A token that is no name is left blank, so that the others keep their positions."""
+    found: dict[Literal["number", "word"], list[str]] = {"number": [], "word": []}
     before = ""
     for token in _TOKEN.finditer(stem):
-        name, is_marked = token[0], before.lower() in WRITER_WORDS
-        if token[1]:
-            # In `FRUB1001` the letters belong to the number, and in `Anna2` they are a name.
-            is_prefix = name.isupper() and re.match(r"\d{3}", stem[token.end() :])
-            is_long = len(name) > 1 or stem.startswith(("'", "’"), token.end())
-            is_name = (is_marked or is_long) and not (is_prefix or known.issuperset(atoms(name)))
-            found["word"].append((name if is_name else "", is_marked and len(name) == 1))
-            before = before if name.lower() in NUMBER_WORDS else name
-            continue
-        is_counted = before.lower() in _COUNTED and len(name) <= _LONGEST_COUNTER
-        has_prefix = len(before) > 1 and before.isupper() and len(name) > _LONGEST_COUNTER
-        found["number"].append(("" if is_counted else before * has_prefix + name, is_marked))
-        before = ""
-    for kind, tokens in found.items():
-        for position, (name, is_marked) in [
-            *enumerate(tokens),
-            *((-1, last) for last in tokens[1:][-1:]),
-        ]:
+        number = token["code"] or token["digits"]
+        if not token[0].isdecimal():
+            is_long = len(token[0]) > 1 or stem.startswith(("'", "’"), token.end())
+            is_name = is_long and not (number or known.issuperset(atoms(token[0])))
+            found["word"].append(token[0] * is_name)
+        if number:
+            is_counted = before in _COUNTED and len(number) <= _LONGEST_COUNTER
+            found["number"].append("" if is_counted else number)
+        before = before if token[0].lower() in NUMBER_WORDS else token[0].lower()
+    for kind, names in found.items():
+        for position, name in [*enumerate(names), *((-1, last) for last in names[1:][-1:])]:
             if name:
-                yield Part(Place(kind, position), name, is_marked)
+                yield Place(kind, position), name

@@ -327,5 +327,13 @@ def test_a_writers_number_may_look_like_a_year():
     assert (units(result), pasted(result)) == (30, {})
 
 
+def test_a_subjects_number_does_not_hide_the_writers(check, write):
+    assert pasted(check(write(named_files("{label}_subject{t}_{name}"))))
+
+
+def test_writers_folders_may_look_like_years(check, write):
+    assert units(as_advised(check, write(named_files("{label}/20{n:02}/{t}")))) == 18
+
+
 def test_folders_for_years_do_not_hide_numbered_writers(check, write):
     assert units(as_advised(check, write(named_files("{label}/201{t}/{n}")))) == 18
