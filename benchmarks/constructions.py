@@ -76,7 +76,7 @@ CHECKS = {
     "relative clause with that": Check("relative clause with that", "THRC"),
     "stranded preposition": Check("stranded preposition", "STPR"),
     "that left out": Check("that left out", "THATD", "VB|JJ", backwards=True),
-    "clause of reason": Check("clause of reason", "CUZ", "IN", "because(?! of )|cos|cause|coz|cuz"),
+    "clause of reason": Check("clause of reason", "CUZ", words="because(?! of )|cos|cause|coz|cuz"),
     "existential there": Check("existential there", "EX"),
     "wh-question": Check("wh-question", "WHQU", "W"),
     "imperative": Check("imperative", "VIMP", "VB"),

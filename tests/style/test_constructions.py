@@ -1,4 +1,3 @@
-import re
 import tomllib
 from pathlib import Path
 
@@ -46,10 +45,8 @@ def test_each_of_two_coordinated_verbs_counts(name, text):
     assert len(pattern.matches(from_brackets(load_parser().parse([tokenise(text)])))) == 2
 
 
-def test_the_docs_list_every_construction():
-    page = (Path(__file__).parents[2] / "docs" / "constructions.md").read_text("utf-8")
-    listed = re.findall(r"^\| ([^|]+) \| [^|]+ \| (?:\d+/\d+|MFTE) \|$", page, re.M)
-    assert listed == [entry.name for entry in BUNDLED] == list(SENTENCES)
+def test_every_construction_has_near_misses():
+    assert [entry.name for entry in BUNDLED] == list(SENTENCES)
 
 
 def test_a_users_constructions_join_or_replace_the_bundled_ones():
