@@ -34,9 +34,12 @@ class Constructions(Family):
     needs: ClassVar[Needs] = ENGLISH_PENN
     is_catalogue: ClassVar[bool] = True
 
-    catalogue: tuple[Construction, ...] = Field(default_factory=bundled_constructions)
-    file: Annotated[str | None, Input()] = Field(None, exclude=True)
-    """A user's catalogue. It is read into `catalogue` once, and its place is not stored."""
+    catalogue: tuple[Construction, ...] = Field(
+        default_factory=bundled_constructions, description="The patterns, written out in full."
+    )
+    file: Annotated[str | None, Input()] = Field(
+        None, exclude=True, description="A TOML file of your own constructions, read once."
+    )
 
     @model_validator(mode="before")
     @classmethod

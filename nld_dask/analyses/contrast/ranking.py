@@ -66,13 +66,18 @@ class Transfer(Settings):
     categorical: Annotated[
         Values, Option("Columns whose numbers or levels are only names, and so are no trend.")
     ] = ()
-    top: PositiveInt = 25
-    """The most rows for each label, family and direction, but for significant constructions."""
-    min_writers: PositiveInt = 5
-    """Features that fewer of the compared writers use are not tested."""
-    false_discovery_rate: float = Field(default=0.05, gt=0, lt=1)
-    redundancy: float = Field(default=0.7, gt=0, le=1)
-    """The correlation over documents above which a feature repeats a more relevant one."""
+    top: PositiveInt = Field(
+        25, description="The most rows for each label, family and direction, but in a catalogue."
+    )
+    min_writers: PositiveInt = Field(
+        5, description="The fewest units that must use a feature, other than a query, to test it."
+    )
+    false_discovery_rate: float = Field(
+        0.05, gt=0, lt=1, description="The highest `q_value` that is `significant`."
+    )
+    redundancy: float = Field(
+        0.7, gt=0, le=1, description="The correlation above which a feature repeats a better one."
+    )
 
 
 class _Correlated(NamedTuple):

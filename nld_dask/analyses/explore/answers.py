@@ -103,6 +103,7 @@ class Answers:
                 "line": (line.document, line.sentence),
                 "value": search.value_of(line),
                 "source": f"{ids[line.document]}:{line.number}",
+                "correction": line.correction,
                 **line.excerpt.clipped(_CHARACTERS_A_SIDE * (1 + 4 * request.context))._asdict(),
             }
             for line in found.lines

@@ -30,7 +30,7 @@ _OF_ONE_CALL = Field(exclude=True)
 
 
 class SearchJob(FeatureJob):
-    fragment: Annotated[_Texts, _OF_ONE_CALL] = ()
+    fragment: _Texts = Field((), exclude=True, description="The queries.")
     tregex: Annotated[
         _Texts, _OF_ONE_CALL, Option("A query that is surely Tregex.", "PATTERN", parse=tuple)
     ] = ()

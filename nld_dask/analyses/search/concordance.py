@@ -50,6 +50,12 @@ class Line(NamedTuple):
     corrected: str | None = None
     """The sentence as it was corrected, in a corpus that says."""
 
+    @property
+    def correction(self) -> str | None:
+        """The corrected sentence, if it differs."""
+        whole = self.excerpt.before + self.excerpt.matched + self.excerpt.after
+        return self.corrected if self.corrected and self.corrected not in whole else None
+
 
 class Concordance(NamedTuple):
     query: Query

@@ -185,9 +185,8 @@ def _show_lines(search: Found, lines: list[Line]) -> None:
                 text = set_cell_size(text[::-1], left)[::-1]
             text = f"{text}[{match}]{after}"
         click.echo(f"  {click.style(set_cell_size(source, margin), dim=True)}  {text}")
-        whole = line.excerpt.before + line.excerpt.matched + line.excerpt.after
-        if line.corrected and line.corrected not in whole:
+        if line.correction:
             start = 0 if search.view.context else len(line.excerpt.before) - left
-            shown = " " * (1 - start) + printable(line.corrected)[max(start, 0) :]
+            shown = " " * (1 - start) + printable(line.correction)[max(start, 0) :]
             click.secho(f"  {'corrected':>{margin}}  {shown[:room]}", dim=True)
     say()

@@ -99,6 +99,7 @@ function showLines(found) {
       make("small", { title: line.source }, line.value),
       make("span", { class: "before" }, make("bdi", { dir: "ltr" }, `${line.before}\u200e`)),
       make("span", {}, ...marked, line.after),
+      ...(line.correction ? [make("small", { class: "correction" }, `Corrected: ${line.correction}`)] : []),
     ));
   }));
   $("#more").hidden = found.lines.length >= Math.min(found.count, MOST_LINES);
