@@ -6,9 +6,9 @@ of counts, whose columns `get_feature_names_out` names.
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,17 +33,19 @@ Words = Path | Iterable[str] | None
 _NOT_OF_THE_FAMILY = ("binary", "function_words", "parser", "store", "random_state")
 
 
+# scikit-learn reads parameters from `__init__`, and has its own `__repr__`.
+@dataclass(kw_only=True, repr=False, eq=False)
 class _Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """`binary` gives presence in place of counts. `function_words` is a file or a collection, and
     `parser` a folder; the bundled ones serve by default. A `store` keeps the trees of raw texts
     for other processes and commands. Other parameters are the family's.
     """
 
-    _family_name: str
-    binary: bool
-    function_words: Words
-    parser: Path | None
-    store: Path | None
+    _family_name: ClassVar[str]
+    binary: bool = False
+    function_words: Words = None
+    parser: Path | None = None
+    store: Path | None = None
 
     def fit(self, X: Iterable[Any], y: Any = None) -> Self:
         self._fit(X)
@@ -66,8 +68,9 @@ class _Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _settings(self) -> dict[str, Any]:
-        own = {key: it for key, it in self.get_params().items() if key not in _NOT_OF_THE_FAMILY}
-        return {"like": self._family_name, **own}
+        given = self.get_params().items()
+        settings = {name: value for name, value in given if name not in _NOT_OF_THE_FAMILY}
+        return {"like": self._family_name, **settings}
 
     def _parsed(self, X: Iterable[Any], kept: frozenset[str]) -> ParsedDocuments:
         return parsed_documents(X, kept, optional_path(self.parser), optional_path(self.store))
@@ -109,95 +112,50 @@ def _word_set(words: Words) -> frozenset[str]:
     return word_list("\n".join(words))
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class CfgFeatures(_Transformer):
     """Every rule of the training trees."""
 
     _family_name = "cfg"
-
-    def __init__(
-        self,
-        *,
-        mask: bool = True,
-        binarise: bool = True,
-        binary: bool = False,
-        function_words: Words = None,
-        parser: Path | None = None,
-        store: Path | None = None,
-    ) -> None:
-        self.mask, self.binarise = mask, binarise
-        self.binary, self.function_words, self.parser = binary, function_words, parser
-        self.store = store
+    mask: bool = True
+    binarise: bool = True
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class DoubleDopFeatures(_Transformer):
     """The DoubleDOP fragments of the training trees: all, or the `size` most frequent."""
 
     _family_name = "2dop"
-
-    def __init__(
-        self,
-        *,
-        size: int | None = None,
-        max_trees: int = 50_000,
-        mask: bool = True,
-        binarise: bool = True,
-        binary: bool = False,
-        function_words: Words = None,
-        parser: Path | None = None,
-        store: Path | None = None,
-        random_state: int = 0,
-    ) -> None:
-        self.size, self.random_state = size, random_state
-        self.max_trees, self.mask, self.binarise = max_trees, mask, binarise
-        self.binary, self.function_words, self.parser = binary, function_words, parser
-        self.store = store
+    size: int | None = None
+    max_trees: int = 50_000
+    mask: bool = True
+    binarise: bool = True
+    random_state: int = 0
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class BayesianTsgFeatures(_Transformer):
     """The fragments in the last sample of each of some chains over the training trees."""
 
     _family_name = "btsg"
-
-    def __init__(
-        self,
-        *,
-        alpha: float = 100,
-        stop: float = 0.5,
-        sweeps: int = 100,
-        chains: int = 1,
-        max_trees: int = 50_000,
-        mask: bool = True,
-        binarise: bool = True,
-        binary: bool = False,
-        function_words: Words = None,
-        parser: Path | None = None,
-        store: Path | None = None,
-        random_state: int = 0,
-    ) -> None:
-        self.alpha, self.stop, self.sweeps, self.chains = alpha, stop, sweeps, chains
-        self.max_trees, self.mask, self.binarise = max_trees, mask, binarise
-        self.binary, self.function_words, self.parser = binary, function_words, parser
-        self.store = store
-        self.random_state = random_state
+    alpha: float = 100
+    stop: float = 0.5
+    sweeps: int = 100
+    chains: int = 1
+    max_trees: int = 50_000
+    mask: bool = True
+    binarise: bool = True
+    random_state: int = 0
 
 
+@dataclass(repr=False, eq=False)
 class Features(_Transformer):
     """Any family that a job can name, such as `pr*`, `syn_v+h` or `style11`, with any settings."""
 
-    def __init__(
-        self,
-        family: str = "pr",
-        *,
-        settings: Mapping[str, Any] | None = None,
-        binary: bool = False,
-        function_words: Words = None,
-        parser: Path | None = None,
-        store: Path | None = None,
-        random_state: int = 0,
-    ) -> None:
-        self.family, self.settings, self.random_state = family, settings, random_state
-        self.binary, self.function_words, self.parser = binary, function_words, parser
-        self.store = store
+    family: str = "pr"
+    _: KW_ONLY
+    settings: Mapping[str, Any] | None = None
+    random_state: int = 0
 
     def _settings(self) -> dict[str, Any]:
         return {"like": self.family, **(self.settings or {})}
