@@ -4,8 +4,8 @@ A text's *fit* says how well it suits its best label. The bar is the fit that fe
 A model sees outsiders in one of two ways.
 
 - With a reference, it is trained with one more label, for the reference's texts, and each of their
-  writers is held out in turn. The fit is the best label's score against that label's, as a z-score
-  among those writers' texts. So a label that draws strangers needs a higher score.
+  writers is held out in turn. The fit is the best label's score against that label's, over its
+  spread among those writers' texts. So a label that draws strangers needs a higher score.
 - Without one, labels are left out of training in turn and play the outsiders. The fit is the best
   label's lead over the second.
 """
@@ -45,17 +45,17 @@ class Outsiders(NamedTuple):
     slope: float = 0.0
     offset: float = 0.0
     """With a reference, `slope * fit + offset` is the log ratio of the labels to outsiders."""
-    mean: list[float] | None = None
+    mean: float = 0.0
     spread: list[float] | None = None
-    """Each label's score for the reference's texts, by which a fit is standardised."""
+    """The reference's mean score, and each label's spread, which standardise a fit.
+
+    A mean for each label would add only noise, since training has brought them all together."""
 
     def fit(self, scores: Floats) -> Floats:
         if self.source == "labels":
             return lead(scores)
-        if self.mean is None:
-            return _best(scores)
-        best = np.nanargmax(scores, axis=1)
-        return np.asarray((_best(scores) - np.take(self.mean, best)) / np.take(self.spread, best))
+        spread = np.take(self.spread, np.nanargmax(scores, axis=1)) if self.spread else 1
+        return np.asarray((_best(scores) - self.mean) / spread)
 
     def probability(self, scores: Floats) -> Floats:
         """The probability of "none of these", which only a reference can give."""
@@ -67,7 +67,7 @@ class Outsiders(NamedTuple):
     def even_score(self) -> float:
         """The best score that is about as likely for an outsider's text as for a label's."""
         fit = -self.offset / self.slope
-        return float(fit * np.mean(self.spread or 1) + np.mean(self.mean or 0))
+        return float(fit * np.mean(self.spread or 1) + self.mean)
 
 
 class Trial(NamedTuple):
@@ -129,7 +129,7 @@ def find_bar(insiders: Trial, left_out: Trial | None, reference: Trial | None) -
     if reference is not None and left_out is not None:
         mean, spread = reference.standard()
         writers = len(np.unique(reference.owners))
-        found = Outsiders("reference", writers, 0, 0, mean=mean.tolist(), spread=spread.tolist())
+        found = Outsiders("reference", writers, 0, 0, mean=mean.mean(), spread=spread.tolist())
         inside, outside = found.fit(insiders.scores), found.fit(reference.scores)
         bar = _bar(outside, reference.weights())
         slope, offset = _log_ratio(inside, outside, np.r_[insiders.weights(), reference.weights()])
