@@ -98,29 +98,39 @@ CLASSIFIERS: dict[str, Callable[[csr_array, Problem], Linear]] = {
 class System(Settings):
     """An entry of a job's `[[systems]]`."""
 
-    name: str = Field(min_length=1)
-    features: tuple[str, ...] = ()
-    """The names of its feature families."""
-    weighting: Literal["binary", "frequency", "tfidf", "even-tfidf", "zscore"] = "tfidf"
-    weights: dict[str, PositiveFloat] = Field(default_factory=dict)
-    """What a family's weighted values are multiplied by, where that is not 1."""
-    tune: bool = False
-    """Whether the training side adjusts those weights, and that of rare features."""
-    min_df: PositiveInt = 1
-    """The fewest training rows that a feature must occur in."""
-    max_features: PositiveInt | None = None
-    """Keep only this many of each family's features, the most frequent."""
-    classifier: str = "ridge-lda"
-    cost: PositiveFloat = 1.0
-    """The weight of the fit against the penalty on the weights: scikit-learn's `C`."""
-    shrink_halves: NonNegativeFloat = 0.0
-    """How hard the ridge works to give the two halves of a training document the same scores."""
-    balanced: bool = True
-    """Whether every label is equally likely beforehand, whatever its share of the corpus."""
-    vote: Literal["none", "one", "all"] = "none"
-    """Classify single sentences, and sum their best labels (one) or probabilities (all)."""
-    max_documents: PositiveInt | None = None
-    """Train on a seeded sample of at most this many documents."""
+    name: str = Field(
+        min_length=1, description="Its name in `scores.csv`. A baseline's starts with `baseline/`."
+    )
+    features: tuple[str, ...] = Field((), description="The names of its feature families.")
+    weighting: Literal["binary", "frequency", "tfidf", "even-tfidf", "zscore"] = Field(
+        "tfidf", description="How counts become values."
+    )
+    weights: dict[str, PositiveFloat] = Field(
+        default_factory=dict, description="A factor for each family that should not count for 1."
+    )
+    tune: bool = Field(
+        False, description="Let the training side adjust those, and the weight of rare features."
+    )
+    min_df: PositiveInt = Field(1, description="The fewest training pieces that have a feature.")
+    max_features: PositiveInt | None = Field(
+        None, description="Keep only this many of each family's features, the most frequent."
+    )
+    classifier: str = Field("ridge-lda", description=f"One of {', '.join(CLASSIFIERS)}.")
+    cost: PositiveFloat = Field(
+        1.0, description="scikit-learn's `C`; for the ridge, one over the penalty."
+    )
+    shrink_halves: NonNegativeFloat = Field(
+        0.0, description="How hard the ridge works to score the two halves of a piece alike."
+    )
+    balanced: bool = Field(
+        True, description="Take all labels as equally likely beforehand, whatever their sizes."
+    )
+    vote: Literal["none", "one", "all"] = Field(
+        "none", description="Classify sentences, and sum their labels (one) or probabilities (all)."
+    )
+    max_documents: PositiveInt | None = Field(
+        None, description="Train on a seeded sample of at most this many pieces."
+    )
 
     @property
     def votes(self) -> bool:
