@@ -1,8 +1,10 @@
 """Which sentences a model's fingerprints recognise."""
 
+import io
 import random
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from nld_dask.analyses.classify.learning.fingerprints import Fingerprints, held_runs
@@ -63,4 +65,5 @@ def test_partitions_do_not_change_the_fingerprints():
 
 def test_the_hashes_stay_those_that_stored_models_hold():
     sentence = "Nobody in the village could remember when the old mill had last turned its wheel."
-    assert runs_of([[sentence]], [0]).hashes.tolist() == [17830718081, 582357826435]
+    file = Fingerprints.of([runs_of([[sentence]], [0])]).file
+    assert pq.read_table(io.BytesIO(file))["hash"].to_pylist() == [17830718081, 582357826435]

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from nld_dask.analyses.classify.learning import Fold, Model, System, fit_model, held_out_rows
-from nld_dask.analyses.classify.learning.fingerprints import Fingerprints, HeldRuns, held_runs
+from nld_dask.analyses.classify.learning.fingerprints import Fingerprints, held_runs
 from nld_dask.analyses.classify.learning.model import model_files
 from nld_dask.analyses.classify.learning.ridge import is_exact
 from nld_dask.analyses.classify.learning.system import BASELINE_PREFIX, MOST_SVM_CELLS
@@ -219,9 +219,7 @@ def plan_experiment(
     return Experiment(stored, of_final, counts, held_out, measured, sizes)
 
 
-def _plan_fingerprints(
-    graph: Graph, corpus: ParsedCorpus, rows: Ints
-) -> Iterator[Deferred[HeldRuns]]:
+def _plan_fingerprints(graph: Graph, corpus: ParsedCorpus, rows: Ints) -> Iterator[Deferred[Ints]]:
     """For each partition, the fingerprints of its training texts."""
     _, units = numbered(corpus.documents["unit"].take(rows))
     for trees, about, first, stop in corpus.partitions:
@@ -231,7 +229,7 @@ def _plan_fingerprints(
             )
 
 
-def _held_runs(trees: Table, about: Table, rows: Ints, units: Ints) -> HeldRuns:
+def _held_runs(trees: Table, about: Table, rows: Ints, units: Ints) -> Ints:
     documents = about.read(["piece", "sentences"])
     sizes, chosen = documents["sentences"].to_numpy(), documents.take(rows)
     sentences = trees.read(["text"])[0].take(positions_in(offsets_of(sizes)[rows], sizes[rows]))
@@ -313,7 +311,7 @@ class _Learner:
         return list(zip(sources, np.split(rows, cuts), strict=True))
 
 
-def _as_table(model: Model, runs: list[HeldRuns], closed_set: bool) -> pa.Table:
+def _as_table(model: Model, runs: list[Ints], closed_set: bool) -> pa.Table:
     """A large file takes several rows, since writing Parquet makes many copies of each value."""
     model = replace(model, closed_set=closed_set, fingerprints=Fingerprints.of(runs))
     return pa.concat_tables(

@@ -145,9 +145,3 @@ def fit_inverse_temperature(scores: Floats, true_scores: Floats, weights: Floats
 def least_words(words: Ints) -> int:
     """The length below which a text is too unlike those that calibration was measured on."""
     return int(_SHORT_FACTOR * np.quantile(words, _SHORT_QUANTILE))
-
-
-def least_familiarity(familiarity: Floats) -> float:
-    """The cosine to the mean training text below which a text is of another kind altogether."""
-    low, middle = np.quantile(familiarity, [0.05, 0.5])
-    return float(min(0.8 * middle, middle - 2.5 * (middle - low)))

@@ -36,15 +36,8 @@ _LONGEST_GAP = 24
 """A passage goes on over so many unmatched words, since a quotation may be corrected or cut."""
 _WORDS_OF_A_SENTENCE = 4
 """A passage must take so many to take a longer sentence, since a few may match by chance."""
-_BUCKETS = 16
-"""A corpus's hashes are counted a part at a time, since counting copies them several times."""
-
-
-class HeldRuns(NamedTuple):
-    """The fingerprints of some texts, each with the number of its text's unit."""
-
-    hashes: Ints
-    units: Ints
+_UNIT_BITS = 63 - 8 * _HASH_BYTES
+"""While hashes are counted, each has the number of its text's unit in its lowest bits."""
 
 
 class _Text(NamedTuple):
@@ -56,11 +49,12 @@ class _Text(NamedTuple):
     """The hash of each of those runs, and last that of the whole text."""
 
 
-def held_runs(sentences: Sequence[str], starts: Ints, units: Ints) -> HeldRuns:
+def held_runs(sentences: Sequence[str], starts: Ints, units: Ints) -> Ints:
     """The fingerprints of training texts, given the sentence at which each starts, and its unit."""
     hashes = [text.hashes for text in _texts(sentences, starts)]
-    holders = np.repeat(units.astype(np.int32), list(map(len, hashes)))
-    return HeldRuns(np.concatenate(hashes), holders)
+    holders = np.repeat(units % 2**_UNIT_BITS, list(map(len, hashes)))
+    held: Ints = np.concatenate(hashes) << _UNIT_BITS | holders
+    return held
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +63,12 @@ class Fingerprints:
     """A Parquet table of sorted hashes. Only a process that looks for passages unpacks it."""
 
     @classmethod
-    def of(cls, parts: Sequence[HeldRuns]) -> Self:
-        """The fingerprints of a whole corpus, less its stock phrases."""
-        hashes = np.concatenate([_without_stock(parts, bucket) for bucket in range(_BUCKETS)])
-        hashes.sort()
+    def of(cls, parts: Sequence[Ints]) -> Self:
+        """The fingerprints of a whole corpus, from its `held_runs`, less its stock phrases."""
+        held = np.sort(np.concatenate(parts))
+        held = held[np.append(True, held[1:] != held[:-1])] >> _UNIT_BITS
+        hashes, holders = np.unique(held, return_counts=True)
+        hashes = hashes[holders < _STOCK_UNITS]
         table, sink = pa.table({"hash": as_column(hashes)}), io.BytesIO()
         pq.write_table(table, sink, use_dictionary=False, column_encoding="DELTA_BINARY_PACKED")
         return cls(sink.getvalue())
@@ -96,19 +92,6 @@ class Fingerprints:
 
     def _holds(self, hashes: Ints) -> Flags:
         return self._hashes.searchsorted(hashes) < self._hashes.searchsorted(hashes, "right")
-
-
-def _without_stock(parts: Sequence[HeldRuns], bucket: int) -> Ints:
-    """The distinct hashes in one bucket that only a few units hold."""
-    chosen = ((part, part.hashes % _BUCKETS == bucket) for part in parts)
-    pairs = [(part.hashes[rows], part.units[rows]) for part, rows in chosen]
-    hashes, units = map(np.concatenate, zip(*pairs, strict=True))
-    order = np.lexsort((units, hashes))
-    is_new_holder = np.diff(hashes[order], prepend=-1) != 0
-    is_new_holder |= np.diff(units[order], prepend=-1) != 0
-    distinct, holders = np.unique(hashes[order[is_new_holder]], return_counts=True)
-    kept: Ints = distinct[holders < _STOCK_UNITS]
-    return kept
 
 
 def _texts(sentences: Sequence[str], starts: Ints) -> Iterator[_Text]:

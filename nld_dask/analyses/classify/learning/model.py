@@ -17,28 +17,32 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csr_array
 
 from nld_dask import __version__
 from nld_dask.analyses.classify.learning.calibration import DEFAULT_PRECISION, Calibration
 from nld_dask.analyses.classify.learning.fingerprints import Fingerprints
-from nld_dask.analyses.classify.learning.oddity import Oddity, fit_oddity
+from nld_dask.analyses.classify.learning.oddity import (
+    Oddity,
+    document_means,
+    familiarity,
+    fit_oddity,
+    least_familiarity,
+)
 from nld_dask.analyses.classify.learning.outsiders import Outsiders
 from nld_dask.analyses.classify.learning.system import System
-from nld_dask.analyses.classify.learning.weighting import STANDARDISED, Weighting, weigh
+from nld_dask.analyses.classify.learning.weighting import Weighting, weigh
 from nld_dask.base import files
 from nld_dask.base.arrays import (
     Floats,
     Ints,
     Strings,
     as_strings,
-    membership,
     numbers_in,
-    run_of_each,
 )
 from nld_dask.base.errors import NldError
 from nld_dask.base.migrations import current_model
-from nld_dask.features.bands import Band, BandSource, stacked
+from nld_dask.features.bands import Band, BandSource, by_document, stacked
 from nld_dask.features.family import Counts, ParsedDocuments
 from nld_dask.features.recipe import Recipe
 from nld_dask.parser.folder import runtime_version
@@ -70,10 +74,11 @@ class Model:
     """A row for each feature of each family, and a column for each label (float32)."""
     intercept: Floats
     mean: Floats
-    """The mean weighted value of each feature in training (float32)."""
+    """The mean weighted value of each feature in the labels' texts, or a sample (float32)."""
     calibration: Calibration
     least_words: int
-    least_familiarity: float
+    least_familiarity: float = -2.0
+    """The cosine with `mean` below which a text is of another kind altogether."""
     precision: float = DEFAULT_PRECISION
     """The least probability at which a text is decided, unless the user asks for another."""
     outsiders: Outsiders | None = None
@@ -113,20 +118,17 @@ class Model:
         return Evidence(scores, cosines, words, oddity)
 
     def markers(self, band: Band) -> Counts:
-        """The counts of the main family's features, among which the register's markers are."""
+        """Each document's counts of the main family, among which the register's markers are."""
         family = self.system.main_family
-        return band.counts[family].aligned(self.features(family))
+        return Counts(self.features(family), by_document(band, family, self.features(family)))
 
-    def with_oddity(
+    def with_usual_texts(
         self, markers: Sequence[Counts], cosines: Floats, units: Ints, words: Ints
     ) -> "Model":
         """The model that takes some texts for usual, given their held-out familiarity."""
-        if any(weighting.method in STANDARDISED for weighting in self.weightings):
-            return self  # Their mean is zero, so a cosine with it says nothing.
         counts = Counts(markers[0].features, stacked([part.matrix for part in markers]))
-        return replace(
-            self, oddity=fit_oddity(self.system.main_family, counts, cosines, units, words)
-        )
+        oddity = fit_oddity(self.system.main_family, counts, cosines, units, words)
+        return replace(self, oddity=oddity, least_familiarity=least_familiarity(cosines))
 
     def probabilities(self, band: Band, words: Ints) -> Floats:
         return self.calibration.probabilities(self.evidence(band, words).scores)
@@ -199,29 +201,14 @@ class Model:
         }
 
 
-def familiarity(matrix: csr_array | csc_array, mean: Floats, starts: Ints) -> Floats:
-    """For each document, the mean cosine between its rows and the mean training row."""
-    squares = type(matrix)((np.square(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
-    lengths = np.sqrt(squares.sum(axis=1)).astype(float)
-    return _document_means(
-        matrix @ mean / np.maximum(lengths * np.linalg.norm(mean), 1e-12), starts
-    )
-
-
-def _document_means(values: Floats, starts: Ints) -> Floats:
-    document = run_of_each(starts)
-    means: Floats = membership(document, len(starts) - 1, 1 / np.diff(starts)[document]) @ values
-    return means
-
-
 def _voted(scores: Floats, starts: Ints, vote: str) -> Floats:
     """The log of each label's share of a document's votes."""
-    shares = _document_means(scipy.special.softmax(scores, axis=1), starts)
+    shares = document_means(scipy.special.softmax(scores, axis=1), starts)
     sizes = np.diff(starts)[:, None]
     if vote == "one":
         best = np.equal.outer(scores.argmax(axis=1), np.arange(scores.shape[1]))
         # A mean probability is less than one vote, so it only breaks ties.
-        shares = (sizes * _document_means(best, starts) + shares) / (sizes + 1)
+        shares = (sizes * document_means(best, starts) + shares) / (sizes + 1)
     logarithms: Floats = np.log(shares + 1e-12)
     return logarithms
 

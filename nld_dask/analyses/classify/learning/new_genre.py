@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nld_dask.analyses.classify.learning import calibration, outsiders
+from nld_dask.analyses.classify.learning import outsiders
 from nld_dask.analyses.classify.learning.model import Evidence, Model
 from nld_dask.base.arrays import Ints
 from nld_dask.features.family import Counts
@@ -37,7 +37,6 @@ def adapted_to_genre(
 
     is_same_genre = np.median(strangers.oddity) < _SAME_GENRE
     kept = 1.0 if is_same_genre else _SIGNAL_KEPT
-    has_mean = model.least_familiarity > -1
     adapted = replace(
         model,
         weights=np.asarray(kept * weights, np.float32),
@@ -46,8 +45,5 @@ def adapted_to_genre(
         outsiders=outsiders.bar_of_strangers(
             outsiders.Trial(kept * (scores - mean) * scale, writers)
         ),
-        least_familiarity=calibration.least_familiarity(strangers.familiarity)
-        if has_mean
-        else -2.0,
     )
-    return adapted.with_oddity(markers, strangers.familiarity, writers, strangers.words)
+    return adapted.with_usual_texts(markers, strangers.familiarity, writers, strangers.words)

@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 from scipy.sparse import csr_array
 
-from nld_dask.base.arrays import Floats, Ints, as_strings, membership
+from nld_dask.base.arrays import Floats, Ints, as_strings, membership, run_of_each
 from nld_dask.features.bands import BandSource, by_document
 from nld_dask.features.family import Counts
 from nld_dask.stats.register import LengthNorm, Register, fit_length_norm, fit_register
@@ -53,13 +53,31 @@ class Oddity(NamedTuple):
         return cls(**stored | {"register": register, "norm": norm})
 
 
-def held_out_familiarity(matrix: csr_array, units: Ints) -> Floats:
-    """The cosine between each weighted row and the mean of the rows in the other folds of units."""
+def document_means(values: Floats, starts: Ints) -> Floats:
+    """Each document's mean over its rows, of which it has several where its sentences vote."""
+    document = run_of_each(starts)
+    means: Floats = membership(document, len(starts) - 1, 1 / np.diff(starts)[document]) @ values
+    return means
+
+
+def familiarity(matrix: csr_array, mean: Floats, starts: Ints) -> Floats:
+    """For each document, the mean cosine between its weighted rows and a mean row."""
+    lengths = np.sqrt(matrix.power(2).sum(axis=1), dtype=float) * np.linalg.norm(mean)
+    return document_means(matrix @ mean / np.maximum(lengths, 1e-12), starts)
+
+
+def held_out_familiarity(matrix: csr_array, starts: Ints, units: Ints) -> Floats:
+    """Each document's familiarity to the documents in the other folds of units."""
     fold = np.unique(units, return_inverse=True)[1] % _FOLDS
-    sums = (membership(fold) @ matrix).toarray()
-    others = sums.sum(axis=0) - sums
-    lengths = scipy.sparse.linalg.norm(matrix, axis=1) * np.linalg.norm(others, axis=1)[fold]
-    return np.asarray((matrix @ others.T)[np.arange(len(fold)), fold] / np.maximum(lengths, 1e-12))
+    sums = (membership(fold[run_of_each(starts)]) @ matrix).toarray()
+    by_fold = [familiarity(matrix, others, starts) for others in sums.sum(axis=0) - sums]
+    return np.asarray(np.choose(fold, by_fold))
+
+
+def least_familiarity(cosines: Floats) -> float:
+    """A limit far below the usual cosines. Unlike `Oddity`, it needs only a few units."""
+    low, middle = np.quantile(cosines, [0.05, 0.5])
+    return float(min(0.8 * middle, middle - 2.5 * (middle - low)))
 
 
 def fit_oddity(

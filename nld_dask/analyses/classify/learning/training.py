@@ -6,7 +6,6 @@ fits a small corpus in one task, and lays a large one out as a task for each ban
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +15,11 @@ from scipy.sparse import csc_array, csr_array
 from nld_dask.analyses.classify.learning import calibration, family_weights, oddity, outsiders
 from nld_dask.analyses.classify.learning.folds import inner_folds, units_by_label
 from nld_dask.analyses.classify.learning.linear import NO_FOLD, HeldOut, Linear, Problem
-from nld_dask.analyses.classify.learning.model import Model, familiarity
+from nld_dask.analyses.classify.learning.model import Model
 from nld_dask.analyses.classify.learning.outsiders import Trial
 from nld_dask.analyses.classify.learning.ridge import is_exact, ridge_lda_over_bands
 from nld_dask.analyses.classify.learning.system import CLASSIFIERS, System
 from nld_dask.analyses.classify.learning.weighting import (
-    STANDARDISED,
     Weighting,
     differences_of_halves,
     fit_weighting,
@@ -49,8 +47,6 @@ _UNEVEN = 1.5
 """Labels get offsets where the largest is this many times the smallest."""
 _WORDS_A_PRODUCT = 1_500_000
 """Thinner bands are joined, since each costs a vector as long as the features in every step."""
-_MOST_FAMILIARITIES = 20_000
-"""The limit on familiarity is a quantile, for which evenly spaced documents are enough."""
 _MOST_LEFT_OUT, _ROWS_FOR_A_SCALE = 20_000, 1000
 _MOST_SAMPLED, _MOST_LABELS_SAMPLED = 600, 100
 """The families' weights and the register have few parameters, so a sample is enough for them."""
@@ -70,12 +66,22 @@ class _Goal(NamedTuple):
     """Whether the last label is that of a reference's texts."""
     label_folds: Ints | None = None
 
+    @property
+    def candidates(self) -> int:
+        """The number of labels, without a reference's."""
+        return len(self.labels) - self.has_reference
+
 
 class _Documents(NamedTuple):
     bands: list[BandSource]
     labels: Ints
     units: Ints
     words: Ints
+
+    @property
+    def starts(self) -> Ints:
+        """Each document's first row, followed by the number of rows."""
+        return offsets_of(np.concatenate([np.diff(band.starts) for band in self.bands]))
 
     def where(self, chosen: Flags) -> "_Documents":
         of_band = zip(self.bands, np.split(chosen, bounds_of(self.bands)[1:-1]), strict=True)
@@ -131,17 +137,17 @@ def fit_model(
         held_out = _cross_validate(call, goal._replace(label_folds=None), training)
         left_out = _leave_labels_out(call, goal, training, model)
     sample = _even_sample(goal, training)
-    if system.features and not system.votes and sample.any():
+    if system.features and sample.any():
         texts = training.where(sample)
-        bands = [call(_for_oddity, model, band) for band in texts.bands]
-        model = call(_with_oddity, model, bands, texts.units, texts.words)
+        parts = [call(_markers_and_rows, model, band) for band in texts.bands]
+        model = call(_with_usual_texts, model, parts, texts.starts, texts.units, texts.words)
     return call(_calibrated, goal, model, held_out, left_out, labels, units, labelled_units)
 
 
 def _even_sample(goal: _Goal, documents: _Documents) -> Flags:
     """Up to `_MOST_SAMPLED` documents, spread over the labels that have units to hold out."""
     is_wanted = goal.support > 1
-    is_wanted[len(goal.labels) - goal.has_reference :] = False
+    is_wanted[goal.candidates :] = False
     is_wanted &= is_wanted.cumsum() <= _MOST_LABELS_SAMPLED
     chosen = is_wanted[documents.labels]
     if chosen.sum() > _MOST_SAMPLED:
@@ -155,22 +161,24 @@ def _even_sample(goal: _Goal, documents: _Documents) -> Flags:
     return chosen
 
 
-def _for_oddity(model: Model, source: BandSource) -> tuple[Counts, csr_array]:
+def _markers_and_rows(model: Model, source: BandSource) -> tuple[Counts, csr_array]:
     band = source.load()
     return model.markers(band), weigh(model.weightings, band)
 
 
-def _with_oddity(
-    model: Model, bands: list[tuple[Counts, csr_array]], units: Ints, words: Ints
+def _with_usual_texts(
+    model: Model, parts: list[tuple[Counts, csr_array]], starts: Ints, units: Ints, words: Ints
 ) -> Model:
-    cosines = oddity.held_out_familiarity(stacked([matrix for _, matrix in bands]), units)
-    return model.with_oddity([counts for counts, _ in bands], cosines, units, words)
+    matrix = stacked([rows for _, rows in parts])
+    model = replace(model, mean=matrix.mean(axis=0).astype(np.float32))
+    cosines = oddity.held_out_familiarity(matrix, starts, units)
+    return model.with_usual_texts([markers for markers, _ in parts], cosines, units, words)
 
 
 def _tuned_weightings(
     call: Call, goal: _Goal, documents: _Documents
 ) -> Deferred[tuple[Weighting, ...]]:
-    system, support = goal.system, goal.support[: len(goal.labels) - goal.has_reference]
+    system, support = goal.system, goal.support[: goal.candidates]
     power = family_weights.idf_power(support) if system.tune else 1.0
     weightings = fit_weighting(call, system, goal.recipe, documents.bands, power)
     if not system.tune or len(system.features) < 2 or np.count_nonzero(support > 1) < 2:
@@ -191,7 +199,7 @@ def _calibrated(
     labelled_units: int,
 ) -> Model:
     """The model of the labels alone, with its probabilities and its bar for outsiders."""
-    system, count = model.system, len(goal.labels) - goal.has_reference
+    system, count = model.system, goal.candidates
     sizes, support = np.bincount(labels)[:count], goal.support[:count]
     fold = outsiders.against_reference if goal.has_reference else np.asarray
     intercept, fit, bar = fold(model.intercept), calibration.uncalibrated(count), None
@@ -231,8 +239,7 @@ def _fit(
 ) -> tuple[Deferred[Model], Deferred[Linear]]:
     """An uncalibrated `Model`, and the `Linear` in it."""
     system, bands, bounds = goal.system, documents.bands, bounds_of(documents.bands)
-    starts = offsets_of(np.concatenate([np.diff(band.starts) for band in bands]))
-    document = run_of_each(starts)
+    document = run_of_each(starts := documents.starts)
     labels, units = documents.labels[document], documents.units[document]
     problem = Problem(labels, units, goal.support, system.cost, system.balanced, goal.seed)
     if not system.votes:  # Votes are left out by whole documents, in fits of their own.
@@ -256,15 +263,8 @@ def _fit(
         ]
         linear = call(_classify, system.classifier, matrices + differences, problem)
 
-    mean = reduced(call, summed, [call(_share_of_mean, matrix, len(labels)) for matrix in matrices])
-    step = len(documents.labels) // _MOST_FAMILIARITIES + 1
-    cosines = [
-        call(_familiarities, matrix, mean, starts[first : stop + 1] - starts[first], step)
-        for matrix, (first, stop) in zip(matrices, pairwise(bounds), strict=True)
-    ]
-    labelled_words = documents.words[documents.labels < len(goal.labels) - goal.has_reference]
-    limits = calibration.least_words(labelled_words), reduced(call, concatenated, cosines)
-    return call(_model, goal, weightings, linear, mean, *limits), linear
+    labelled_words = documents.words[documents.labels < goal.candidates]
+    return call(_model, goal, weightings, linear, calibration.least_words(labelled_words)), linear
 
 
 def _weighed_rows(weightings: Sequence[Weighting], bands: list[BandSource]) -> csc_array:
@@ -284,24 +284,9 @@ def _classify(classifier: str, bands: list[csr_array], problem: Problem) -> Line
     return CLASSIFIERS[classifier if matrix.nnz else "majority"](matrix, problem)
 
 
-def _share_of_mean(matrix: csr_array | csc_array, rows: int) -> Floats:
-    return np.asarray(matrix.T @ np.full(matrix.shape[0], 1 / rows, np.float32))
-
-
-def _familiarities(matrix: csr_array | csc_array, mean: Floats, starts: Ints, step: int) -> Floats:
-    return familiarity(matrix, mean, starts)[::step]
-
-
 def _model(
-    goal: _Goal,
-    weightings: tuple[Weighting, ...],
-    linear: Linear,
-    mean: Floats,
-    least_words: int,
-    familiarities: Floats,
+    goal: _Goal, weightings: tuple[Weighting, ...], linear: Linear, least_words: int
 ) -> Model:
-    # Standardised values have a mean of zero, so a cosine with their mean says nothing.
-    has_mean = any(weighting.method not in STANDARDISED for weighting in weightings)
     return Model(
         system=goal.system,
         recipe=goal.recipe,
@@ -309,10 +294,9 @@ def _model(
         weightings=weightings,
         weights=np.ascontiguousarray(linear.weights, np.float32),
         intercept=np.asarray(linear.intercept, np.float64),
-        mean=mean,
+        mean=np.zeros(len(linear.weights), np.float32),
         calibration=calibration.uncalibrated(len(goal.labels)),
         least_words=least_words,
-        least_familiarity=calibration.least_familiarity(familiarities) if has_mean else -2.0,
         precision=goal.precision,
     )
 
