@@ -92,13 +92,21 @@ def numbered(values: Any) -> tuple[list[Any], Ints]:
     """The sorted distinct values of any column, and each item's place among them."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         if len(values) and values.type in (pa.string(), pa.large_string()):
-            found = pc.unique(values)  # Only these become Python objects.
-            distinct, places = numbered(found.to_pylist())
-            return distinct, places[numbers_in(pc.index_in(values, found))]
+            found = pc.unique(values).sort()  # Only these become Python objects.
+            return found.to_pylist(), numbers_in(pc.index_in(values, found)).astype(np.int64)
         values = values.to_pylist()
     distinct = sorted(set(values))
     place = {value: index for index, value in enumerate(distinct)}
     return distinct, np.array([place[item] for item in values], np.int64)
+
+
+def values_in(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """A column as a list, with one Python object for all the values that are equal or empty."""
+    if column.type.num_fields:
+        return [cell or () for cell in column.to_pylist()]
+    whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    encoded = whole.dictionary_encode(null_encoding="encode")
+    return list(np.fromiter(encoded.dictionary.to_pylist(), object)[numbers_in(encoded.indices)])
 
 
 def table_of(rows: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.Table:

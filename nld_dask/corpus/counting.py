@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csc_array
 
-from nld_dask.base.arrays import Ints, as_strings, offsets_of, rows_of_runs
+from nld_dask.base.arrays import Flags, Ints, as_strings, offsets_of, rows_of_runs
 from nld_dask.corpus.partitions import ParsedCorpus, load_documents
 from nld_dask.engine.graph import Graph
 from nld_dask.engine.storage.store import Table
@@ -41,21 +41,27 @@ class Counting(NamedTuple):
 
 
 def count(
-    graph: Graph, corpus: ParsedCorpus, kept: Sequence[str], wanted: Iterable[Counting]
+    graph: Graph,
+    corpus: ParsedCorpus,
+    kept: Sequence[str],
+    wanted: Iterable[Counting],
+    only: Flags | None = None,
 ) -> dict[Counting, list[Table]]:
     """The table of each partition, for each of some countings.
 
     A task loads its partition once for many. Those that need no grammar wait for none.
+    Any documents but those of `only` are counted as if they had no sentences.
     """
     tables: dict[Counting, list[Table]] = {counting: [] for counting in wanted}
     plain = [counting for counting in tables if counting.grammar is None]
     induced = [counting for counting in tables if counting.grammar is not None]
     for countings in filter(None, (plain, induced)):
         for partition in corpus.partitions:
+            chosen = None if only is None else only[partition.first : partition.stop]
             made = graph.tables(
                 "count",
                 _count,
-                *(partition.trees, partition.documents, countings, kept),
+                *(partition.trees, partition.documents, countings, kept, chosen),
                 folders=["counts"] * len(countings),
                 seconds=len(countings) * corpus.words_in(partition) / _WORDS_A_SECOND,
             )
@@ -65,9 +71,16 @@ def count(
 
 
 def _count(
-    trees: Table, about: Table, countings: Sequence[Counting], kept: Sequence[str]
+    trees: Table,
+    about: Table,
+    countings: Sequence[Counting],
+    kept: Sequence[str],
+    only: Flags | None,
 ) -> Iterator[pa.Table]:
     documents = load_documents(trees, about, kept)
+    if only is not None:
+        starts = offsets_of(np.diff(documents.starts) * only)
+        documents = replace(documents.take(np.flatnonzero(only)), starts=starts)
     sentences, halves = documents.by_sentence(), cache(documents.halves)
     for family, grammar, by_sentence, half in countings:
         rows = sentences if by_sentence else documents if half is None else halves(half)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from nld_dask.base.planning import batches
 from nld_dask.corpus.findings import of_unused_sentences
-from nld_dask.corpus.parsing import TextRow, parse, rows_at
+from nld_dask.corpus.parsing import TextRow, parse, rows_at, stored_rows
 from nld_dask.corpus.partitions import warn_of_compiling
 from nld_dask.engine.progress import log_notes
 from nld_dask.engine.runner import Runner
@@ -35,7 +35,7 @@ def tree_shares(
 ) -> list[Sequence[TreeRun]]:
     """Parse what is raw, and deal all the trees out in order. A long treebank has many shares."""
     warn_of_compiling()
-    places = parse(runner, texts, parser, cap)
+    places = stored_rows(runner.graph, parse(runner, texts, parser, cap))
     rows = texts.select(["trees", "stored_parts"]).to_pylist()
     raw = [parts[0] for row, parts in zip(rows, places, strict=True) if row["trees"] is None]
     if raw:

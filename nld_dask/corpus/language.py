@@ -1,10 +1,10 @@
 """A corpus's language, and the parser and function words that go with it."""
 
-from operator import mul
 from typing import NamedTuple, Self
 
 import pyarrow as pa
 
+from nld_dask.base.arrays import numbers_in
 from nld_dask.base.errors import NldError
 from nld_dask.corpus.findings import ENOUGH_TO_JUDGE, NOT_ENGLISH
 from nld_dask.parser import plain, spacy_models
@@ -63,7 +63,7 @@ class LanguageTools(NamedTuple):
 
     def trees_of(self, texts: pa.Table) -> TreeKind:
         """The kind of trees that a review's texts have, or will have once they are parsed."""
-        kinds = {kind or self.parser_gives for kind in set(texts["kind"].to_pylist())}
+        kinds = {kind or self.parser_gives for kind in texts["kind"].unique().to_pylist()}
         if "none" in kinds:
             return "none"
         if "dependencies" not in kinds:
@@ -88,10 +88,10 @@ class LanguageTools(NamedTuple):
 
 
 def _looks_english(texts: pa.Table) -> bool:
-    words, shares = texts["words"].to_pylist(), texts["english"].to_pylist()
+    words, shares = numbers_in(texts["words"]), numbers_in(texts["english"])
     # A few words of bracketed trees are too little to judge by, and are taken for English.
-    is_slight = sum(words) < ENOUGH_TO_JUDGE and set(texts["kind"].to_pylist()) <= {
+    is_slight = words.sum() < ENOUGH_TO_JUDGE and set(texts["kind"].to_pylist()) <= {
         "penn",
         "phrases",
     }
-    return is_slight or bool(sum(map(mul, shares, words)) >= NOT_ENGLISH * sum(words))
+    return is_slight or bool(shares @ words >= NOT_ENGLISH * words.sum())

@@ -1,19 +1,32 @@
 """The parsing stage. Trees are kept by the digest of their text, so no text is parsed twice."""
 
-from collections.abc import Collection, Iterator, Sequence
-from functools import cache
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from nld_dask.base import files
+from nld_dask.base.arrays import (
+    Ints,
+    Strings,
+    as_column,
+    as_strings,
+    indices_in,
+    interned,
+    numbers_in,
+    offsets_of,
+    with_column,
+)
 from nld_dask.base.errors import NldError
 from nld_dask.base.planning import batches, task_size
 from nld_dask.corpus.profiles import profile
 from nld_dask.engine.graph import Graph, Located
 from nld_dask.engine.runner import Runner
-from nld_dask.engine.storage.store import Table
+from nld_dask.engine.storage.store import Table, is_table
 from nld_dask.parser import (
     is_folder,
     load_parser,
@@ -60,12 +73,35 @@ def text_rows(graph: Graph, texts: pa.Table) -> list[TextRow]:
 
 def stored_rows(graph: Graph, texts: pa.Table) -> list[list[TextRow]]:
     """Where reading left each text and its trees: a row, or one for each part of a file."""
-    return [
-        [TextRow(Table(graph.store, part["table"]), part["row"]) for part in parts] or [place]
-        for parts, place in zip(
-            texts["stored_parts"].to_pylist(), text_rows(graph, texts), strict=True
-        )
-    ]
+    return Places.of(graph, texts).rows()
+
+
+class Places(NamedTuple):
+    """The `stored_rows` of many texts as a task's argument, with no Python object for each."""
+
+    tables: list[Table]
+    table_of_row: Ints
+    row_numbers: Ints
+    rows_of_text: Ints
+    """How many of the rows each text has."""
+
+    @classmethod
+    def of(cls, graph: Graph, texts: pa.Table) -> "Places":
+        parts = texts["stored_parts"].combine_chunks()
+        counts, flat = numbers_in(parts.value_lengths()), parts.flatten()
+        whole = texts.select(["table", "row"]).filter(as_column(counts == 0))
+        owners = np.r_[np.flatnonzero(counts == 0), np.repeat(np.arange(len(counts)), counts)]
+        order = np.argsort(owners, kind="stable")
+        names = pa.concat_arrays([as_strings(whole["table"]), as_strings(flat.field("table"))])
+        numbers, distinct = interned(names)
+        rows = np.r_[numbers_in(whole["row"]), numbers_in(flat.field("row"))].astype(np.int32)
+        tables = [Table(graph.store, name) for name in distinct.to_pylist()]
+        return cls(tables, numbers[order], rows[order], counts.clip(1))
+
+    def rows(self) -> list[list[TextRow]]:
+        tables = (self.tables[number] for number in self.table_of_row.tolist())
+        rows = map(TextRow, tables, self.row_numbers.tolist())
+        return [list(islice(rows, count)) for count in self.rows_of_text.tolist()]
 
 
 def texts_at(places: Sequence[Sequence[TextRow]]) -> Iterator[str]:
@@ -93,37 +129,47 @@ def sentences_at(places: Sequence[Sequence[TextRow]]) -> Iterator[tuple[pa.Struc
         yield parsed, total
 
 
-def likely_words(words: int, cap: int) -> int:
-    """About how many words of a text are used under a cap on its sentences."""
-    return min(words, cap * _WORDS_A_SENTENCE or words)
+def likely_words(texts: pa.Table, cap: int) -> Ints:
+    """About how many words of each text are used under a cap on its sentences."""
+    return numbers_in(texts["words"]).clip(0, cap * _WORDS_A_SENTENCE or None)
 
 
-def parse(runner: Runner, texts: pa.Table, parser: str | None, cap: int) -> list[list[TextRow]]:
-    """Add tasks for the raw texts that the store lacks, and say where each text's trees lie."""
-    graph, rows = runner.graph, texts.select(["digest", "trees", "words"]).to_pylist()
-    for row, place in zip(rows, text_rows(graph, texts), strict=True):
-        row["place"] = place
-    raw = {row["digest"]: row for row in rows if row["trees"] is None}
-    known: dict[str, TextRow] = {}
-    if raw:
-        chosen = chosen_parser(runner, parser)
-        folder = f"parses-{parsing_stamp(chosen.digest)}"
-        known = _parsed_already(graph, folder, raw.keys(), cap)
-        missing = [row for digest, row in raw.items() if digest not in known]
-        sizes = [likely_words(row["words"], cap) for row in missing]
-        is_plain = chosen.digest.startswith(plain.PREFIX)
-        speed = _WORDS_SPLIT_A_SECOND if is_plain else _WORDS_A_SECOND
-        size = max(task_size(_LEAST_WORDS_A_TASK), sum(sizes) / _MOST_TASKS)
-        for batch in batches(missing, sizes, size):
-            digests = [row["digest"] for row in batch]
-            places = Located(files.digest(digests), [row["place"] for row in batch])
-            seconds = sum(likely_words(row["words"], cap) for row in batch) / speed
-            table = graph.table(
-                "parse", _parse, places, digests, chosen, cap, folder=folder, seconds=seconds
-            )
-            known |= {digest: TextRow(table, index) for index, digest in enumerate(digests)}
-    given = zip(rows, stored_rows(graph, texts), strict=True)
-    return [[known[row["digest"]]] if row["trees"] is None else places for row, places in given]
+def parse(runner: Runner, texts: pa.Table, parser: str | None, cap: int) -> pa.Table:
+    """Add tasks for the raw texts that the store lacks.
+
+    Gives the same rows, in which a raw text's `table` and `row` are those of its trees.
+    """
+    if not texts["trees"].null_count:
+        return texts
+    graph, chosen, is_raw = runner.graph, chosen_parser(runner, parser), texts["trees"].is_null()
+    folder = f"parses-{parsing_stamp(chosen.digest)}"
+    raw = texts.select(["digest", "words", "table", "row", "stored_parts"]).filter(is_raw)
+    known = _parsed_already(graph, folder, as_strings(raw["digest"]), cap)
+    found = pa.chunked_array([rows["digest"].combine_chunks() for rows in known], pa.large_string())
+    missing = raw.filter(pc.invert(pc.is_in(raw["digest"], found)))
+    missing = missing.take(pc.index_in(missing["digest"].unique(), missing["digest"]))
+    sizes = likely_words(missing, cap)
+    speed = _WORDS_SPLIT_A_SECOND if chosen.digest.startswith(plain.PREFIX) else _WORDS_A_SECOND
+    size = max(task_size(_LEAST_WORDS_A_TASK), sizes.sum() / _MOST_TASKS)
+    for rows in batches(range(len(missing)), sizes.tolist(), size):
+        batch = missing.slice(rows[0], len(rows))
+        # The texts count by their digests alone.
+        arguments = Located("texts", Places.of(graph, batch)), batch.select(["digest"]), chosen, cap
+        seconds = sizes[rows].sum() / speed
+        table = graph.table("parse", _parse, *arguments, folder=folder, seconds=seconds)
+        known.append(_lying_in(table, batch["digest"]))
+    parses = pa.concat_tables(known)
+    parses = parses.take(pc.index_in(texts["digest"], parses["digest"]))
+    for name in ("table", "row"):
+        texts = with_column(texts, name, pc.if_else(is_raw, parses[name], texts[name]))
+    return texts
+
+
+def _lying_in(table: Table, digests: pa.ChunkedArray) -> pa.Table:
+    """The `digest`, `table` and `row` of each text in a table of parses."""
+    rows = np.arange(len(digests))
+    names = as_strings([table.name]).take(as_column(np.zeros_like(rows)))
+    return pa.table({"digest": as_strings(digests), "table": names, "row": as_column(rows)})
 
 
 def parse_texts(
@@ -136,10 +182,11 @@ def parse_texts(
     profiles = profile(documents)
     content = Located(files.digest(profiles["digest"].to_pylist()), documents)
     stored = runner.graph.table("read", _as_table, content, folder="texts")
-    profiles = profiles.append_column("table", pa.repeat(stored.name, len(texts)))
-    places = parse(runner, profiles.append_column("row", pa.array(range(len(texts)))), parser, 0)
-    runner.run(place.table for place in chain(*places))
-    trees = (parsed.to_pylist() for parsed, _ in sentences_at(places))
+    lying = _lying_in(stored, profiles["digest"])
+    profiles = profiles.append_column("table", lying["table"]).append_column("row", lying["row"])
+    places = Places.of(runner.graph, parse(runner, profiles, parser, 0))
+    runner.run(places.tables)
+    trees = (parsed.to_pylist() for parsed, _ in sentences_at(places.rows()))
     return [[(sentence["text"], sentence["tree"]) for sentence in text] for text in trees]
 
 
@@ -149,9 +196,7 @@ def _as_table(documents: Located[list[Document]]) -> pa.Table:
 
 def chosen_parser(runner: Runner, parser: str | None) -> Located[str | None]:
     """A parser as a task's argument, once the workers are bound to show that they have it."""
-    if parser is not None and is_folder(
-        parser
-    ):  # Workers have the bundled one as part of the package.
+    if parser is not None and is_folder(parser):  # The bundled one is part of the package.
         runner.require("parser", files.join(parser, MANIFEST))
     return Located(parser_identity(parser), parser)
 
@@ -176,57 +221,60 @@ def rows_at(places: Sequence[TextRow], columns: Sequence[str]) -> list[pa.Table]
     return [read(table).slice(row, 1) for table, row in places]
 
 
-def _parsed_already(
-    graph: Graph, folder: str, wanted: Collection[str], cap: int
-) -> dict[str, TextRow]:
+def _parsed_already(graph: Graph, folder: str, wanted: Strings, cap: int) -> list[pa.Table]:
     """Where the wanted texts lie, in tables that hold no others.
 
     Rows are copied out of any other table, so that `nld clean` can delete it, and with it the text
     of a document that has left the corpus.
     """
-    known: dict[str, TextRow] = {}
-    mixed: dict[Table, dict[str, int]] = {}
-    for name in files.names_in(files.join(graph.store, folder)):
-        if name.endswith(".parquet"):
-            table = Table(graph.store, f"{folder}/{name}")
-            rows = table.read(PARSES.names[:3]).to_pylist()
-            usable = {
-                row["digest"]: index
-                for index, row in enumerate(rows)
-                if row["digest"] in wanted
-                and (row["parsed"] == row["sentences"] or 0 < cap <= row["parsed"])
-            }
-            if all(row["digest"] in wanted for row in rows):
-                known |= {digest: TextRow(table, index) for digest, index in usable.items()}
-            else:
-                mixed[table] = usable
-    for table, usable in mixed.items():
-        if kept := {digest: index for digest, index in usable.items() if digest not in known}:
+    names = filter(
+        is_table, (f"{folder}/{name}" for name in files.names_in(files.join(graph.store, folder)))
+    )
+    stored = {
+        table: table.read(PARSES.names[:3]) for table in map(partial(Table, graph.store), names)
+    }
+    if not stored:
+        return []
+    # One search for all tables, since each search first indexes all that is wanted.
+    every = pa.concat_tables(stored.values())
+    text = indices_in(as_strings(every["digest"]), wanted)
+    parsed = numbers_in(every["parsed"])
+    is_enough = (parsed == numbers_in(every["sentences"])) | (parsed >= (cap or np.inf))
+    spans = dict(
+        zip(stored, pairwise(offsets_of([len(part) for part in stored.values()])), strict=True)
+    )
+    is_pure = {table: (text[first:stop] >= 0).all() for table, (first, stop) in spans.items()}
+    known, is_found = [], np.zeros(len(wanted), bool)
+    for table in sorted(stored, key=lambda table: not is_pure[table]):
+        span = slice(*spans[table])
+        rows = np.flatnonzero((text[span] >= 0) & is_enough[span] & ~is_found[text[span]])
+        is_found[text[span][rows]], digests = True, stored[table]["digest"]
+        if is_pure[table]:
+            known.append(_lying_in(table, digests).take(as_column(rows)))
+        elif len(rows):
             # By its address, so that the run does not count it among the tables that it needs.
-            source = Located(table.name, table.url)
-            copy = graph.table(
-                "copy", _copy, source, list(kept.values()), folder=folder, seconds=_SECONDS_A_COPY
-            )
-            known |= {digest: TextRow(copy, index) for index, digest in enumerate(kept)}
+            arguments = Located(table.name, table.url), rows
+            copy = graph.table("copy", _copy, *arguments, folder=folder, seconds=_SECONDS_A_COPY)
+            known.append(_lying_in(copy, digests.take(as_column(rows))))
     return known
 
 
-def _copy(source: Located[str], rows: list[int]) -> pa.Table:
-    return files.read_table(source.place).take(rows)
+def _copy(source: Located[str], rows: Ints) -> pa.Table:
+    return files.read_table(source.place).take(as_column(rows))
 
 
 def _parse(
-    texts: Located[list[TextRow]], digests: Sequence[str], parser: Located[str | None], cap: int
+    texts: Located[Places], digests: pa.Table, parser: Located[str | None], cap: int
 ) -> pa.Table:
     if not is_folder(parser.place) and (found := parser_identity(parser.place)) != parser.digest:
         raise NldError(f"a worker has {found}, and the job needs {parser.digest}; install it there")
     rows = []
-    sources = [row["text"][0].as_py() for row in rows_at(texts.place, ["text"])]
+    sources = list(texts_at(texts.place.rows()))
     if parser.place and parser.place.startswith(spacy_models.PREFIX):
         results = spacy_models.parse_with_spacy(sources, parser.place, cap)
     else:
         results = [parse_text(text, parser.place, cap) for text in sources]
-    for digest, (pairs, total) in zip(digests, results, strict=True):
+    for digest, (pairs, total) in zip(digests[0].to_pylist(), results, strict=True):
         parsed = [(number, *pair) for number, pair in enumerate(pairs, start=1)]
         rows.append(dict(zip(PARSES.names, [digest, total, len(parsed), parsed], strict=True)))
     return pa.Table.from_pylist(rows, PARSES)

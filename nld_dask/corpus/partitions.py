@@ -1,10 +1,10 @@
 """The trees stage: texts are cut into documents, and dealt into partitions in order of id."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from itertools import chain
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nld_dask.base import files
-from nld_dask.base.arrays import Ints, Strings, offsets_of, with_column
+from nld_dask.base.arrays import Ints, Strings, as_strings, offsets_of
 from nld_dask.base.jit import can_cache, when_compiling
 from nld_dask.base.notes import Note
 from nld_dask.base.planning import batches, task_size
 from nld_dask.base.scripts import count_words
-from nld_dask.corpus.findings import not_english, of_unused_sentences
-from nld_dask.corpus.parsing import TextRow, likely_words, parse, rows_at, sentences_at, text_rows
+from nld_dask.corpus.findings import NOT_ENGLISH, not_english, of_unused_sentences
+from nld_dask.corpus.parsing import Places, likely_words, parse, rows_at, sentences_at
 from nld_dask.engine.graph import Located
 from nld_dask.engine.progress import log, log_notes
 from nld_dask.engine.runner import Runner
@@ -31,7 +31,7 @@ from nld_dask.syntax.measures.edits import corrected_sentences
 from nld_dask.syntax.trees import from_brackets
 
 _WORDS_A_PARTITION, _WORDS_A_SECOND = 250_000, 1e6
-_FROM_TEXT = ("label", "group", "unit", "topic", "level", "held_out", "source", "parser")
+_FROM_TEXT = ("label", "group", "unit", "topic", "level", "held_out", "source")
 
 
 class Partition(NamedTuple):
@@ -76,7 +76,7 @@ class ParsedCorpus:
     @property
     def parsers(self) -> list[str]:
         """The identities of the parsers that made its trees."""
-        return sorted(set(self.documents["parser"].to_pylist()))
+        return sorted(self.documents["parser"].unique().to_pylist())
 
     @cached_property
     def training_rows(self) -> Ints:
@@ -102,63 +102,77 @@ def parse_corpus(
     The cuts go unmentioned for a command that puts each text's pieces together again.
     """
     warn_of_compiling()
-    places = parse(runner, texts, parser, pieces.max_sentences)
-    rows = texts.select(["id", "digest", "words", "trees", "parser"]).to_pylist()
     identity = parser_identity(parser) if texts["trees"].null_count else None
-    parsers = [
-        identity if row["trees"] is None else row["parser"] or UNKNOWN_PARSER for row in rows
-    ]
-    texts = with_column(texts, "parser", pa.array(parsers))
-
-    stamp = identity and parsing_stamp(identity)
-    makers = [
-        maker if row["trees"] is not None else stamp
-        for row, maker in zip(rows, parsers, strict=True)
-    ]
-    sizes = [likely_words(row["words"], pieces.max_sentences) + 1 for row in rows]
-    size = sum(sizes) / math.ceil(sum(sizes) / task_size(_WORDS_A_PARTITION))
-    corrections, read = texts["correction"].to_pylist(), text_rows(runner.graph, texts)
-    made, is_any_corrected = [], any(corrections)
-    for batch in batches(range(len(rows)), sizes, size):
-        stamps = files.digest([corrections[at] for at in batch])
-        corrected = [Located(stamps, [read[at] for at in batch])] * is_any_corrected
-        contents = files.digest([(rows[at]["digest"], makers[at]) for at in batch])
-        made.append(
-            runner.graph.tables(
-                "trees",
-                _cut,
-                [rows[at]["id"] for at in batch],
-                Located(contents, [places[at] for at in batch]),
-                pieces,
-                *corrected,
-                folders=("trees", "documents"),
-                seconds=size / _WORDS_A_SECOND,
-            )
-        )
+    planned = list(_plan_partitions(runner, texts, parser, pieces))
     # The parses are wanted for their own sake: they spare the next run the parser.
-    runner.run(
-        [*dict.fromkeys(place.table for place in chain(*places)), *(trees for trees, _ in made)]
+    runner.run(table for trees, _, sources in planned for table in (*sources, trees))
+
+    parts = [about.read() for _, about, _ in planned]
+    bounds = pairwise(offsets_of([len(part) for part in parts]).tolist())
+    partitions = [
+        Partition(trees, about, *span)
+        for (trees, about, _), span in zip(planned, bounds, strict=True)
+    ]
+    documents = with_fields(pa.concat_tables(parts), texts)
+    of_text = texts.select(["trees", "parser", "further"]).take(_texts_of(documents))
+    parsers = pc.if_else(of_text["trees"].is_null(), identity or "", of_text["parser"])
+    documents = documents.append_column(
+        "parser", parsers.fill_null(UNKNOWN_PARSER).cast(pa.string())
+    )
+    unlike = texts.select(["id", "words", "english"]).filter(pc.less(texts["english"], NOT_ENGLISH))
+    notes = _notes(documents, pieces, mention_cuts and len(documents) > len(texts))
+    return ParsedCorpus(
+        documents, partitions, notes, not_english(unlike.to_pydict()), _further_columns(of_text)
     )
 
-    parts = [documents.read() for _, documents in made]
-    bounds = offsets_of([len(part) for part in parts]).tolist()
-    documents = pa.concat_tables(parts).combine_chunks()
-    of_text = texts.take(np.cumsum(documents["piece"].to_numpy() == 1) - 1)
+
+def _plan_partitions(
+    runner: Runner, texts: pa.Table, parser: str | None, pieces: Pieces
+) -> Iterator[tuple[Table, Table, list[Table]]]:
+    """Each partition's two tables, and the tables that they are cut from."""
+    graph, parsed = runner.graph, parse(runner, texts, parser, pieces.max_sentences)
+    stamp = parsing_stamp(parser_identity(parser)) if texts["trees"].null_count else None
+    sizes = likely_words(texts, pieces.max_sentences) + 1
+    size = sizes.sum() / math.ceil(sizes.sum() / task_size(_WORDS_A_PARTITION))
+    has_corrections = texts["correction"].null_count < len(texts)
+    for rows in batches(range(len(texts)), sizes.tolist(), size):
+        batch = texts.slice(rows[0], len(rows))
+        contents = batch.select(["digest", "parser", "correction"]).to_pydict()
+        places = Places.of(graph, parsed.slice(rows[0], len(rows)))
+        sources = places, Places.of(graph, batch) if has_corrections else None
+        digest = files.digest(
+            contents, stamp if batch["trees"].null_count else None, has_corrections
+        )
+        trees, about = graph.tables(
+            "trees",
+            _cut,
+            *(batch.select(["id"]), Located(digest, sources), pieces),
+            folders=("trees", "documents"),
+            seconds=size / _WORDS_A_SECOND,
+        )
+        yield trees, about, places.tables
+
+
+def with_fields(documents: pa.Table, texts: pa.Table) -> pa.Table:
+    """All the partitions' `documents`, with what a review knows of each one's text."""
+    documents, fields = documents.combine_chunks(), texts.select(_FROM_TEXT)
+    if len(documents) > len(texts):  # Otherwise the two share their memory.
+        fields = fields.take(_texts_of(documents))
     for name in _FROM_TEXT:
-        documents = documents.append_column(name, of_text[name])
-    partitions = [
-        Partition(trees, about, bounds[at], bounds[at + 1])
-        for at, (trees, about) in enumerate(made)
-    ]
-    foreign = not_english(texts.select(["id", "words", "english"]).to_pydict())
-    notes = _notes(documents, pieces, mention_cuts and len(documents) > len(texts))
-    return ParsedCorpus(documents, partitions, notes, foreign, _further_columns(of_text))
+        documents = documents.append_column(name, fields[name])
+    return documents
+
+
+def _texts_of(documents: pa.Table) -> Ints:
+    return np.cumsum(documents["piece"].to_numpy() == 1) - 1
 
 
 def _further_columns(texts: pa.Table) -> dict[str, Strings]:
-    cells = list(map(dict, texts["further"].to_pylist()))
-    names = dict.fromkeys(name for row in cells for name in row)
-    return {name: pa.array([row.get(name) for row in cells], pa.large_string()) for name in names}
+    cells = texts["further"].combine_chunks()
+    return {
+        name: as_strings(pc.map_lookup(cells, pa.scalar(name, cells.keys.type), "last"))
+        for name in cells.keys.unique().to_pylist()
+    }
 
 
 @cache
@@ -202,13 +216,13 @@ def _notes(documents: pa.Table, pieces: Pieces, mention_cuts: bool) -> list[Note
 
 
 def _cut(
-    ids: Sequence[str],
-    places: Located[list[list[TextRow]]],
-    pieces: Pieces,
-    corrected: Located[list[TextRow]] | None = None,
+    ids: pa.Table, sources: Located[tuple[Places, Places | None]], pieces: Pieces
 ) -> tuple[pa.Table, pa.Table]:
-    documents, sentences = [], []
-    for text_id, (parsed, total) in zip(ids, sentences_at(places.place), strict=True):
+    """The sources are the texts' trees and, if any text has a correction, the texts as read."""
+    (places, corrected), documents, sentences = sources.place, [], []
+    for text_id, (parsed, total) in zip(
+        ids[0].to_pylist(), sentences_at(places.rows()), strict=True
+    ):
         sentences.append(parsed[: pieces.max_sentences or None])
         texts = sentences[-1].field("text").to_pylist()
         firsts, stops = windows(np.array([0, len(texts)]), pieces.sentences)
@@ -230,16 +244,17 @@ def _cut(
     columns = [document, *pa.concat_arrays(sentences).flatten()]
     trees = pa.table(columns, ["document", "sentence", "text", "tree"])
     if corrected is not None:
-        trees = trees.append_column("corrected", _by_sentence(corrected.place, sentences))
+        trees = trees.append_column("corrected", _by_sentence(corrected, sentences))
     return trees, table
 
 
-def _by_sentence(texts: Sequence[TextRow], sentences: Sequence[pa.StructArray]) -> pa.Array:
+def _by_sentence(texts: Places, sentences: Sequence[pa.StructArray]) -> pa.Array:
     """The correction of each sentence of some texts; null where a text has none."""
     cells: list[str | None] = []
-    for row, parsed in zip(rows_at(texts, ["text", "corrected"]), sentences, strict=True):
+    firsts = [parts[0] for parts in texts.rows()]
+    for row, parsed in zip(rows_at(firsts, ["text", "corrected"]), sentences, strict=True):
         written, whole = parsed.field("text").to_pylist(), row.to_pylist()[0]
-        if whole["corrected"]:
+        if whole.get("corrected"):
             cells += corrected_sentences(written, whole["text"], whole["corrected"])
         else:
             cells += [None] * len(written)

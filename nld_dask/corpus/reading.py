@@ -1,4 +1,4 @@
-"""The reading stage: workers read the files, and the client reviews their profiles."""
+"""The reading stage: tasks read the files, and one more reviews their profiles."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +18,9 @@ from nld_dask.corpus.reviewing import Review, review
 from nld_dask.engine.graph import Graph, Located
 from nld_dask.engine.progress import log
 from nld_dask.engine.runner import Runner
+from nld_dask.engine.settings import MemoryNeed
 from nld_dask.engine.storage.store import Table, read_all
+from nld_dask.engine.worker import code_identity
 from nld_dask.reading import (
     CorpusOptions,
     Rejection,
@@ -47,7 +49,7 @@ from nld_dask.reading.treebanks import PART_COLUMNS, read_stretch
 SAMPLE = str(Path(__file__).parents[1] / "sample" / "essays.csv")
 TEST_PREFIX = "test/"
 TEXTS, PROFILES = "texts", "profiles"
-"""The store's folders of documents, and of the few facts about each that the client sees."""
+"""The store's folders of documents, and of the few facts about each that a review sees."""
 REMARKS = "remarks"
 """The store's folder of rejections and notices."""
 BYTES_A_TASK = 8 << 20
@@ -57,6 +59,7 @@ _FORESTS, _STRETCHES, _STRETCHES_A_TASK = "forests", "stretches", 16
 _BYTES_A_FILE = 4096
 _BYTES_A_SECOND, _TREE_BYTES_A_SECOND, _BYTES_CUT_A_SECOND = 4e6, 50e6, 100e6
 _FILES_CHECKED = 8
+_REVIEW_BYTES_A_TEXT = 2000
 
 
 class Listing(NamedTuple):
@@ -106,14 +109,32 @@ def read(
         require_corpus(runner, listing)
     forests = [table for table in made if table.name.startswith(f"{_FORESTS}/")]
     runner.run([*profiles, *remarks, *forests], here=is_sample)
+    texts = sum(len(table.read(["line"])) for table in profiles)
+    runner.require_memory(
+        MemoryNeed(texts * _REVIEW_BYTES_A_TEXT, f"the review of {texts:,} texts", "use fewer")
+    )
+    # The checks change too often for a store's format to follow them.
+    arguments = profiles, remarks, listings[0].options, largest_labels, code_identity()
+    stored = runner.graph.tables("review", _review, *arguments, folders=("reviews", "findings"))
+    runner.run(stored, here=is_sample)
+    return Review.from_tables(*(table.read() for table in stored))
+
+
+def _review(
+    profiles: Sequence[Table],
+    remarks: Sequence[Table],
+    options: CorpusOptions,
+    largest_labels: int | None,
+    _code: str,
+) -> Sequence[pa.Table]:
     found = remarks_from_table(read_all(remarks))
     return review(
         read_profiles(profiles),
         found.rejections,
         notices=found.notices,
-        options=listings[0].options,
+        options=options,
         largest_labels=largest_labels,
-    )
+    ).to_tables()
 
 
 def _plan(graph: Graph, listing: Listing) -> Iterator[Table]:
@@ -189,7 +210,9 @@ def read_profiles(tables: Sequence[Table]) -> pa.Table:
     parts = []
     for table in tables:
         part, texts = table.read(), table.name.replace(PROFILES, TEXTS, 1)
-        part = part.append_column("table", as_strings([texts] * len(part)))
+        part = part.append_column(
+            "table", as_strings([texts]).take(as_column(np.zeros(len(part), int)))
+        )
         parts.append(part.append_column("row", as_column(np.arange(len(part)))))
     return pa.concat_tables(parts)
 

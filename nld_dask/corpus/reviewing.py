@@ -1,16 +1,17 @@
 """One view of a whole corpus: its labels reconciled, its units, and all that is wrong with it."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from nld_dask.base.arrays import as_column, table_of
+from nld_dask.base.arrays import as_strings, table_of, values_in
 from nld_dask.base.errors import NldError
 from nld_dask.base.names import largest_labels
 from nld_dask.base.notes import SEVERITIES, Note
@@ -65,6 +66,22 @@ class Review:
     """For each label, the words that each kind of clean-up took out."""
     is_mail: bool = False
     """Whether the texts were said to be mail, or many of them lost quotations or signatures."""
+
+    def to_tables(self) -> tuple[pa.Table, pa.Table]:
+        """Its table, and all else as one cell of JSON."""
+        rest = self.counts, self.findings, self.rejections, list(self.removed.items())
+        return self.table, pa.table({"json": as_strings([json.dumps(rest)])})
+
+    @classmethod
+    def from_tables(cls, table: pa.Table, rest: pa.Table) -> Self:
+        counts, notes, rejections, removed = json.loads(rest["json"][0].as_py())
+        return cls(
+            table,
+            [LabelCounts(*row) for row in counts],
+            [Note(*note) for note in notes],
+            [Rejection(*item) for item in rejections],
+            {label: Counter(kinds) for label, kinds in removed},
+        )
 
     @property
     def labels(self) -> list[str]:
@@ -138,7 +155,8 @@ def _aligned(names: Sequence[str], numbers: Mapping[str | None, Sequence[int]]) 
     return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
 
 
-_FOR_REVIEW_ONLY = ("signature", "named", "clues", "removed")
+_FOR_REVIEW_ONLY = ("signature", "named", "clues", "removed", "garbled")
+_UNREAD = ("digest", "stored_parts")
 
 
 def review(
@@ -152,12 +170,13 @@ def review(
     """Review a corpus by its profiles. Their further columns pass through."""
     options = options or CorpusOptions()
     rejected = in_order(rejections)
-    ids = profiles["id"].to_pylist()
-    order = sorted(range(len(ids)), key=ids.__getitem__)
-    profiles = profiles.take(as_column(np.array(order, np.int64)))
-    columns = profiles.select(PROFILE_SCHEMA.names).to_pydict()
+    profiles, texts = profiles.take(pc.sort_indices(profiles["id"])), len(profiles)
+    columns = {
+        name: values_in(profiles[name]) for name in PROFILE_SCHEMA.names if name not in _UNREAD
+    }
     has_test_set = "held_out" in profiles.column_names
-    columns["held_out"] = profiles["held_out"].to_pylist() if has_test_set else [False] * len(ids)
+    columns["held_out"] = values_in(profiles["held_out"]) if has_test_set else [False] * texts
+    profiles = profiles.drop_columns(list(_FOR_REVIEW_ONLY))
 
     notices = list(notices)
     by_label = OTHER_LABEL, OTHER_TEST_LABEL
@@ -173,7 +192,7 @@ def review(
             message = f"{field}s that differ only in form are one"
             found.append(Note("notice", "spelling", message, True, some(merged)))
     trees = sum(filter(None, columns["trees"]))
-    found += findings.of_rejections(len(ids), trees, rejected, options.max_rejected)
+    found += findings.of_rejections(texts, trees, rejected, options.max_rejected)
     wanted = options.labels
     if smaller := _smaller_labels(columns["label"], largest_labels):
         message = f"only the {largest_labels} largest labels are used (`largest_labels`), "
@@ -188,7 +207,7 @@ def review(
     columns["unit"], copies, near_copies = find_units(columns)
     counts = _count(columns)
 
-    if order:
+    if texts:
         units = {row.label: row.units for row in counts if row.label is not None}
         found += findings.of_texts(columns)
         found += findings.of_copies(columns, copies, "duplicate")
@@ -199,7 +218,7 @@ def review(
     found.sort(key=lambda note: SEVERITIES.index(note.severity))
     schema = pa.schema([(name, pa.large_string()) for name in (*FIELDS, "unit")])
     reconciled = table_of(zip(*(columns[name] for name in schema.names), strict=True), schema)
-    names = [name for name in (*profiles.column_names, "unit") if name not in _FOR_REVIEW_ONLY]
+    names = (*profiles.column_names, "unit")
     table = pa.table(
         {name: (reconciled if name in schema.names else profiles)[name] for name in names}
     )

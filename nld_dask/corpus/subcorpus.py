@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from nld_dask.base.arrays import Ints, numbers_in, offsets_of, positions_in
+from nld_dask.base.arrays import Ints, numbers_in, offsets_of, positions_in, values_in
 from nld_dask.corpus.partitions import ParsedCorpus, Partition, as_documents, load_documents
 from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.stats.shuffles import seeded_ranks
@@ -31,7 +31,7 @@ def subcorpus_of(
     """The training documents of these labels and the unlabelled ones, or a seeded sample."""
     about, offsets = corpus.documents, corpus.sentence_offsets
     place = {label: at for at, label in enumerate([*labels, None])}
-    stratum = np.array([place.get(label, -1) for label in about["label"].to_pylist()])
+    stratum = np.array([place.get(label, -1) for label in values_in(about["label"])])
     stratum[about["held_out"].to_numpy() | (np.diff(offsets) == 0)] = -1
     strata = [np.flatnonzero(stratum == at) for at in place.values()]
     lengths = _sentences_taken(corpus, [rows for rows in strata if len(rows)], seed)

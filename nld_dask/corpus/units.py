@@ -67,6 +67,8 @@ _FEWEST_SHARED_RUNS = 6
 _SHORTEST_EXCERPT = 40
 """The fewest words of an excerpt. A greeting would otherwise link all the texts that have it."""
 _CANDIDATES = 4
+_BUCKETS = 16
+"""Runs are sorted a part at a time, since sorting copies them several times."""
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _HASH = np.dtype("<u8")
 
@@ -108,36 +110,35 @@ def _distinct(runs: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 def near_duplicates(signatures: Sequence[bytes], words: Sequence[int]) -> list[tuple[int, int]]:
     """Pairs of indices, enough to connect each set of near-duplicates."""
-    runs_of = [np.frombuffer(runs, _HASH) for runs in signatures]
     return [
         (first, second)
-        for first, second in _candidates(runs_of)
+        for first, second in _candidates(signatures)
         if _overlap(
-            runs_of[first], runs_of[second], min(words[first], words[second]) >= _SHORTEST_EXCERPT
+            np.frombuffer(signatures[first], _HASH),
+            np.frombuffer(signatures[second], _HASH),
+            min(words[first], words[second]) >= _SHORTEST_EXCERPT,
         )
     ]
 
 
-def _candidates(runs_of: list[NDArray[np.uint64]]) -> list[list[int]]:
+def _candidates(signatures: Sequence[bytes]) -> list[list[int]]:
     """Pairs worth comparing: each document with the few others that share most runs with it."""
-    count = len(runs_of)
+    count = len(signatures)
     if count < 2:
         return []
-    hashes = np.concatenate(runs_of)
-    order = np.argsort(hashes, kind="stable")
-    owners = np.repeat(np.arange(count), [len(runs) for runs in runs_of])[order]
-    hashes = hashes[order]
-    # Each holder of a run is paired with the next two, so that one unrelated document between two
-    # copies does not hide them from each other.
-    pairs, votes = np.unique(
-        np.concatenate(
-            [
-                (owners[:-gap] * count + owners[gap:])[hashes[:-gap] == hashes[gap:]]
-                for gap in (1, 2)
-            ]
-        ),
-        return_counts=True,
-    )
+    every, shared = np.frombuffer(b"".join(signatures), _HASH), []
+    ends = np.cumsum([len(runs) // _HASH.itemsize for runs in signatures])
+    buckets = every.astype(np.uint8) % _BUCKETS
+    for bucket in range(_BUCKETS):
+        places = np.flatnonzero(buckets == bucket)
+        order = np.argsort(every[places], kind="stable")
+        hashes, owners = every[places][order], np.searchsorted(ends, places, "right")[order]
+        # Each holder of a run is paired with the next two, so that one unrelated document between
+        # two copies does not hide them from each other.
+        shared += [
+            (owners[:-gap] * count + owners[gap:])[hashes[:-gap] == hashes[gap:]] for gap in (1, 2)
+        ]
+    pairs, votes = np.unique(np.concatenate(shared), return_counts=True)
     pairs = pairs[votes > 1][np.argsort(-votes[votes > 1], kind="stable")]
     is_best = np.zeros(len(pairs), bool)
     for member in (pairs // count, pairs % count):

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from math import inf
+from math import ceil, inf
 from typing import Any
 
 from distributed import Client, Future, KilledWorker
@@ -21,6 +21,7 @@ from nld_dask.engine.settings import ClusterSettings, MemoryNeed
 from nld_dask.engine.storage.record import versions
 
 _SECONDS_BETWEEN_LOOKS = 0.5
+_BYTES_OF_AN_IDLE_WORKER = 0.6e9
 _RESUME = "finished tasks are kept, so run it again"
 _RESTART = "run it again, with --store if finished tasks are to outlast such a loss"
 
@@ -34,7 +35,7 @@ class Dispatcher:
         self._alone_since: float | None = None
         self._has_had_workers = False
         self._workers: dict[str, dict[str, Any]] = {}
-        self._warnings: set[str] = set()
+        self._has_warned = False
         self.processors: dict[str, str] = {}
         """The kind of processor of each worker that has been seen at work, by its address."""
 
@@ -56,15 +57,15 @@ class Dispatcher:
             log.info("using the scheduler at %s; workers so far: %d", self._address, workers)
             _warn_of_differences([answer for answer in answers if isinstance(answer, dict)])
 
-    def warn_of_memory(self, needs: Iterable[MemoryNeed]) -> None:
-        """Say so if a worker's limit leaves one of its threads less than a task will need."""
-        limited = (about for about in self._workers.values() if about["memory_limit"])
-        least = min((about["memory_limit"] / about["nthreads"] for about in limited), default=inf)
-        for need in (need for need in needs if need.size > least):
-            self._warn_once(
-                f"{need.task} needs about {need.size / 1e9:.1f} GB on a worker, and one has "
-                f"{least / 1e9:.1f} GB for each thread; give them more, or {need.cure}"
-            )
+    def require_memory(self, needs: Iterable[MemoryNeed]) -> None:
+        """Stop now, and not after hours, if Dask would kill a worker that runs one of these."""
+        limit = min((about["memory_limit"] or inf for about in self._workers.values()), default=inf)
+        for size, task, cure in sorted(needs, reverse=True):
+            if (needed := size + _BYTES_OF_AN_IDLE_WORKER) > limit:
+                raise NldError(
+                    f"{task} needs a worker with about {ceil(needed / 1e8) / 10} GB, and one has "
+                    f"{limit / 1e9:.1f} GB; give each that much, or {cure}"
+                )
 
     def run(self, tasks: dict[str, Task]) -> Generator[Task, None, None]:
         """Gives each task that stores tables, once they are written."""
@@ -106,16 +107,14 @@ class Dispatcher:
                 self.processors |= self._in_time(
                     ask, worker.processor, workers=new, on_error="ignore"
                 )
-        if parses and len(kinds := sorted(set(self.processors.values()))) > 1:
-            self._warn_once(
-                f"the workers have different processors ({'; '.join(kinds)}), so a few trees "
-                "depend on which worker parsed them; use one kind for results that must repeat"
+        kinds = sorted(set(self.processors.values()))
+        if parses and len(kinds) > 1 and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "warning: the workers have different processors (%s), so a few trees depend on "
+                "which worker parsed them; use one kind for results that must repeat",
+                "; ".join(kinds),
             )
-
-    def _warn_once(self, warning: str) -> None:
-        if warning not in self._warnings:
-            self._warnings.add(warning)
-            log.warning("warning: %s", warning)
 
     def _raise_if_failed(self, future: "Future[None]") -> None:
         if future.status == "cancelled":

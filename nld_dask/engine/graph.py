@@ -16,6 +16,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic import BaseModel
 
 from nld_dask import __version__
@@ -40,6 +41,16 @@ class Located(Generic[Where]):
     place: Where
 
 
+@dataclass(frozen=True)
+class _Packed:
+    """An argument that is an Arrow table, as Parquet.
+
+    That keeps a graph small, and a pickled slice of a table would hold the whole of it.
+    """
+
+    parquet: bytes
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     """A call of a function, which depends on its arguments alone and may run twice."""
@@ -61,7 +72,7 @@ class Task:
         writing: Callable[[str], AbstractContextManager[object]] = nullcontext,
     ) -> Any:
         """Call the function, and store each table within `writing`, which is given its URL."""
-        result = self.function(*_with_values(self.arguments, values))
+        result = self.function(*_opened(list(self.arguments), values))
         if not self.tables:
             return result
         contents = [result] if isinstance(result, pa.Table) else result
@@ -138,6 +149,10 @@ class Graph:
         seconds: float,
     ) -> Task:
         inputs: list[Table | Value] = []
+        arguments = tuple(
+            _Packed(files.parquet_bytes(argument)) if isinstance(argument, pa.Table) else argument
+            for argument in arguments
+        )
         call = STORE_FORMAT, __version__, folders, function, arguments
         digest = _digest(json.dumps(call, default=partial(_identity, inputs)).encode())
         # Commands with different stores may share a scheduler, and must not share its tasks.
@@ -181,6 +196,8 @@ def _identity(inputs: list[Table | Value], argument: Any) -> Any:
             return argument.item()
         case pa.Table():
             return {"table": argument.to_pydict()}
+        case _Packed():
+            return {"parquet": _digest(argument.parquet)}
         case set() | frozenset():
             return {"set": sorted(argument)}
         case range():
@@ -203,12 +220,10 @@ def _name_of(definition: Any) -> str:
     return f"{definition.__module__}.{definition.__qualname__}"
 
 
-def _with_values(arguments: Sequence[Any], values: dict[str, Any]) -> list[Any]:
-    return [
-        values[argument.key]
-        if isinstance(argument, Value)
-        else _with_values(argument, values)
-        if type(argument) is list
-        else argument
-        for argument in arguments
-    ]
+def _opened(argument: Any, values: dict[str, Any]) -> Any:
+    """An argument as the task's function takes it."""
+    if isinstance(argument, Value):
+        return values[argument.key]
+    if isinstance(argument, _Packed):
+        return pq.ParquetFile(pa.BufferReader(argument.parquet)).read(use_threads=False)
+    return [_opened(item, values) for item in argument] if type(argument) is list else argument

@@ -51,10 +51,12 @@ class Runner:
                 with suppress(OSError):  # Whatever reads the file will report it.
                     self._inputs[Input(what, root, path, signature(root, path))] = None
 
-    def warn_of_memory(self, needs: Iterable[MemoryNeed]) -> None:
-        """Have the next tasks start with a warning, if a worker's limit is too low for these."""
-        if self._cluster.is_remote:  # Local workers may exceed their share.
-            self._memory_needs += needs
+    def require_memory(self, *needs: MemoryNeed) -> None:
+        """Refuse to start the next tasks if a worker's limit is too low for any of these.
+
+        Workers that nld starts on this machine are not checked, since they may exceed their share.
+        """
+        self._memory_needs += needs
 
     @property
     def processors(self) -> dict[str, int]:
@@ -110,7 +112,7 @@ class Runner:
             )
         if self._dispatcher is not None and cluster.is_remote:
             self._dispatcher.check(Expectations(code_identity(), *self._lock, tuple(self._inputs)))
-            self._dispatcher.warn_of_memory(self._memory_needs)
+            self._dispatcher.require_memory(self._memory_needs)
             self._make_folders(tasks.values())
         return self._dispatcher
 

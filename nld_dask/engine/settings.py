@@ -83,6 +83,7 @@ class MemoryNeed(NamedTuple):
     """What a worker needs for a task that cannot be split."""
 
     size: float
+    """In bytes, beyond what an idle worker takes."""
     task: str
     cure: str
     """What a user can do but give more."""

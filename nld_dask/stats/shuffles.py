@@ -11,8 +11,8 @@ from nld_dask.base.arrays import Ints, numbered, offsets_of
 
 def seeded_ranks(names: Sequence[Any], seed: int | str) -> Ints:
     """The place of each name in a shuffle."""
-    keys = [hashlib.blake2b(f"{seed} {name}".encode(), digest_size=8).digest() for name in names]
-    return np.argsort(np.argsort(np.frombuffer(b"".join(keys), ">u8"), kind="stable"))
+    keys = (hashlib.blake2b(f"{seed} {name}".encode(), digest_size=8).digest() for name in names)
+    return np.argsort(np.argsort(np.fromiter(keys, "S8").view(">u8"), kind="stable"))
 
 
 def sample_rows(ids: Any, labels: Any, limit: int | None, seed: int) -> Ints:

@@ -160,6 +160,15 @@ def test_folds_stop_once_any_accuracy_is_known_to_a_point(units, pieces, expecte
         assert score["balanced_accuracy_high"] - score["balanced_accuracy_low"] < 0.02
 
 
+def test_a_fold_is_tested_only_as_far_as_that_needs():
+    documents = table({"a": 50_000, "b": 50_000})
+    [(train, test)], [note] = folds_of("grouped-80", documents)
+    assert len(train) == 80_000
+    assert 9800 < len(test) < 12_500
+    assert not set(train) & set(test)
+    assert f"{len(test):,} test documents" in note
+
+
 def test_folds_that_are_asked_for_are_all_run():
     folds, notes = folds_of("grouped-80", table({"a": 13_000, "b": 13_000}), folds=5)
     assert (len(folds), notes) == (5, [])

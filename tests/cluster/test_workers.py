@@ -73,8 +73,8 @@ def mixed():
         yield cluster.scheduler_address
 
 
-@pytest.mark.parametrize(("limit", "warned"), [("500MB", True), ("2GB", False)])
-def test_too_little_memory_is_told_before_the_work(nld, tiny, small_tasks, limit, warned):
+@pytest.mark.parametrize(("limit", "is_refused"), [("600MB", True), ("2GB", False)])
+def test_too_little_memory_is_told_before_the_work(nld, tiny, small_tasks, limit, is_refused):
     Path("job.toml").write_text(
         f'{JOB}\n[cluster]\nclass = "distributed.LocalCluster"\n'
         "[cluster.options]\nprocesses = false\nn_workers = 1\nthreads_per_worker = 1\n"
@@ -82,7 +82,6 @@ def test_too_little_memory_is_told_before_the_work(nld, tiny, small_tasks, limit
     )
     calm = {f"distributed.worker.memory.{step}": False for step in ("pause", "terminate", "spill")}
     with dask.config.set(calm):
-        said = nld("run", tiny.corpus, "--job", "job.toml", "--out", "run").err
-    warning = "the fit of fragments needs about 0.8 GB on a worker, and one has 0.5 GB"
-    assert (warning in said.partition("learn:")[0]) == warned
-    assert ("needs about" in said) == warned
+        said = nld("run", tiny.corpus, "--job", "job.toml", "--out", "run", status=int(is_refused))
+    assert ("needs a worker with about 0.7 GB, and one has 0.6 GB" in said.err) == is_refused
+    assert ("parse:" in said.err) != is_refused

@@ -144,7 +144,7 @@ def test_a_search_that_has_lost_the_texts_too_names_a_cure_that_works(nld, run):
 def test_storage_that_damages_all_that_is_written_ends_the_command(nld, corpus, monkeypatch):
     monkeypatch.setattr(files, "write_table", lambda url, _: files.write_bytes(url, b"PAR1"))
     *_, line = nld("check", corpus, "--store", "store", status=74).err.splitlines()
-    assert "store/remarks/" in line
+    assert "store/stretches/" in line
     assert "check the storage" in line
 
 

@@ -78,8 +78,8 @@ def changed(value):
         yield value.take(np.r_[0, : len(value) - 1] if len(value) > 1 else [0, 0])
     elif isinstance(value, range):
         yield range(value.start, value.stop + 1)
-    elif isinstance(value, str):
-        yield f"{value}x"
+    elif isinstance(value, str | bytes):
+        yield value + value[:1] if value else "x"
     else:
         assert value is None or isfunction(value) or isinstance(value, int | float | np.generic)
         yield numbers if value is None or isfunction(value) else value + 1

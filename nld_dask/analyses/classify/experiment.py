@@ -10,7 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from nld_dask.analyses.classify.learning import Fold, Model, System, fit_model, held_out_rows
+from nld_dask.analyses.classify.learning import (
+    Fold,
+    Model,
+    System,
+    fit_model,
+    held_out_rows,
+    score_table,
+)
 from nld_dask.analyses.classify.learning.fingerprints import Fingerprints, held_runs
 from nld_dask.analyses.classify.learning.model import model_files
 from nld_dask.analyses.classify.learning.ridge import is_exact
@@ -32,6 +39,7 @@ from nld_dask.syntax.grammar.table import redundancy
 
 _WORDS_A_SECOND = 200_000
 _BYTES_A_ROW = 2**23
+_FEW_DOCUMENTS = 0.5
 _WORDS_HELD_AT_ONCE = 2_000_000
 """Up to this size, one task may hold the counts of a training side, or of the whole corpus."""
 
@@ -71,9 +79,8 @@ class Experiment(NamedTuple):
     counts: FamilyTables
     """The counts of the final model's families. The grammars are that model's too."""
     held_out: list[Table]
+    scores: Table
     redundancy: list[Table]
-    training_sizes: dict[tuple[str, str], float]
-    """For each system and split, the mean number of documents that a fold is trained on."""
 
     @property
     def tables(self) -> list[Table]:
@@ -83,7 +90,7 @@ class Experiment(NamedTuple):
             for grammar in self.grammars.values()
             for table in (grammar.table, *grammar.checkpoints)
         ]
-        return [self.model, *grammars, *self.held_out, *self.redundancy]
+        return [self.model, *grammars, *self.held_out, self.scores, *self.redundancy]
 
 
 def caps_reached(recipe: Recipe, systems: Sequence[System], corpus: ParsedCorpus) -> list[Note]:
@@ -116,7 +123,7 @@ def without_costly_baselines(systems: Systems, corpus: ParsedCorpus) -> tuple[Sy
     ]
     why = (
         f"since an SVM is fitted once for each of the {size[1]:,} labels, and its documents times "
-        f"the labels exceed {MOST_SVM_CELLS:,}; lower its `max_documents` to have system scored"
+        f"the labels exceed {MOST_SVM_CELLS:,}; lower its `max_documents` to have it scored"
     )
     notes = [Note("warning", "left-out", f"{system.name} is left out, {why}") for system in costly]
     kept = tuple(system for system in systems.every if system not in costly)
@@ -175,35 +182,29 @@ def plan_experiment(
             half_of(name, half): whole[name]._replace(half=half) for name, half in halves
         }
 
+    learner = _Learner(graph, corpus, training, recipe)
+    tested = {split: _systems_on(systems, folds) for split, folds in splits.items()}
+    fits = [
+        (system, trial._replace(fold=learner.capped(system, trial.fold)), grammars)
+        for split, of_split in tested.items()
+        for system, (trial, grammars) in product(of_split, zip(trials, of_folds, strict=True))
+        if trial.split == split
+    ]
     of_redundancy = _Use(systems.measured, by_sentence=True, halves=False)
-    uses = [*map(_use_of, systems.every), of_redundancy]
-    wanted = [countings(use, grammars) for grammars in of_folds for use in uses]
-    wanted.append(countings(_use_of(final), of_final))
-    counted = count(
-        graph,
-        corpus,
-        recipe.function_words,
-        (counting for named in wanted for counting in named.values()),
-    )
+    everywhere = [countings(of_redundancy, grammars) for grammars in of_folds]
+    everywhere.append(countings(_use_of(final), of_final))
+    needs = [(countings(_use_of(system), grammars), trial.fold) for system, trial, grammars in fits]
+    counted = _count_where_needed(graph, corpus, recipe, everywhere, needs)
 
     def tables(use: _Use, grammars: Mapping[str, Grammar]) -> FamilyTables:
         return {name: counted[counting] for name, counting in countings(use, grammars).items()}
 
-    tested = {split: _systems_on(systems, folds) for split, folds in splits.items()}
-    sizes = {
-        (system.name, split): float(
-            np.mean([len(fold.train[: system.max_documents]) for fold in folds])
-        )
-        for split, folds in splits.items()
-        for system in tested[split]
-    }
-    learner, measured = _Learner(graph, corpus, training, recipe), []
     held_out: list[Table] = []
-    for split, of_split in tested.items():
-        for system, (trial, grammars) in product(of_split, zip(trials, of_folds, strict=True)):
-            if trial.split == split:
-                counts = tables(_use_of(system), grammars)
-                held_out += learner.evaluate(system, counts, trial)
+    sizes, measured = defaultdict(list), []
+    for system, trial, grammars in fits:
+        held_out += learner.evaluate(system, tables(_use_of(system), grammars), trial)
+        sizes[system.name, trial.split].append(len(trial.fold.train))
+    scores = graph.table("score", _scores, held_out, list(sizes.items()), folder="scores")
     for (split, _, fold), grammars in zip(trials, of_folds, strict=True):
         for name, of_family in tables(of_redundancy, grammars).items():
             band = learner.as_one_band({name: of_family}, fold.train, by_sentence=True)
@@ -211,12 +212,39 @@ def plan_experiment(
                 graph.table("learn", _redundancy, band, split, folder="redundancy", seconds=2)
             )
     counts = tables(_use_of(final), of_final)
-    model = learner.fit(final, counts, rows, calibrate=True)
+    model = learner.fit(final, counts, learner.sample(final, rows), calibrate=True)
     seconds = learner.seconds(final, rows)
     parts = model, list(_plan_fingerprints(graph, corpus, rows)), training.closed_set
     stored = graph.table("learn", _as_table, *parts, folder="models", seconds=seconds)
     counts = {name: counts[name][:partitions] for name in final.features}
-    return Experiment(stored, of_final, counts, held_out, measured, sizes)
+    return Experiment(stored, of_final, counts, held_out, scores, measured)
+
+
+def _count_where_needed(
+    graph: Graph,
+    corpus: ParsedCorpus,
+    recipe: Recipe,
+    everywhere: Sequence[Mapping[str, Counting]],
+    in_folds: Sequence[tuple[Mapping[str, Counting], Fold]],
+) -> dict[Counting, list[Table]]:
+    """Count each family in all documents, unless only a few are ever used, as by a capped system.
+
+    A family that is counted in all serves any later seed or split too.
+    """
+    size = len(corpus.documents)
+    used = {counting: np.ones(size, bool) for named in everywhere for counting in named.values()}
+    for named, fold in in_folds:
+        for counting in named.values():
+            used.setdefault(counting, np.full(size, counting.by_sentence))[np.r_[fold]] = True
+    few = {counting: rows for counting, rows in used.items() if rows.mean() < _FEW_DOCUMENTS}
+    count_in = partial(count, graph, corpus, recipe.function_words)
+    in_all = count_in(counting for counting in used if counting not in few)
+    return in_all | count_in(few, np.any(list(few.values()), axis=0))
+
+
+def _scores(held_out: Sequence[Table], sizes: list[tuple[tuple[str, str], list[int]]]) -> pa.Table:
+    """`sizes` has the number of training documents in each fold, by system and split."""
+    return score_table(read_all(held_out), {key: float(np.mean(each)) for key, each in sizes})
 
 
 def _plan_fingerprints(graph: Graph, corpus: ParsedCorpus, rows: Ints) -> Iterator[Deferred[Ints]]:
@@ -254,13 +282,19 @@ class _Learner:
         self._words = corpus.documents["words"].to_numpy()
         self._is_small = self._words.sum() <= task_size(_WORDS_HELD_AT_ONCE)
 
+    def sample(self, system: System, rows: Ints) -> Ints:
+        """The training documents that a system's cap leaves."""
+        side = self._documents.select(["id", "label"]).take(rows)
+        labels = side["label"].fill_null("")  # A reference is sampled as one more label.
+        return rows[sample_rows(side["id"], labels, system.max_documents, self._training.seed)]
+
+    def capped(self, system: System, fold: Fold) -> Fold:
+        return fold._replace(train=self.sample(system, fold.train))
+
     def fit(
         self, system: System, counts: FamilyTables, rows: Ints, *, calibrate: bool
     ) -> Deferred[Model]:
         """A small fit is one task. A large one is laid out as tasks over bands."""
-        side = self._documents.take(rows)
-        labels = side["label"].fill_null("")  # A reference is sampled as one more label.
-        rows = rows[sample_rows(side["id"], labels, system.max_documents, self._training.seed)]
         documents = self._documents.select(["label", "unit", "words"]).take(rows)
         parsers = self._corpus.documents["parser"].take(rows).unique().to_pylist()
         recipe = self._recipe.only(system.features)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from nld_dask import __version__
+from nld_dask.analyses.classify.dealing import dealt_folds
 from nld_dask.analyses.classify.experiment import (
     Experiment,
     Training,
@@ -18,9 +19,8 @@ from nld_dask.analyses.classify.experiment import (
     redundancy_table,
     without_costly_baselines,
 )
-from nld_dask.analyses.classify.learning import Evaluation, Fold, make_folds, score_table
+from nld_dask.analyses.classify.learning import Evaluation, Fold
 from nld_dask.analyses.classify.learning.verdicts import Question, answered
-from nld_dask.analyses.classify.memory import memory_needs
 from nld_dask.analyses.classify.prediction import (
     gather_verdicts,
     no_verdicts,
@@ -45,6 +45,7 @@ from nld_dask.analyses.contrast.tasks import (
     plan_transfer,
 )
 from nld_dask.base import files
+from nld_dask.base.arrays import values_in
 from nld_dask.base.errors import NldError, Unavailable, redacted
 from nld_dask.base.names import largest_labels
 from nld_dask.base.notes import Note
@@ -132,12 +133,9 @@ def _run(job: RunJob, out: str, store: str | None) -> dict[str, Any]:
         def work(runner: Runner) -> tuple[dict[str, Any], dict[str, bytes]]:
             opened = sources.open(runner, tools, chosen)
             recipe = opened.corpus.recipe(opened.systems.to_count(), job.pieces.cut)
-            _refuse_if_unevaluable(opened.corpus.texts, job)
+            _refuse_if_unevaluable(runner, opened.corpus.texts, job)
             check_transfer(job.transfer, opened.corpus.texts)
             accepted.append(True)
-            runner.warn_of_memory(
-                memory_needs(opened.systems.every, opened.corpus.texts, recipe.pieces)
-            )
             record = new_record(key=key, store=store, sample=sources.is_sample)
             outputs = _results(job, opened, recipe, record)
             if store is not None:
@@ -185,24 +183,24 @@ def _evaluation(job: RunJob) -> Evaluation:
 
 
 def _splits(
-    documents: pa.Table, job: RunJob
+    runner: Runner, documents: pa.Table, job: RunJob
 ) -> tuple[dict[str, list[Fold]], dict[str, list[Note]]]:
     """The folds of each split that has any, and the notes on every split."""
     evaluation = _evaluation(job)
     made = {
-        str(split): make_folds(split, documents, evaluation, job.seed)
+        str(split): dealt_folds(runner, split, documents, evaluation, job.seed)
         for split in evaluation.splits
     }
     splits = {split: folds for split, (folds, _) in made.items() if folds}
     return splits, {split: notes for split, (_, notes) in made.items()}
 
 
-def _refuse_if_unevaluable(texts: pa.Table, job: RunJob) -> None:
+def _refuse_if_unevaluable(runner: Runner, texts: pa.Table, job: RunJob) -> None:
     """Refuse a corpus that has too few units to evaluate.
 
     Cutting texts into pieces makes no new units, so this can be known before parsing.
     """
-    splits, notes = _splits(texts, job)
+    splits, notes = _splits(runner, texts, job)
     if job.test is not None and "test" not in splits:
         why = "; ".join(note.message for note in notes["test"])
         raise NldError(f"the test set cannot be scored ({why})")
@@ -221,12 +219,12 @@ def _results(
     source, systems, outsiders, notes = opened
     runner, review, corpus = source.runner, source.review, source.parse(recipe.pieces)
     reference = parse_reference(source, outsiders, corpus, recipe.pieces)
-    splits, by_split = _splits(corpus.documents, job)
+    splits, by_split = _splits(runner, corpus.documents, job)
     limits = [note.about(split) for split, of_split in by_split.items() for note in of_split]
     feasible, left_out = without_costly_baselines(systems, corpus)
     limits += left_out + caps_reached(recipe, feasible.every, corpus)
     notes = notes + corpus.notes + log_notes(limits)
-    trained_on = corpus.documents["label"].take(corpus.training_rows).to_pylist()
+    trained_on = values_in(corpus.documents["label"].take(corpus.training_rows))
     labels = largest_labels(trained_on, MOST_LABELS, job.transfer.reference)
 
     graph, question = runner.graph, Question()
@@ -301,7 +299,7 @@ def _result_files(
         for name, grammar in grammars
     }
     tables = {
-        "scores.csv": score_table(held_out, experiment.training_sizes),
+        "scores.csv": experiment.scores.read(),
         "predictions.csv": verdicts,
         "rejected.csv": rejections_to_table(review.rejections),
         "transfer.csv": _transfer_rows(distinctive) if distinctive else None,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from nld_dask.analyses.classify.memory import memory_needs
 from nld_dask.analyses.classify.reference import accepted_reference
 from nld_dask.analyses.classify.settings import TrainJob
 from nld_dask.analyses.classify.systems import Systems
@@ -16,6 +17,7 @@ from nld_dask.corpus.language import LanguageTools
 from nld_dask.corpus.reading import SAMPLE, Listing, list_corpus
 from nld_dask.engine.progress import log, log_notes
 from nld_dask.engine.runner import Runner
+from nld_dask.features.recipe import Pieces
 
 _SAMPLE_NOTE = Note(
     "notice",
@@ -40,6 +42,7 @@ class TrainingFiles(NamedTuple):
     reference: Listing | None
     is_sample: bool
     largest_labels: int | None
+    pieces: Pieces
 
     @property
     def stamps(self) -> list[str]:
@@ -53,6 +56,7 @@ class TrainingFiles(NamedTuple):
             log.info("%s", _SAMPLE_NOTE.message)
             notes = [_SAMPLE_NOTE, *notes]
         adapted, on_families = systems.adapted_to_corpus(corpus.traits)
+        runner.require_memory(*memory_needs(adapted, corpus.texts, self.pieces))
         outsiders, on_outsiders = accepted_reference(corpus, self.listings, self.reference)
         return TrainingCorpus(corpus, adapted, outsiders, notes + on_families + on_outsiders)
 
@@ -76,4 +80,5 @@ def list_training_files(job: TrainJob, columns: Sequence[str] = ()) -> TrainingF
             raise NldError("`[reference]` needs a `path`")
         # It is read as a test set is, so that a review of both can tell the two apart.
         reference = list_corpus(options.path, options, is_test=True)
-    return TrainingFiles(listings, reference, job.corpus.path in (None, SAMPLE), job.largest_labels)
+    is_sample = job.corpus.path in (None, SAMPLE)
+    return TrainingFiles(listings, reference, is_sample, job.largest_labels, job.pieces.cut)

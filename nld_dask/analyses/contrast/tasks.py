@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from nld_dask.analyses.contrast.contrasts import Study, study_of
 from nld_dask.analyses.contrast.examples import with_examples
 from nld_dask.analyses.contrast.ranking import POOLED, Transfer, replicated, transfer_tables
-from nld_dask.base.arrays import Ints, as_strings, indices_in, with_column
+from nld_dask.base.arrays import Ints, as_strings, indices_in, values_in, with_column
 from nld_dask.base.errors import NldError
 from nld_dask.base.names import largest_labels
 from nld_dask.base.notes import Note
@@ -52,7 +52,9 @@ SAYS_NOTHING = (
 
 def check_transfer(settings: Transfer, texts: pa.Table) -> None:
     """Refuse a mistyped label or column before the work, and not after it."""
-    labels = set(texts.filter(pc.invert(texts["held_out"]))["label"].drop_null().to_pylist())
+    labels = set(
+        texts["label"].filter(pc.invert(texts["held_out"])).unique().drop_null().to_pylist()
+    )
     if settings.reference not in (None, *labels):
         raise NldError(
             unknown("label in `transfer.reference`", str(settings.reference), sorted(labels))
@@ -111,7 +113,7 @@ def plan_transfer(
     The findings are from all the training documents, with rates in these labels.
     """
     rows, call = corpus.training_rows, partial(graph.value, "transfer")
-    trained_on = corpus.documents["label"].take(rows).to_pylist()
+    trained_on = values_in(corpus.documents["label"].take(rows))
     compared = [*largest_labels(trained_on, MOST_COMPARED, settings.reference), *labels]
     study, test_rows = _study(settings, corpus, rows, compared), _test_rows(corpus)
     tested = corpus.documents["label"].take(test_rows).to_pylist()
@@ -157,7 +159,10 @@ def _counted(
 
 def _test_rows(corpus: ParsedCorpus) -> Ints:
     """The test documents that have a known label, and a writer who is not in the training side."""
-    documents, trained = corpus.documents, corpus.documents.take(corpus.training_rows)
+    documents, trained = (
+        corpus.documents,
+        corpus.documents.select(["label", "unit"]).take(corpus.training_rows),
+    )
     is_known_label, is_known_unit = (
         indices_in(as_strings(documents[name]), as_strings(trained[name])) >= 0
         for name in ("label", "unit")
@@ -172,7 +177,7 @@ def _study(settings: Transfer, corpus: ParsedCorpus, rows: Ints, compared: Seque
     wanted = set(map(key_of, (*_USUAL_COLUMNS, *settings.allow_for)))
     wanted -= set(map(key_of, settings.ignore))
     every = {name: corpus.documents[name] for name in _USUAL_COLUMNS} | dict(corpus.further)
-    columns = {name: every[name].take(rows).to_pylist() for name in every if key_of(name) in wanted}
+    columns = {name: values_in(every[name].take(rows)) for name in every if key_of(name) in wanted}
     as_names = set(map(key_of, ("topic", *settings.categorical)))
     categorical = [name for name in columns if key_of(name) in as_names]
     return study_of(about, settings.reference, columns, categorical)

@@ -27,7 +27,7 @@ from nld_dask.stats.shuffles import seeded_ranks
 Split = Literal["grouped-80", "grouped-20", "random-80", "random-20", "subsample", "test", "topics"]
 
 _FOLDS, _INNER_FOLDS = 5, 5
-_ENOUGH_MARGIN, _Z = 0.01, 1.96
+_ENOUGH_MARGIN, _Z, _SHARE_KEPT = 0.01, 1.96, 0.8
 _ENOUGH_HELD_OUT = 8000
 
 
@@ -45,14 +45,26 @@ class Decisions(Settings):
 class Evaluation(Decisions):
     """A job's `[evaluation]` table."""
 
-    splits: tuple[Split, ...] = ("grouped-80",)
-    folds: int | None = Field(default=None, ge=2)
-    """The number of folds, or of subsamples. By default five, of which a large corpus runs few."""
-    train_per_label: PositiveInt = 70
-    """The training documents of each label in a subsample."""
-    test_per_label: PositiveInt = 25
-    min_units: int = Field(default=2, ge=2)
-    """A label with fewer units is left out of the evaluation, though not out of the model."""
+    splits: tuple[Split, ...] = Field(
+        default=("grouped-80",), description="The ways to divide training from test documents."
+    )
+    folds: int | None = Field(
+        default=None,
+        ge=2,
+        description="The folds or subsamples to run. By default five, or as few as give accuracy "
+        "to within a point either way.",
+    )
+    train_per_label: PositiveInt = Field(
+        default=70, description="The training documents of each label in a subsample."
+    )
+    test_per_label: PositiveInt = Field(
+        default=25, description="The test documents of each label in a subsample."
+    )
+    min_units: int = Field(
+        default=2,
+        ge=2,
+        description="A label with fewer units is left out of the evaluation, but not of the model.",
+    )
 
     @property
     def most_folds(self) -> int:
@@ -179,17 +191,31 @@ def _cross_validation(plan: _Plan, pool: _Pool, grouped: bool, turned: bool) -> 
         pool = plan.with_enough(pool, count, what)
     fold_of = deal(pool.labels, pool.units, count)
     for fold in range(count):
-        part, rest = pool.where(fold_of == fold), pool.where(fold_of != fold)
-        yield (part, rest) if turned else (rest, part)
+        part, rest, tested = fold_of == fold, fold_of != fold, fold_of <= fold
         may_stop = plan.evaluation.folds is None and not turned and fold + 1 < count
-        if may_stop and _widest_margin(pool, fold_of <= fold) < _ENOUGH_MARGIN:
+        is_enough = may_stop and _widest_margin(pool, tested) < _ENOUGH_MARGIN
+        if is_enough and not fold:
+            part = tested = _enough_of(pool, part)
+        yield (
+            (pool.where(part), pool.where(rest)) if turned else (pool.where(rest), pool.where(part))
+        )
+        if is_enough:
             sentence = (
-                f"only {fold + 1} of {count} folds {'were' if fold else 'was'} run, since "
-                f"{np.count_nonzero(fold_of <= fold):,} test documents give accuracy to within a "
+                f"only {fold + 1} of {count} folds {'were' if fold else 'was'} run, on "
+                f"{np.count_nonzero(tested):,} test documents, which give accuracy to within a "
                 f"point either way; set `evaluation.folds = {count}` to test every document"
             )
             plan.notes.append(Note("notice", "split", sentence, True))
             return
+
+
+def _enough_of(pool: _Pool, tested: Flags) -> Flags:
+    """Fewer of a fold's units, for as long as their interval stays narrow enough."""
+    while True:
+        fewer = tested & (pool.units < np.quantile(pool.units[tested], _SHARE_KEPT))
+        if _widest_margin(pool, fewer) >= _ENOUGH_MARGIN:
+            return tested
+        tested = fewer
 
 
 def _widest_margin(pool: _Pool, tested: Flags) -> float:
