@@ -237,6 +237,11 @@ def test_what_was_removed_is_counted_by_kind():
     assert dict(removed.totals()) == expected
 
 
+def test_lines_that_are_cut_at_their_last_column():
+    text = "We all think that this school has not achieved what it said that it would do for us."
+    assert clean(f"{text[:43]}\n{text[43:]}") == text
+
+
 def test_one_full_line_shows_double_spacing():
     lines = [
         "The road ran down to the river, and there the miller kept a boat",

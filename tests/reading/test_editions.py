@@ -282,6 +282,12 @@ def test_spelling_decides_at_the_tags_of_a_transcript(read_file):
     assert read_file("a.xml", file).documents[0].text == "Dr Lee is surprised to remember a part."
 
 
+def test_a_writers_note_in_the_margin_follows_the_text(read_file):
+    notes = '<note place="margin">It was cold.</note><note place="margin" resp="#ed">In May.</note>'
+    file = tei(f"We saw {notes}<placeName>Tette</placeName>at noon.")
+    assert read_file("a.xml", file).documents[0].text == "We saw Tette at noon.\nIt was cold."
+
+
 def test_a_tei_corpus_has_a_document_for_each_text(read_file):
     header = "<teiHeader><titleStmt><author>Bo</author></titleStmt></teiHeader>"
     file = f"<teiCorpus>{header}{tei('One.')}{tei('Two.', '')}</teiCorpus>"

@@ -14,6 +14,7 @@ SOFT_BREAK = re.compile("\u00ad(?=[ \t]*[\r\n\f])")
 
 _ENDS_SENTENCE = re.compile(r"""[.!?:…]["'”’»)\]]*\Z""")
 _ENDS_IN_TITLE = re.compile(r"\b(?:Mrs?|Ms|Dr|St|Prof|Rev|Capt|[A-HJ-Z]|e\.g|i\.e|vs|cf)\.\Z")
+_FAR_RARER = 4
 _USUAL_WIDTHS = range(30, 161)
 _SURELY_A_FULL_LINE = 50
 _ENDS_A_SPEECH = tuple(mark + quote for mark in "?!" for quote in "\"'”’")
@@ -97,6 +98,8 @@ def unwrapped(lines: Sequence[str]) -> list[str]:
                 or (_is_full(previous, line, width) and not _starts_anew(previous, line))
             )
         if is_joined:
+            if len(previous) == width and _is_cut_in_a_word(previous, line):
+                paragraphs[-1][-1] += BREAK_SIGN
             paragraphs[-1].append(line)
         else:
             paragraphs.append([line])
@@ -135,6 +138,21 @@ def _is_full(line: str, after: str, width: int | None) -> bool:
     # Wrapping by eye or in a proportional font is ragged; a sentence's end needs better evidence.
     is_ragged = width < _USUAL_WIDTHS.stop and not ends_sentence(line)
     return needed > (0.7 if is_ragged else 0.9) * width
+
+
+def spell_one_word(head: str, tail: str) -> bool:
+    """Whether two parts make a word, and either is no word or, unless a name, a far rarer one."""
+    ranks, parts = english_words(), (head.lower(), tail)
+    if (rank := ranks.get("".join(parts))) is None:
+        return False
+    limit = _FAR_RARER * rank if head.islower() else len(ranks)
+    return any(part not in ranks or ranks[part] > limit for part in parts)
+
+
+def _is_cut_in_a_word(line: str, after: str) -> bool:
+    """Some programs end a line at its last column, wherever that falls."""
+    parts = re.search(r" ([A-Za-z][a-z]+)\n([a-z]{2,})", f"{line[-_LONGEST_WORD:]}\n{after}")
+    return parts is not None and spell_one_word(*parts.groups())
 
 
 def _starts_anew(previous: str, line: str) -> bool:

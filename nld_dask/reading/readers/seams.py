@@ -6,6 +6,7 @@ The reader of TEI leaves one of three marks at each tag, and spelling then decid
 import re
 
 from nld_dask.base.dictionary import english_words
+from nld_dask.reading.cleaning.lines import spell_one_word
 
 CONTINUED, LINE_END, TAG = "\ufdd3", "\ufdd4", "\ufdd5"
 """A break that the file says is within a word, any other break, and the edge of a phrase."""
@@ -22,8 +23,6 @@ _HYPHEN_AT_A_BREAK = re.compile(
 _BREAK_IN_A_WORD = re.compile(
     rf"(?<!\s)([-‐¬=\u00ad]?)\s*+{CONTINUED}[\s{CONTINUED}{LINE_END}]*(?:[-=](?=\w))?"
 )
-_FAR_RARER = 4
-"""A part of a word is a fragment if its rank by frequency is this many times the whole word's."""
 
 
 def whole_words(text: str) -> str:
@@ -35,13 +34,7 @@ def whole_words(text: str) -> str:
 
 
 def _closed(gap: re.Match[str]) -> str:
-    """Two parts are one word if they spell one, and either of them is no word or a rare one."""
-    ranks, head, tail = english_words(), gap[1].lower(), gap[2].replace(TAG, "")
-    if head + tail not in ranks:
-        return gap[0]
-    limit = _FAR_RARER * ranks[head + tail] if gap[1].islower() else len(ranks)  # Names are rare.
-    is_fragment = any(part not in ranks or ranks[part] > limit for part in (head, tail))
-    return gap[1] if is_fragment else gap[0]
+    return gap[1] if spell_one_word(gap[1], gap[2].replace(TAG, "")) else gap[0]
 
 
 def _parted(run: re.Match[str]) -> str:

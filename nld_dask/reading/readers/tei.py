@@ -1,6 +1,7 @@
 """TEI: the body of a text as its author wrote it, whether the edition is plain or tokenised."""
 
 import re
+from copy import deepcopy
 from typing import Any
 
 from lxml import etree
@@ -29,6 +30,8 @@ _EDITORS_TYPES = re.compile(
 )
 _WITHIN_A_WORD = re.compile("hyphen|shy|inword|worddiv", re.IGNORECASE)
 _NOTE_MARKER = re.compile(r"\W*(?:\d{1,3}|[a-z])?\W*")
+_NO_WORD = re.compile(r"[\W\d]*+(?:[a-z]\W*)?")
+_AFTER_A_LOST_SPACE = re.compile(r"(?:a|at|in|is|or|[a-z]{4,})\b")
 _SPEECH_MARK = re.compile("[\"'“”‘’„«»—–]")
 _EMPTY_BRACKETS = re.compile(r"\(\s*\)|\[\s*\]")
 _JOINED = re.compile(rf"(?<!\s)\s*+{JOIN}[\s{JOIN}]*")
@@ -52,6 +55,7 @@ def read_tei(top: Any, kind: Kind | None) -> Content:
     keep_writers_text(top, *hands, removed)
     for choice in list(top.iter(*tags("choice app rdgGrp subst"))):
         _choose(choice)
+    _keep_marginal_notes(top)
     for original in top.iter(*tags("orig sic abbr")):  # Some pairs lack their `choice`.
         following = next(original.itersiblings(), original)
         if not original.tail and name_of(following) in _EDITORIAL.split():
@@ -96,6 +100,8 @@ def _mark_phrases(top: Any) -> None:
     for addition in top.iter("{*}add"):  # A caret, or the end of a word that did not fit its line.
         text = (addition.text or "").replace("^", "")
         addition.text = CONTINUED * bool(re.match("-[a-z]", text)) + text
+    for name in top.iter(*tags("persName placeName")):
+        name.tail = " " * bool(_AFTER_A_LOST_SPACE.match(name.tail or "")) + (name.tail or "")
     for phrase in top.iter(*tags(_PHRASES)):
         if next(phrase.iterancestors("{*}w"), None) is None:
             phrase.text, phrase.tail = TAG + (phrase.text or ""), TAG + (phrase.tail or "")
@@ -121,10 +127,25 @@ def _choose(choice: Any) -> None:
         other.clear(keep_tail=True)
 
 
+def _is_in_margin(element: Any) -> bool:
+    return bool(element.get("place", "").startswith(("margin", "inspace")))
+
+
+def _keep_marginal_notes(top: Any) -> None:
+    """A note in a margin that is not said to be an editor's becomes a last paragraph."""
+    for note in list(top.iter("{*}note")):
+        is_marginal = _is_in_margin(note) or _is_in_margin(note.getparent())
+        if is_marginal and not (note.get("resp") or note.get("type", "").startswith("edit")):
+            paragraph = deepcopy(note)
+            paragraph.tag, paragraph.tail = "p", None
+            top.append(paragraph)
+            note.clear(keep_tail=True)
+
+
 def _is_the_editors(element: Any) -> bool:
     """Whether an element has such a type, or is a paragraph's number or an archive's."""
-    is_in_margin = element.get("place", "").startswith(("margin", "inspace", "top", "bottom"))
-    if (name_of(element) == "label" or is_in_margin) and _NOTE_MARKER.fullmatch(text_in(element)):
+    is_apart = name_of(element) in ("label", "ab") or _is_in_margin(element)
+    if is_apart and _NO_WORD.fullmatch(text_in(element)):
         return True
     return _EDITORS_TYPES.fullmatch(element.get("type", "")) is not None
 
