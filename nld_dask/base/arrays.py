@@ -88,6 +88,21 @@ def interned(strings: pa.Array) -> tuple[Ints, pa.Array]:
     return numbers_in(encoded.indices), encoded.dictionary
 
 
+def interned_in_order(strings: Strings) -> tuple[Ints, Strings]:
+    """Each string's index among the distinct strings, which are sorted."""
+    index, distinct = interned(strings)
+    order = pc.sort_indices(distinct)
+    return np.argsort(numbers_in(order)).astype(np.int32)[index], distinct.take(order)
+
+
+def interned_runs(numbers: Ints, byte_offsets: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each run's index among the distinct runs of 32-bit numbers, then those and their offsets."""
+    # Arrow compares the bytes of strings, and never reads them as text.
+    index, distinct = interned(from_bytes(numbers.view(np.uint8), byte_offsets))
+    data, starts = to_bytes(distinct)
+    return index, data[: starts[-1]].view(np.int32), starts // 4
+
+
 def numbered(values: Any) -> tuple[list[Any], Ints]:
     """The sorted distinct values of any column, and each item's place among them."""
     if isinstance(values, pa.Array | pa.ChunkedArray):

@@ -32,7 +32,7 @@ _IMPORT = re.compile(rb"^from (nld_dask[\w.]*) import (\([^)]*\)|.*)", re.MULTIL
 
 @cache
 def _source_digest(module: str) -> str:
-    """Of a module and the compiled code that it imports. Kernels take constants only from these."""
+    """A digest of a module and the compiled code that it imports, where its constants must lie."""
     sources: dict[str, bytes] = {}
     names = [module]
     while names:

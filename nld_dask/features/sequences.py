@@ -5,18 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy.sparse import csc_array, hstack
 
 from nld_dask.base.arrays import (
     Floats,
     Ints,
-    Strings,
     as_column,
     as_strings,
-    interned,
+    interned_in_order,
     joined,
-    numbers_in,
     positions_in,
     run_of_each,
 )
@@ -67,13 +64,13 @@ def words_of(documents: ParsedDocuments) -> Sequences:
     return Sequences(forest.word[leaves], forest.words, bounds, documents.starts)
 
 
-class _Index(NamedTuple):
+class _NgramPlaces(NamedTuple):
     """Where each n-gram of one length occurs. An n-gram is a symbol before a shorter n-gram."""
 
     head: Ints
     """Each n-gram's first symbol."""
     tail: Ints
-    """The rest of it, as an index into the index of the shorter n-grams."""
+    """The rest of it, as an index among the shorter n-grams."""
     places: Ints
     """N-gram `g` starts at `places[starts[g]:starts[g + 1]]`, which are in rising order."""
     starts: Ints
@@ -84,9 +81,10 @@ def count_ngrams(sequences: Sequences, shortest: int, longest: int, separator: s
 
     The positions are radix-sorted, one symbol at a time, so that each n-gram's lie together.
     """
-    symbols, symbol_names = _alphabetical(sequences)
+    # With the symbols numbered in order of name, the features need little sorting later.
+    ranks, symbol_names = interned_in_order(as_strings(sequences.names))
     edge = len(symbol_names)
-    symbols = np.insert(symbols, sequences.bounds[:-1], edge)
+    symbols = np.insert(ranks.take(sequences.symbols), sequences.bounds[:-1], edge)
     document = run_of_each(sequences.bounds[sequences.starts] + sequences.starts)
     # The sort starts from the empty n-gram, which occurs after every symbol.
     places: Ints = np.arange(1, len(symbols) + 1, dtype=np.int32)
@@ -103,16 +101,8 @@ def count_ngrams(sequences: Sequences, shortest: int, longest: int, separator: s
     return Counts(pa.concat_arrays(features), hstack(columns, "csc").tocsr())
 
 
-def _alphabetical(sequences: Sequences) -> tuple[Ints, Strings]:
-    """Symbols numbered in order of name, so that the features need little sorting later."""
-    same, names = interned(as_strings(sequences.names))
-    order = pc.sort_indices(names)
-    rank = np.argsort(numbers_in(order)).astype(np.int32)
-    return rank[same].take(sequences.symbols), names.take(order)
-
-
 @kernel
-def _lengthened(symbols: Ints, edge: int, places: Ints, starts: Ints) -> _Index:
+def _lengthened(symbols: Ints, edge: int, places: Ints, starts: Ints) -> _NgramPlaces:
     """A stable counting sort of some n-grams' places by the symbol before, unless that is the edge.
 
     The places of each longer n-gram then lie together, and are still in rising order.
@@ -139,7 +129,7 @@ def _lengthened(symbols: Ints, edge: int, places: Ints, starts: Ints) -> _Index:
                 slot += 1
             found += 1
     firsts[found] = slot
-    return _Index(head[:found], tail[:found], moved[:slot], firsts[: found + 1])
+    return _NgramPlaces(head[:found], tail[:found], moved[:slot], firsts[: found + 1])
 
 
 @kernel

@@ -9,11 +9,21 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pyarrow.compute as pc
 
-from nld_dask.base.arrays import Flags, Ints, Strings, as_strings, interned, numbers_in, offsets_of
+from nld_dask.base.arrays import (
+    Flags,
+    Ints,
+    Strings,
+    as_strings,
+    interned,
+    interned_in_order,
+    numbers_in,
+    offsets_of,
+)
 from nld_dask.base.errors import NldError
 from nld_dask.base.scripts import MARKS, with_word_breaks
 from nld_dask.features.documents import ParsedDocuments
 from nld_dask.syntax.trees import NO_WORD, unescape_token
+from nld_dask.syntax.trees.transforms import folded
 
 LETTERS = rf"\w{MARKS}"
 _WRITTEN = re.compile(rf"[{LETTERS}]+|\S")
@@ -53,10 +63,6 @@ class Extents(NamedTuple):
 
 def flags_in(column: Strings) -> Flags:
     return numbers_in(column.cast("uint8")).view(bool)
-
-
-def folded(word: str) -> str:
-    return word.lower().replace("’", "'")
 
 
 @lru_cache(maxsize=200_000)
@@ -102,7 +108,5 @@ def tree_tokens(documents: ParsedDocuments) -> Tokens:
 
 
 def _sorted(symbols: Ints, names: list[str]) -> tuple[Ints, Strings]:
-    same, distinct = interned(as_strings(list(map(folded, names))))
-    order = pc.sort_indices(distinct)
-    rank = np.argsort(numbers_in(order)).astype(np.min_scalar_type(len(distinct)))
-    return rank[same].take(symbols), distinct.take(order)
+    ranks, distinct = interned_in_order(as_strings(list(map(folded, names))))
+    return ranks.astype(np.min_scalar_type(len(distinct))).take(symbols), distinct

@@ -14,7 +14,7 @@ class Node:
         for child in [] if isinstance(tree, str) else tree:
             self.children.append(Node(child, self, self.stop))
             self.stop = self.children[-1].stop
-        self.below = [it for child in self.children for it in (child, *child.below)]
+        self.below = [node for child in self.children for node in (child, *child.below)]
 
     @property
     def tree(self):
@@ -23,8 +23,8 @@ class Node:
 
 def repeated(step, through=lambda node: True):
     def holds(a, b):
-        between = (it for it in a.tree if step(a, it) and through(it))
-        return step(a, b) or any(holds(it, b) for it in between)
+        between = (node for node in a.tree if step(a, node) and through(node))
+        return step(a, b) or any(holds(node, b) for node in between)
 
     return holds
 
@@ -38,7 +38,7 @@ def nth(number, among=lambda node: node.children):
 
 
 def words_below(node):
-    return [it for it in node.below if not it.children]
+    return [below for below in node.below if not below.children]
 
 
 def has_child(a, b):
@@ -103,12 +103,12 @@ def random_description(rng):
     expression = rng.choice(["^V", "o", "^.$", "[Pt]$"])
     return rng.choice(
         [
-            ("__", lambda it: True),
-            ("__", lambda it: True),
-            ("|".join(names), lambda it: it.text in names),
-            ("!" + "|".join(names), lambda it: it.text not in names),
-            (f"/{expression}/", lambda it: re.search(expression, it.text)),
-            (f"!/{expression}/", lambda it: not re.search(expression, it.text)),
+            ("__", lambda node: True),
+            ("__", lambda node: True),
+            ("|".join(names), lambda node: node.text in names),
+            ("!" + "|".join(names), lambda node: node.text not in names),
+            (f"/{expression}/", lambda node: re.search(expression, node.text)),
+            (f"!/{expression}/", lambda node: not re.search(expression, node.text)),
         ]
     )
 
@@ -118,22 +118,25 @@ def random_node(rng, depth, names):
     text, fits = random_description(rng)
     draw, old, new = rng.random(), rng.choice(names or [None]), f"n{rng.randrange(10**9)}"
     if old and draw < 0.2:
-        text, own = f"={old}", lambda it, known: [known] * (known[old] is it)
+        text, meaning = f"={old}", lambda node, known: [known] * (known[old] is node)
     elif old and draw < 0.35:
-        text, own = f"~{old}", lambda it, known: [known] * (known[old].text == it.text)
+        text, meaning = f"~{old}", lambda node, known: [known] * (known[old].text == node.text)
     elif draw < 0.7:
-        text, own = f"{text}={new}", lambda it, known: [known | {new: it}] * bool(fits(it))
+        text, meaning = (
+            f"{text}={new}",
+            lambda node, known: [known | {new: node}] * bool(fits(node)),
+        )
         names.append(new)
     else:
-        text, own = text, lambda it, known: [known] * bool(fits(it))
+        text, meaning = text, lambda node, known: [known] * bool(fits(node))
     if depth == 0:
-        return text, own
+        return text, meaning
     condition, holds = random_condition(rng, depth - 1, names)
-    return f"({text} {condition})", both(own, holds)
+    return f"({text} {condition})", both(meaning, holds)
 
 
 def both(first, second):
-    return lambda it, known: (last for more in first(it, known) for last in second(it, more))
+    return lambda node, known: (last for more in first(node, known) for last in second(node, more))
 
 
 def random_condition(rng, depth, names):
@@ -143,22 +146,25 @@ def random_condition(rng, depth, names):
         return f"{left}{rng.choice([' ', ' & '])}{right}", both(first, second)
     if draw < 0.45:
         (left, first), (right, second) = (random_condition(rng, depth - 1, names[:]) for _ in "ab")
-        return f"[{left} | {right}]", lambda it, known: [*first(it, known), *second(it, known)]
+        return f"[{left} | {right}]", lambda node, known: [
+            *first(node, known),
+            *second(node, known),
+        ]
     if draw < 0.55:
         new = f"n{rng.randrange(10**9)}"
         signs, (text, fits) = rng.sample(list(RELATIONS), 2), random_description(rng)
         names.append(new)
         return (
             "[" + " | ".join(f"{sign} {text}={new}" for sign in signs) + "]",
-            lambda it, known: [
+            lambda node, known: [
                 known | {new: other}
-                for other in it.tree
-                if fits(other) and any(RELATIONS[sign](it, other) for sign in signs)
+                for other in node.tree
+                if fits(other) and any(RELATIONS[sign](node, other) for sign in signs)
             ],
         )
     if draw < 0.7:
         text, holds = random_condition(rng, depth - 1, names[:])
-        return f"![{text}]", lambda it, known: [known] * (not list(holds(it, known)))
+        return f"![{text}]", lambda node, known: [known] * (not list(holds(node, known)))
     if rng.random() < 0.2:
         sign, (through, is_link) = rng.choice(list(CHAINS)), random_description(rng)
         sign, related = f"{sign}({through})", repeated(CHAINS[sign], is_link)
@@ -168,8 +174,8 @@ def random_condition(rng, depth, names):
     text, fits = random_node(rng, rng.randint(0, depth), names)
     return (
         f"{sign} {text}",
-        lambda it, known: (
-            more for other in it.tree if related(it, other) for more in fits(other, known)
+        lambda node, known: (
+            more for other in node.tree if related(node, other) for more in fits(other, known)
         ),
     )
 

@@ -37,13 +37,15 @@ def test_each_relation_agrees_with_its_definition():
     trees = random_trees(random.Random(0), 12)
     forest = from_nltk(trees)
     chains = {
-        f"{sign}(VP|NN)": oracle.repeated(step, lambda it: it.text in ("VP", "NN"))
+        f"{sign}(VP|NN)": oracle.repeated(step, lambda node: node.text in ("VP", "NN"))
         for sign, step in oracle.CHAINS.items()
     }
     for sign, related in (oracle.RELATIONS | chains).items():
 
         def meaning(node, _, related=related):
-            return [it for it in node.tree if it.text in ("S", "VB") and related(node, it)]
+            return [
+                other for other in node.tree if other.text in ("S", "VB") and related(node, other)
+            ]
 
         expected = oracle.matches(meaning, trees)
         assert expected
@@ -185,5 +187,5 @@ def test_a_list_of_words_matches_what_its_expression_does(listed):
 
 def test_every_character_that_matches_an_ascii_letter_folds_to_it():
     for twin in regex.findall("(?i)[a-z]", "".join(map(chr, range(0x20000)))):
-        assert regex.fullmatch(f"(?i){expressions.folded(twin)}", twin)
-        assert expressions.folded(twin).isascii()
+        assert regex.fullmatch(f"(?i){expressions.ascii_folded(twin)}", twin)
+        assert expressions.ascii_folded(twin).isascii()

@@ -20,7 +20,7 @@ from nld_dask.analyses.style.statistics import (
     run_sums,
     variation,
 )
-from nld_dask.base.arrays import Flags, Floats, Ints, Strings, as_strings
+from nld_dask.base.arrays import Flags, Floats, Ints, Strings, as_strings, interned_in_order
 from nld_dask.base.errors import NldError
 from nld_dask.base.names import natural_key
 from nld_dask.base.settings import Option, Settings
@@ -314,8 +314,7 @@ def _with_interval(name: str, estimate: Estimate) -> dict[str, pa.Array]:
 def _by_marker(
     voice: _VoiceSentences, rules: csr_array, ordered: DocumentOrder, rule_names: Strings, top: int
 ) -> tuple[pa.Table, pa.Table]:
-    outline_names = pc.unique(voice.sentences["outline"]).sort()
-    outline = pc.index_in(voice.sentences["outline"], outline_names).to_numpy()
+    outline, outline_names = interned_in_order(as_strings(voice.sentences["outline"]))
     each = np.arange(len(outline) + 1)
     outlines = Occurrences(outline_names, outline, each).counts(each)
 

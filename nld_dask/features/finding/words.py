@@ -24,7 +24,6 @@ from nld_dask.features.tokens import (
     Extents,
     Tokens,
     flags_in,
-    folded,
     split_written,
     tree_tokens,
     written_tokens,
@@ -32,6 +31,7 @@ from nld_dask.features.tokens import (
 from nld_dask.parser import tokenise
 from nld_dask.syntax.needs import TEXT, TREES
 from nld_dask.syntax.trees.tags import MEANINGS
+from nld_dask.syntax.trees.transforms import folded
 from nld_dask.syntax.trees.universal import TAGS
 
 _MOST_WORDS, _SHORTEST_NAMED = 50, 4

@@ -70,7 +70,7 @@ class _Groups(NamedTuple):
     """The production of each group, in order of first appearance."""
 
 
-class _Part(NamedTuple):
+class _ForkPart(NamedTuple):
     """Which branches of a production's first fork to follow, where several calls divide them.
 
     Part 0 follows the cut, and the others take the expands in turn. A sole part follows them all.
@@ -80,10 +80,10 @@ class _Part(NamedTuple):
     of: int
 
 
-_WHOLE = _Part(0, 1)
+_WHOLE = _ForkPart(0, 1)
 
 
-class _Work(NamedTuple):
+class _SearchArrays(NamedTuple):
     gaps: Ints
     """Those of the current branch's `Cuts`, with room for the largest tree."""
     groups: _Groups
@@ -139,7 +139,7 @@ class DoubleDop:
 
     def _search(self, roots: Ints) -> pa.Table:
         most_members = int(self._sizes[roots[:, 0]].max(initial=0))
-        work = _Work(
+        work = _SearchArrays(
             np.empty(self._largest_tree, np.int32),
             _Groups(np.zeros(len(self._sizes), np.int32), np.empty(most_members, np.int32)),
             Scratch(*(np.empty(most_members, np.int64) for _ in Scratch._fields)),
@@ -175,7 +175,7 @@ def _fill_index(
 
 
 @kernel
-def _search(index: _ProductionIndex, roots: Ints, work: _Work) -> tuple[Ints, Ints, Ints]:
+def _search(index: _ProductionIndex, roots: Ints, work: _SearchArrays) -> tuple[Ints, Ints, Ints]:
     """The steps, starts and counts of the fragments for some rows of (production, part, parts).
 
     Only the growing of arrays is done here, since a helper cannot allocate.
@@ -185,7 +185,7 @@ def _search(index: _ProductionIndex, roots: Ints, work: _Work) -> tuple[Ints, In
     stack, steps = np.empty(64, _BRANCH), np.empty(64, np.int32)
     starts, counts = np.zeros(64, np.int64), np.empty(64, np.int64)
     for row in range(len(roots)):
-        part = _Part(roots[row, 1], roots[row, 2])
+        part = _ForkPart(roots[row, 1], roots[row, 2])
         top = _push_production(index, roots[row, 0], members, stack)
         while top > 0:
             room = _room_for_next(stack, top, starts, count, work)
@@ -210,8 +210,8 @@ def _follow(
     members: Members,
     stack: Branches,
     top: int,
-    part: _Part,
-    work: _Work,
+    part: _ForkPart,
+    work: _SearchArrays,
     found: _FoundFragments,
     count: int,
 ) -> tuple[int, int]:
@@ -246,7 +246,9 @@ def _follow(
 
 
 @helper
-def _room_for_next(stack: Branches, top: int, starts: Ints, count: int, work: _Work) -> _Room:
+def _room_for_next(
+    stack: Branches, top: int, starts: Ints, count: int, work: _SearchArrays
+) -> _Room:
     """The room that the next branch may need.
 
     The next branch may copy all its members, in groups of two, or end as the largest tree.
@@ -337,7 +339,7 @@ def _fork(
     members: Members,
     groups: _Groups,
     group_count: int,
-    part: _Part,
+    part: _ForkPart,
     stack: Branches,
     top: int,
 ) -> int:

@@ -5,7 +5,7 @@ Punctuation is left out: it has no arc here, and it takes up no distance.
 
 import numpy as np
 
-from nld_dask.base.arrays import Floats, run_of_each
+from nld_dask.base.arrays import Flags, Floats, Ints, run_of_each
 from nld_dask.syntax.trees.dependencies import NO_HEAD, depths, words_in
 from nld_dask.syntax.trees.forest import Forest
 from nld_dask.syntax.trees.universal import RELATIONS, TOP
@@ -26,25 +26,17 @@ def dependency_measures(forest: Forest) -> dict[str, Floats]:
     words, count = words_in(forest), len(forest)
     is_word = np.array([tag != "PUNCT" for tag in words.tag.names], bool)[words.tag.codes]
     place, dependents = np.cumsum(is_word), np.flatnonzero(is_word & (words.head != NO_HEAD))
-    sentence, head, depth = (
-        run_of_each(words.bounds)[dependents],
-        words.head[dependents],
-        depths(words.head)[dependents],
-    )
+    sentence = run_of_each(words.bounds)[dependents]
+    head, depth = words.head[dependents], depths(words.head)[dependents]
     arcs = np.bincount(sentence, minlength=count).astype(np.float64)
     deepest = np.zeros(count)
     np.maximum.at(deepest, sentence, depth)
 
-    def mean(values: Floats) -> Floats:
+    def mean(values: Ints | Flags) -> Floats:
         return np.bincount(sentence, values, count) / np.maximum(arcs, 1)
 
     distance = np.maximum(abs(place[dependents] - place[head]), 1)
-    shapes = (
-        mean(distance),
-        mean(depth.astype(float)),
-        deepest,
-        mean((head < dependents).astype(float)),
-    )
+    shapes = mean(distance), mean(depth), deepest, mean(head < dependents)
     plain = [name.partition(":")[0] for name in words.relation.names]
     kinds = np.array(
         [SHARED_OUT.index(name if name in SHARED_OUT else OTHER) for name in plain], int

@@ -15,7 +15,7 @@ from nld_dask.base.arrays import (
     Strings,
     as_column,
     as_strings,
-    interned,
+    interned_runs,
     joined,
     offsets_of,
     positions_in,
@@ -92,10 +92,9 @@ def traverse(forest: Forest, traversal: Traversal) -> tuple[Occurrences, Ints]:
     nodes = _Nodes((1 + ranks).astype(np.int32)[forest.label], word, forest.end, parent)
 
     symbols, key_ends, met_at, starts = _write_keys(nodes, sentences, traversal)
-    buffers = [None, pa.py_buffer(key_ends * symbols.itemsize), pa.py_buffer(symbols)]
-    features, keys = interned(pa.Array.from_buffers(pa.large_binary(), len(key_ends) - 1, buffers))
+    features, keys, offsets = interned_runs(symbols, key_ends * symbols.itemsize)
     words = as_strings(forest.words if traversal.words else [])
-    names = _names(keys, traversal, as_strings(labels.tolist()), words)
+    names = _names(keys, offsets, traversal, as_strings(labels.tolist()), words)
     return Occurrences(names, features, starts), met_at
 
 
@@ -193,12 +192,10 @@ def _write_children(nodes: _Nodes, node: int, as_set: bool, symbols: Ints, first
     return at
 
 
-def _names(keys: pa.Array, traversal: Traversal, labels: Strings, words: Strings) -> Strings:
-    if not len(keys):
-        return as_strings([])
-    _, offset_buffer, symbol_buffer = keys.buffers()
-    symbols = np.frombuffer(symbol_buffer, np.int32)
-    offsets = np.frombuffer(offset_buffer, np.int64)[: len(keys) + 1] // symbols.itemsize
+def _names(
+    symbols: Ints, offsets: Ints, traversal: Traversal, labels: Strings, words: Strings
+) -> Strings:
+    """The name of each key."""
     heads = offsets[:-1] + traversal.ancestors
     lengths = offsets[1:] - heads - 1
     tails = symbols[positions_in(heads + 1, lengths)]

@@ -1,5 +1,9 @@
 """Trees as flat arrays: reading, writing, masking and binarising."""
 
+# All that is imported here is for others to use.
+# ruff: noqa: F401
+# mypy: implicit-reexport
+
 from nld_dask.syntax.trees.brackets import (
     escape_token,
     from_brackets,
@@ -19,31 +23,3 @@ from nld_dask.syntax.trees.transforms import (
     word_list,
 )
 from nld_dask.syntax.trees.treebank import Treebank, TreeProblem, in_stretches, read_treebank
-
-__all__ = [
-    "BINARISED",
-    "CUT",
-    "MASK",
-    "NO_NODE",
-    "NO_WORD",
-    "ROOT",
-    "Forest",
-    "Productions",
-    "TreeProblem",
-    "Treebank",
-    "binarise",
-    "concatenate",
-    "derived",
-    "escape_token",
-    "from_brackets",
-    "from_nltk",
-    "function_words",
-    "in_stretches",
-    "mask",
-    "productions_of",
-    "read_treebank",
-    "to_brackets",
-    "to_nltk",
-    "unescape_token",
-    "word_list",
-]

@@ -24,13 +24,13 @@ def places_of(text: str, words: Sequence[str]) -> tuple[str, list[Place]]:
     """
     places: list[Place] = []
     # A search with backtracking, since `de` also matches the start of `del`.
-    choices = [(0, _readings(text, 0, words, 0))]
+    choices = [(0, _candidates(text, 0, words, 0))]
     for _ in range(_MOST_TRIES_A_WORD * len(words)):
-        done, readings = choices[-1]
-        if reading := next(readings, None):
-            places[done:] = reading
+        done, candidates = choices[-1]
+        if candidate := next(candidates, None):
+            places[done:] = candidate
             if len(places) < len(words):
-                choices.append((len(places), _readings(text, places[-1][1], words, len(places))))
+                choices.append((len(places), _candidates(text, places[-1][1], words, len(places))))
             elif places[-1][1] == len(text) or len(set(places)) == len(places):
                 return text, places
         elif choices.pop() and not choices:
@@ -39,7 +39,7 @@ def places_of(text: str, words: Sequence[str]) -> tuple[str, list[Place]]:
     return " ".join(words), list(zip([0, *ends], [end - 1 for end in ends], strict=False))
 
 
-def _readings(text: str, cursor: int, words: Sequence[str], at: int) -> Iterator[list[Place]]:
+def _candidates(text: str, cursor: int, words: Sequence[str], at: int) -> Iterator[list[Place]]:
     """The places that the next word may have, or the next few as one token; the likeliest first."""
     cursor += text.startswith(" ", cursor)
     if text.startswith(words[at], cursor):

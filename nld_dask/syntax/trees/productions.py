@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
-from nld_dask.base.arrays import Ints, Strings, interned, offsets_of
+from nld_dask.base.arrays import Ints, Strings, interned_runs, offsets_of
 from nld_dask.base.jit import kernel
 from nld_dask.syntax.trees.brackets import to_brackets
 from nld_dask.syntax.trees.forest import NO_WORD, Forest
@@ -46,12 +45,8 @@ class Productions:
 
 
 def productions_of(forest: Forest) -> Productions:
-    keys, offsets = _keys(forest.label, forest.word, forest.end)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(keys)]
-    of_node, distinct = interned(
-        pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
-    )
-    return Productions(of_node, forest.end, forest.starts, _rules(distinct, forest))
+    of_node, symbols, bounds = interned_runs(*_keys(forest.label, forest.word, forest.end))
+    return Productions(of_node, forest.end, forest.starts, _rules(symbols, bounds, forest))
 
 
 def derived(rules: Forest, steps: Ints, starts: Ints) -> Forest:
@@ -61,10 +56,8 @@ def derived(rules: Forest, steps: Ints, starts: Ints) -> Forest:
     return replace(rules, label=label, word=word, end=end, starts=starts)
 
 
-def _rules(keys: pa.Array, forest: Forest) -> Forest:
-    _, offsets, data = keys.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(keys) + 1) // 4
-    symbols = np.frombuffer(data or b"", np.int32, bounds[-1])
+def _rules(symbols: Ints, bounds: Ints, forest: Forest) -> Forest:
+    """The fragments of depth one that some of `_keys` stand for."""
     is_label = symbols >= 0
     labels_before = offsets_of(is_label.view(np.int8))
     label, starts = symbols[is_label], labels_before[bounds]
@@ -92,7 +85,7 @@ def _keys(label: Ints, word: Ints, end: Ints) -> tuple[Ints, Ints]:
             filled += 1
             child = end[child]
         offsets[node + 1] = 4 * filled
-    return keys, offsets
+    return keys[:filled], offsets
 
 
 @kernel

@@ -28,7 +28,7 @@ def function_words() -> frozenset[str]:
 
 def word_list(text: str) -> frozenset[str]:
     """The words of a list, parted by white space or commas. A `#` starts a comment."""
-    return frozenset(re.findall(r"[^\s,]+", _folded(re.sub(r"#.*", "", text))))
+    return frozenset(re.findall(r"[^\s,]+", folded(re.sub(r"#.*", "", text))))
 
 
 def is_punctuation(word: str) -> bool:
@@ -49,9 +49,9 @@ def masked_word(word: str, kept: Set[str], tag: str = "") -> str:
 
     `kept` has words in lower case or, for dependency trees, the tags of function words.
     """
-    folded = _folded(word)
-    if folded in kept or (tag in FUNCTION_TAGS and tag in kept and _may_be_function_word(word)):
-        return folded
+    plain = folded(word)
+    if plain in kept or (tag in FUNCTION_TAGS and tag in kept and _may_be_function_word(word)):
+        return plain
     return word if not word[0].isalnum() and is_punctuation(word) else MASK
 
 
@@ -90,5 +90,6 @@ def binarise(forest: Forest) -> Forest:
     return Forest(label, forest.word[source], end, index[forest.starts], labels, forest.words)
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
+    """In lower case and with straight apostrophes, as lists of words are kept."""
     return text.lower().replace("’", "'")

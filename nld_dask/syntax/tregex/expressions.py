@@ -48,8 +48,8 @@ def listed_words(expression: str) -> list[str] | None:
     if (found := _WORD_LIST.fullmatch(expression)) is None:
         return None
     words = re.findall(f"{_LETTER}+", found[1].replace("['’]", "'"))
-    return [folded(re.sub(r"\\(.)", r"\1", word)) for word in words]
+    return [ascii_folded(re.sub(r"\\(.)", r"\1", word)) for word in words]
 
 
-def folded(text: str) -> str:
+def ascii_folded(text: str) -> str:
     return (text if text.isascii() else text.translate(_ASCII_TWINS)).lower()

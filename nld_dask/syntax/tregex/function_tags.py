@@ -6,20 +6,19 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nld_dask.base.regexes import search_each
-from nld_dask.syntax.trees.forest import Forest
+from nld_dask.syntax.trees.forest import ROOT, Forest
+from nld_dask.syntax.trees.tags import PHRASES
 from nld_dask.syntax.tregex.java import compile_java
 from nld_dask.syntax.tregex.program import Test
 
-_PHRASES = (
-    "ADJP|ADVP|CONJP|FRAG|INTJ|LST|NAC|NML|NP|NX|PP|PRN|PRT|QP|RRC|S|SBAR|SBARQ|SINV|SQ|UCP|VP"
-    "|WHADJP|WHADVP|WHNP|WHPP"
-)
+_PHRASES = sorted(PHRASES - {ROOT, "X"})
+_PHRASE = "|".join(_PHRASES)
 _TAGS = "BNF|CLF|CLR|DIR|DTV|EXT|HLN|IMP|LGS|LOC|MNR|NOM|PRD|PUT|SBJ|SEZ|TMP|TPC|TTL|VOC"
 _TRACE = "-NONE-"
-_TAGGED_LABEL = re.compile(rf"(?:{_PHRASES})(?:[-=](?:{_TAGS}|ADV|PRP|\d+))+|{_TRACE}")
+_TAGGED_LABEL = re.compile(rf"(?:{_PHRASE})(?:[-=](?:{_TAGS}|ADV|PRP|\d+))+|{_TRACE}")
 # ADV and PRP are parts of speech too, so they count only after a hyphen.
 _MENTION = re.compile(
-    rf"(?<![A-Za-z])(?:(?:{_TAGS}|NONE|(?<=-)ADV|(?<=-)PRP)(?![A-Za-z])|(?:{_PHRASES})\\?[-=])"
+    rf"(?<![A-Za-z])(?:(?:{_TAGS}|NONE|(?<=-)ADV|(?<=-)PRP)(?![A-Za-z])|(?:{_PHRASE})\\?[-=])"
 )
 
 
@@ -39,7 +38,7 @@ def _takes_only_tags(test: Test) -> bool:
     """True if a node's child can only be a word, which may be spelt like a function tag."""
     names, expressions, negated, _ = test.description
     is_named = bool(names) and not expressions and not negated
-    return is_named and {"ROOT", *_PHRASES.split("|")}.isdisjoint(names)
+    return is_named and {ROOT, *_PHRASES}.isdisjoint(names)
 
 
 def _needs_tags(expression: str) -> bool:
@@ -48,8 +47,7 @@ def _needs_tags(expression: str) -> bool:
         return False
     pattern = compile_java(expression)
     endings = [*(f"-{tag}" for tag in f"{_TAGS}|ADV|PRP|1|SBJ-1".split("|")), "=1"]
-    phrases = _PHRASES.split("|")
-    labels = [_TRACE, *phrases, *(phrase + ending for phrase in phrases for ending in endings)]
+    labels = [_TRACE, *_PHRASES, *(phrase + ending for phrase in _PHRASES for ending in endings)]
     found = search_each(pattern, labels, expression)
     taken = {label for label, match in zip(labels, found, strict=True) if match}
     return any(re.split("[-=]", label)[0] not in taken for label in taken)

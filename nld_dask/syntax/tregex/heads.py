@@ -8,6 +8,7 @@ import numpy as np
 from nld_dask.base.arrays import Flags, Ints
 from nld_dask.base.jit import helper, kernel
 from nld_dask.syntax.trees.forest import NO_NODE
+from nld_dask.syntax.trees.universal import TAGS
 from nld_dask.syntax.tregex.relations import Links
 
 # A rule lists labels, the most wanted first. `<` looks for those that follow it from the left, and
@@ -43,7 +44,7 @@ _RULES = {
     "X": ">",
 }
 # In a tree made from dependencies, a node's own word is its only child with a universal tag.
-_OTHERWISE = "< ADJ|ADP|ADV|AUX|CCONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SCONJ|SYM|VERB|X"
+_OTHERWISE = "< " + "|".join(TAGS)
 _CONJUNCTIONS = ("CC", "CONJP")
 _PUNCTUATION = ("''", "``", "-LRB-", "-RRB-", ".", ":", ",")
 _UNWANTED = 200

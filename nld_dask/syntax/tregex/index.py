@@ -11,7 +11,7 @@ import numpy as np
 from nld_dask.base.arrays import Flags, Ints
 from nld_dask.base.jit import kernel
 from nld_dask.syntax.trees.forest import NO_NODE, NO_WORD, Forest, require_room
-from nld_dask.syntax.tregex.expressions import folded, is_found_in, listed_words, matches_in
+from nld_dask.syntax.tregex.expressions import ascii_folded, is_found_in, listed_words, matches_in
 from nld_dask.syntax.tregex.heads import find_heads
 from nld_dask.syntax.tregex.relations import Links
 from nld_dask.syntax.tregex.syntax import Description
@@ -100,7 +100,7 @@ class ForestIndex:
     def _folded_places(self) -> dict[str, list[int]]:
         places: dict[str, list[int]] = {}
         for at, symbol in enumerate(self.symbols):
-            places.setdefault(folded(symbol), []).append(at)
+            places.setdefault(ascii_folded(symbol), []).append(at)
         return places
 
     def _symbols_under(self, tags: Flags | None) -> Flags:

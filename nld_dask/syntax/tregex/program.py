@@ -58,7 +58,7 @@ def compile_pattern(
     return _Compiler(text, alternatives).program(name)
 
 
-class _Place(NamedTuple):
+class _CompiledNode(NamedTuple):
     """A node of the pattern, as the code that follows it knows it."""
 
     register: int
@@ -98,7 +98,7 @@ class _Compiler:
     def program(self, name: str | None) -> Program:
         if name is not None:
             self._uses[f"={name}"] += 1  # As if it were mentioned after the pattern's end.
-        self._condition(self._whole, _Place(0, None), _MATCHED, _FAILED)
+        self._condition(self._whole, _CompiledNode(0, None), _MATCHED, _FAILED)
         if name is not None and f"={name}" not in self._bound:
             raise NldError(
                 f"not every match has a node named {name[:80]!r}, as `NN=noun` names one"
@@ -118,7 +118,7 @@ class _Compiler:
             0 if name is None else self._variable_registers[f"={name}"],
         )
 
-    def _condition(self, condition: Condition, at: _Place, yes: int, no: int) -> int:
+    def _condition(self, condition: Condition, at: _CompiledNode, yes: int, no: int) -> int:
         binds_for_later = bool(self._shared(condition) - self._bound)
         if isinstance(condition, Related):
             retry = self._related(condition, at, yes, no)
@@ -132,7 +132,7 @@ class _Compiler:
             (self._bound, self._partly_bound), retry = outside, no
         return retry if binds_for_later else no
 
-    def _all_of(self, parts: Sequence[Condition], at: _Place, yes: int, no: int) -> int:
+    def _all_of(self, parts: Sequence[Condition], at: _CompiledNode, yes: int, no: int) -> int:
         if not parts:
             self._code.append(Instruction(machine.JUMP, yes, no))
             return no
@@ -145,7 +145,7 @@ class _Compiler:
         return self._condition(last, at, yes, no)
 
     def _any_of(
-        self, parts: Sequence[Condition], at: _Place, yes: int, no: int, resumable: bool
+        self, parts: Sequence[Condition], at: _CompiledNode, yes: int, no: int, resumable: bool
     ) -> int:
         before, partly_before = self._bound, self._partly_bound
         branch, bound, partly_bound = self._register(), [], set()
@@ -169,7 +169,7 @@ class _Compiler:
         self._code.append(Instruction(machine.RESUME_BRANCH, no, no, target=branch))
         return resume
 
-    def _related(self, related: Related, at: _Place, yes: int, no: int) -> int:
+    def _related(self, related: Related, at: _CompiledNode, yes: int, no: int) -> int:
         node, is_anchor = related.node, at.test is None
         is_to_child = related.relation in _TO_CHILD
         may_be_word = related.relation[0] not in ">$" and not _needs_kin(AllOf(node.conditions))
@@ -182,11 +182,11 @@ class _Compiler:
         held = self._label() if mentions or node.conditions else yes
         if is_anchor and len(self._whole.parts) == 1:
             # The machine starts only at nodes that pass this test, so there is no walk to make.
-            reached, retry = _Place(at.register, self._test(test)), no
+            reached, retry = _CompiledNode(at.register, self._test(test)), no
             if held == yes:
                 self._code.append(Instruction(machine.JUMP, yes, no))
         else:
-            reached = _Place(self._register(), self._test(test))
+            reached = _CompiledNode(self._register(), self._test(test))
             retry = self._walk(related, at, reached, held, no)
         if is_anchor:
             self._anchors.append(len(self._tests) - 1)
@@ -201,7 +201,9 @@ class _Compiler:
         self._remembered(inner, reached, yes, retry)
         return retry
 
-    def _walk(self, related: Related, at: _Place, reached: _Place, yes: int, no: int) -> int:
+    def _walk(
+        self, related: Related, at: _CompiledNode, reached: _CompiledNode, yes: int, no: int
+    ) -> int:
         assert reached.test is not None
         number, row = related.number, 0
         if related.through is not None:
@@ -223,7 +225,7 @@ class _Compiler:
         self._code.append(walk._replace(start=reached.register, first_move=following))
         return resume
 
-    def _remembered(self, condition: Condition, at: _Place, yes: int, no: int) -> None:
+    def _remembered(self, condition: Condition, at: _CompiledNode, yes: int, no: int) -> None:
         """A condition on a node that several walks may reach, worked out the first time only."""
         row, held, failed = self._row(), self._label(), self._label()
         self._code.append(Instruction(machine.RECALL, yes, no, at.register, row=row))

@@ -104,7 +104,7 @@ def parse(text: str) -> tuple[PatternNode, ...]:
         raise NldError("the pattern is empty")
     if len(text) > LONGEST_PATTERN:
         raise NldError(f"the pattern has more than {LONGEST_PATTERN:,} characters")
-    return _Reader(text).pattern()
+    return _PatternReader(text).pattern()
 
 
 def _one_of(signs: Iterable[str]) -> str:
@@ -121,7 +121,7 @@ _VARIABLE = r"\w+"
 _ANY, _ROOT = "__", "_ROOT_"
 
 
-class _Reader:
+class _PatternReader:
     """Recursive descent, with a method for each rule of the grammar."""
 
     def __init__(self, text: str) -> None:
