@@ -96,6 +96,7 @@ def test_a_script_with_no_spaces_is_searched():
         ("NP", "tregex"),
         ("(NP < DT)", "tregex"),
         ("NP $++ VP", "tregex"),
+        ("NP [ < POS | < PRP$ ]", "tregex"),
         ("(SYM <)", "fragment"),
         ("5 $ each", "words"),
     ],

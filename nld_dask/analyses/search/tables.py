@@ -43,7 +43,7 @@ def line_table(source: Source, view: View, found: Concordance) -> pa.Table:
         return [source.columns[column][line.document] for line in lines]
 
     columns = {name: cells(name) for name in ("label", "text_id", "level", "topic")} | {
-        "document": cells("id"),
+        "document": [source.documents["id"][line.document].as_py() for line in lines],
         "sentence": [line.number for line in lines],
         "before": [line.excerpt.before for line in lines],
         "match": [line.excerpt.matched for line in lines],

@@ -21,7 +21,7 @@ from nld_dask.syntax.trees.tags import MEANINGS, PHRASES
 
 _LONGEST = 20_000
 _TREGEX = re.compile(
-    r"^(?:@\w|/.+/|__)|\{[A-Z][A-Z0-9_]+\}|[\w)/}\]]\s*[!?\[]*[<>].*[\w/]|[A-Z)/]\s+!?\$\S*\s+[A-Z(/@_]"
+    r"^(?:@\w|/.+/|__)|\{[A-Z][A-Z0-9_]+\}|[\w)/}\]][\s!?\[]*[<>].*[\w/]|[A-Z)/]\s+!?\$\S*\s+[A-Z(/@_]"
 )
 """The start of a pattern, one of the catalogue's abbreviations, or a relation between two nodes."""
 
