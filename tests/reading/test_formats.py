@@ -63,6 +63,11 @@ def test_each_format_gives_the_writers_words(read_file, name):
     assert [document.text for document in read_file(name, FILES[name]).documents] == [TEXT]
 
 
+def test_stray_spaces_in_markdown(read_file):
+    text = FILES["a.md"].replace("\n", " \n").replace("- The", "-\u00a0The")
+    assert read_file("a.md", text).documents[0].text == TEXT
+
+
 def test_a_pdfs_sentences_run_on_over_lines_and_pages(read_file):
     data = pdf(
         [

@@ -11,12 +11,13 @@ from nld_dask.reading.readers.chats import is_chat, read_chat
 from nld_dask.reading.readers.mail import read_mail, read_saved_mail
 from nld_dask.reading.records import Content, Part
 from nld_dask.reading.treebanks import looks_like_trees, read_trees, text_of
+from nld_dask.reading.typography import visible
 
 # In LOCNESS a hyphen may be the byte 0x1E, as Word once saved one that must not break.
 _ESSAY_HEADER = re.compile(r"<\s*ICLE[-\x1e‑ ]+([^<>\n]{1,40})>")
 # Front matter, comments, and notes and their markers.
 _BEYOND_COMMONMARK = re.compile(
-    r"\A---\n\w+:.*\n(?:.*\n){0,50}?---$|<!--[^<>]*-->|^\[\^\w+\]:.*|\[\^\w+\]|\^\[[^\[\]]*\]",
+    r"\A--- *\n\w+:.*\n(?:.*\n){0,50}?--- *$|<!--[^<>]*-->|^\[\^\w+\]:.*|\[\^\w+\]|\^\[[^\[\]]*\]",
     re.MULTILINE,
 )
 
@@ -43,7 +44,7 @@ def read_markdown(data: bytes, kind: Kind | None) -> Content:
 
     from nld_dask.reading.html import parse_html, shown_text
 
-    text, removed = plain_text(data), Removed()
+    text, removed = visible(plain_text(data)).replace("\u00a0", " "), Removed()
     refuse_annotated(text)
     # An indented paragraph is no code, and `<CITY>` is no tag.
     renderer = MarkdownIt("js-default", {"breaks": True}).disable("code")
