@@ -6,12 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from nld_dask.base.arrays import (
-    Ints,
-    offsets_of,
-    positions_in,
-    rows_of_runs,
-)
+from nld_dask.base.arrays import Ints, offsets_of, positions_in
 from nld_dask.syntax.trees.dependencies import with_plain_tags
 from nld_dask.syntax.trees.forest import Forest
 
@@ -36,21 +31,25 @@ class ParsedDocuments:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def take(self, rows: Ints | Sequence[int]) -> Self:
-        """The documents with these indices, in this order."""
-        sentences, starts = rows_of_runs(self.starts, rows)
+    def passages(self, firsts: Ints, stops: Ints) -> Self:
+        """Each run of sentences, from `firsts` up to `stops`, as a document."""
+        sentences, starts = positions_in(firsts, stops - firsts), offsets_of(stops - firsts)
         texts = [self.texts[sentence] for sentence in sentences.tolist()]
         forest = self.forest.take(sentences)
         corrected = [self.corrected[at] for at in sentences.tolist()] if self.corrected else ()
         return replace(self, forest=forest, starts=starts, texts=texts, corrected=corrected)
 
+    def take(self, rows: Ints | Sequence[int]) -> Self:
+        """The documents with these indices, in this order."""
+        return self.passages(self.starts[:-1][rows], self.starts[1:][rows])
+
     def halves(self, half: int) -> Self:
         """The first (0) or second (1) half of each document. One of a single sentence has none."""
-        sizes = np.diff(self.starts)
-        first = sizes // 2
-        lengths = np.where(first > 0, sizes - first if half else first, 0)
-        sentences = positions_in(self.starts[:-1] + half * first, lengths)
-        return replace(self.by_sentence().take(sentences), starts=offsets_of(lengths))
+        firsts, stops = self.starts[:-1], self.starts[1:]
+        middles = (firsts + stops) // 2
+        if half == 0:
+            return self.passages(firsts, middles)
+        return self.passages(middles, np.where(middles > firsts, stops, middles))
 
     def by_sentence(self) -> Self:
         """The same sentences, each as a document."""

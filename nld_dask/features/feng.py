@@ -5,19 +5,14 @@ from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 from scipy.sparse import csr_array
 
 from nld_dask.base.arrays import Ints, as_strings, indices_in, interned, membership, run_of_each
 from nld_dask.features import readings
 from nld_dask.features.family import Counts, Family, ParsedDocuments
 from nld_dask.features.fragment_matches import FragmentMatches
-from nld_dask.features.matches import (
-    CountedMatches,
-    Matches,
-    NodeMatches,
-    Span,
-    span_under,
-)
+from nld_dask.features.matches import CountedMatches, Matches, NodeMatches, Span, span_under
 from nld_dask.syntax.measures.sentences import SHARES, outlines, sentence_nodes, sentence_types
 from nld_dask.syntax.measures.topology import TOPOLOGY, topology
 from nld_dask.syntax.measures.traversal import (
@@ -48,11 +43,9 @@ _TRAVERSALS: dict[Shape, Traversal] = {
 class TreePatterns(Family):
     """Counts of rules, or of what another traversal meets at each node."""
 
-    shape: Shape = "pr"
-    words: bool = False
-    """True if features include the words, as in the paper's sets marked `*`."""
-    mask: bool = False
-    """True if those words are masked, except function words and punctuation."""
+    shape: Shape = Field(default="pr", description="What a feature shows around each node.")
+    words: bool = Field(default=False, description="Include the words, as the sets marked `*` do.")
+    mask: bool = Field(default=False, description="Replace the content words among them by UNK.")
 
     @property
     def traversal(self) -> Traversal:
@@ -103,7 +96,7 @@ class StyleMeasures(Family):
     needs: ClassVar[Needs] = PENN
     measures: ClassVar[bool] = True
 
-    topology: bool = True
+    topology: bool = Field(default=True, description="Add the five means of topology.")
 
     def count(self, documents: ParsedDocuments) -> Counts:
         names, rows = list(SHARES), list(sentence_types(documents.forest).flags())

@@ -1,6 +1,5 @@
 """Cutting runs of sentences into passages: of a fixed size, or into a fixed number of even ones."""
 
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -23,8 +22,7 @@ class Passages(NamedTuple):
 
     def of(self, text: ParsedDocuments) -> ParsedDocuments:
         """Each passage of a text as a separate document."""
-        sentences = text.by_sentence().take(self.sentences)
-        return replace(sentences, starts=offsets_of(self.stops - self.firsts))
+        return text.passages(self.firsts, self.stops)
 
 
 def windows(bounds: Ints, size: int, step: int | None = None) -> Passages:

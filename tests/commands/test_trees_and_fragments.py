@@ -106,7 +106,9 @@ def test_parquet_trees_are_a_corpus_like_their_raw_text(nld, tmp_path):
     assert table["group"] == ["g"] * 3 + ["h"]
     for source in ("in.csv", "out.parquet"):
         nld("train", source, "--job", "lexical", "--workers", "1", "--out", f"{source}.model")
-    models = [(tmp_path / f"{it}.model/model.json").read_text() for it in ("in.csv", "out.parquet")]
+    models = [
+        (tmp_path / f"{name}.model/model.json").read_text() for name in ("in.csv", "out.parquet")
+    ]
     assert models[0] == models[1]
     nld("fragments", "out.parquet", "--method", "cfg", "--out", "out.tsv")
     assert grammar((tmp_path / "out.tsv").read_text())["(NN dog)"] == 1

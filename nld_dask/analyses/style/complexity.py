@@ -9,10 +9,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from nld_dask.analyses.command import Argument, Outcome, command
-from nld_dask.analyses.job import (
-    ParsingJob,
-    out_option,
-)
+from nld_dask.analyses.job import ParsingJob, out_option
 from nld_dask.base.arrays import as_column, numbers_in, offsets_of
 from nld_dask.base.errors import NldError
 from nld_dask.base.notes import Note
