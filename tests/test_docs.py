@@ -22,7 +22,7 @@ def blocks(page, language):
 def test_the_tutorial_and_the_readme(tmp_path):
     """The README's `nld` commands use the tutorial's files."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    script = "".join(blocks("docs/tutorial.md", "sh") + blocks("README.md", "sh"))
+    script = "".join(blocks("docs/guides/native-language.md", "sh") + blocks("README.md", "sh"))
     done = subprocess.run(
         ["sh", "-ec", script],
         cwd=tmp_path,
