@@ -166,6 +166,19 @@ class _Spread(NamedTuple):
     """One less than the number of equal writers who would give as much evidence."""
 
 
+def q_values(wanted: Floats, tested: Floats) -> Floats:
+    """Benjamini and Hochberg's false discovery rate at some of the p-values that were `tested`.
+
+    Many labels give millions of those, so they are sorted and overwritten, which SciPy cannot do.
+    """
+    tested.sort()
+    places = np.searchsorted(tested, wanted)
+    tested /= np.arange(1, len(tested) + 1)
+    np.minimum.accumulate(tested[::-1], out=tested[::-1])
+    rates: Floats = tested[places] * len(tested)
+    return rates
+
+
 def rate_interval(side: Usage) -> tuple[Floats, Floats]:
     """The 95% interval of the uses per word, over writers; NaN with fewer than two.
 

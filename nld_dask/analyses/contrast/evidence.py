@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nld_dask.analyses.contrast.examples import sides_of
+from nld_dask.analyses.contrast.examples import searched_together, sides_of
 from nld_dask.analyses.contrast.ranking import with_columns
 from nld_dask.analyses.contrast.rates import Row
 from nld_dask.base.arrays import Ints, numbered, offsets_of, positions_in, run_of_each
@@ -43,16 +43,12 @@ def with_evidence(
     labels: Sequence[str | None],
     family: Family,
     kept: Sequence[str],
-    one_by_one: bool,
 ) -> Deferred[pa.Table]:
-    """The findings with the columns of `EVIDENCE`, from every match in the labelled texts.
-
-    Features whose open places differ, as fragments' and queries' do, are found `one_by_one`.
-    """
+    """The findings with the columns of `EVIDENCE`, from every match in the labelled texts."""
     about = corpus.documents.select(["words"]).append_column("label", pa.array(labels, pa.string()))
     about = about.append_column("topic", corpus.documents["topic"].fill_null(""))
     parts = [
-        call(_uses, table, part, about[part.first : part.stop], family, kept, one_by_one)
+        call(_uses, table, part, about[part.first : part.stop], family, kept)
         for part in corpus.partitions
     ]
     words = about.drop_null().group_by(["label", "topic"], use_threads=False)
@@ -71,7 +67,6 @@ def _uses(
     about: pa.Table,
     family: Family,
     kept: Sequence[str],
-    one_by_one: bool,
 ) -> _Uses:
     documents = load_documents(partition.trees, partition.documents, kept)
     labels, label = numbered(about["label"].fill_null(""))
@@ -80,7 +75,7 @@ def _uses(
     is_content = cache(partial(_content_tokens, documents.function_words))
     features = sorted({row["feature"] for row in _filled_rows(table).values()})
     uses: _Uses = defaultdict(Counter)
-    for names in [[name] for name in features] if one_by_one or not features else [features]:
+    for names in searched_together(family, features):
         matches, keys = family.find(documents, names), list(product(names, labels))
         texts = text_of[matches.sentence]
         cell, chosen = matches.feature.astype(int) * len(labels) + label[texts], is_compared[texts]

@@ -19,6 +19,7 @@ from nld_dask.corpus.partitions import ParsedCorpus, Partition
 from nld_dask.corpus.subcorpus import load_subcorpus
 from nld_dask.features.bands import BandSource, bounds_of, by_document
 from nld_dask.features.family import Family
+from nld_dask.features.matches import Excerpt
 
 EXAMPLE = pa.schema(
     {"example": pa.string(), "example_id": pa.string(), "example_sentence": pa.int64()}
@@ -102,22 +103,31 @@ def _examples(
     if not rows_of:
         return {}
     subcorpus, cells = load_subcorpus(partition, ids, kept), {}
-    for feature, rows in rows_of.items():
-        documents, about, numbers, _ = subcorpus.take(document[rows])
-        matches = family.find(documents, [feature])
-        place = run_of_each(documents.starts)[matches.sentence]
-        texts = (documents.texts[sentence] for sentence in matches.sentence)
-        order = np.argsort([_awkwardness(text) for text in texts], kind="stable")
-        for match in order[np.unique(place[order], return_index=True)[1]].tolist():
-            excerpt = matches.excerpt(match).clipped(_LONGEST_PART)
-            before, matched, after = excerpt.before, excerpt.matched, excerpt.after
-            cells[rows[place[match]]] = {
-                "example": f"{before}[{matched}]{after}" if matched else before,
-                "example_id": about["text_id"][place[match]].as_py(),
-                "example_sentence": int(numbers[matches.sentence[match]]),
-                "excerpt": [before, matched, after],
-            }
+    for names in searched_together(family, list(rows_of)):
+        chosen = np.unique([document[row] for name in names for row in rows_of[name]])
+        documents, _, numbers, _ = subcorpus.take(chosen)
+        matches = family.find(documents, names)
+        source = chosen[run_of_each(documents.starts)[matches.sentence]]
+        awkwardness = np.array(list(map(_awkwardness, documents.texts)))[matches.sentence]
+        for feature, row in ((at, row) for at, name in enumerate(names) for row in rows_of[name]):
+            found = np.flatnonzero((matches.feature == feature) & (source == document[row]))
+            if len(found):  # An n-gram that straddles two sentences has no match.
+                match = int(found[awkwardness[found].argmin()])
+                place = ids["text_id"][document[row]].as_py(), int(numbers[matches.sentence[match]])
+                cells[row] = _cells(matches.excerpt(match).clipped(_LONGEST_PART), *place)
     return cells
+
+
+def searched_together(family: Family, names: list[str]) -> list[list[str]]:
+    """Each fragment or query is a search of its own. Other features share one pass."""
+    is_one_by_one = family.names_fragments or family.noun == "query"
+    return [[name] for name in names] if is_one_by_one or not names else [names]
+
+
+def _cells(excerpt: Excerpt, text_id: str, sentence: int) -> Row:
+    before, matched, after = parts = [excerpt.before, excerpt.matched, excerpt.after]
+    example = f"{before}[{matched}]{after}" if matched else before
+    return dict(zip(_WITH_PARTS.names, (example, text_id, sentence, parts), strict=True))
 
 
 def _awkwardness(sentence: str) -> int:

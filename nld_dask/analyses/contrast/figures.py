@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from nld_dask.analyses.contrast.rates import RATIOS, Row
-from nld_dask.base.arrays import Floats
+from nld_dask.base.arrays import Floats, Ints
 from nld_dask.base.names import clip
 from nld_dask.pages.figures import (
     MARKERS,
@@ -77,6 +77,7 @@ class Steps(NamedTuple):
     names: list[str]
     places: Floats
     words: Floats
+    texts: Ints
 
 
 def trends(rows: Sequence[Row], steps: Steps, column: str, figure: Figure) -> None:
@@ -94,7 +95,8 @@ def trends(rows: Sequence[Row], steps: Steps, column: str, figure: Figure) -> No
         axes.plot(steps.places, rate, "o", color=GREY, ms=2.8)
         colour = PALETTE[0 if row["direction"] == "over" else 6]
         slope, middle = np.log(row["ratio"]), steps.places.mean()
-        level = rate @ steps.words / (np.exp(slope * (steps.places - middle)) @ steps.words)
+        weights = steps.texts if row["count"] is None else steps.words
+        level = rate @ weights / (np.exp(slope * (steps.places - middle)) @ weights)
         style = "-" if row["significant"] else ":"
         axes.plot(line, level * np.exp(slope * (line - middle)), style, color=colour)
         axes.set_title(_wrapped(row["name"], 24), loc="left", fontsize=7.5, x=-0.12, pad=13)

@@ -50,6 +50,10 @@ class Queries(Family):
     language: str
 
     @property
+    def noun(self) -> str:
+        return "query"
+
+    @property
     def topic_blind(self) -> bool:
         return False
 
@@ -149,9 +153,8 @@ def plan_findings(
         candidates = common_features(call, name, bands, least)
         peers = call(_after_selection, rates_in(among, bands_in(among.rows)), features, candidates)
     if not family.measures:
-        labels, one_by_one = question.labels, name == QUERIES or family.names_fragments
-        table = with_examples(call, table, corpus, labels, bands, name, family, kept)
-        table = with_evidence(call, table, corpus, labels, family, kept, one_by_one)
+        table = with_examples(call, table, corpus, question.labels, bands, name, family, kept)
+        table = with_evidence(call, table, corpus, question.labels, family, kept)
     stored = graph.tables(
         "contrast",
         as_tables,

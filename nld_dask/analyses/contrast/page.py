@@ -124,11 +124,10 @@ def _steps(found: Contrasts) -> plots.Steps:
         [question.labels[row] or "" for row in question.rows], return_inverse=True
     )
     words = found.corpus.documents["words"].to_numpy()[question.rows]
-    places = np.bincount(step, question.places[question.rows]) / np.bincount(step)
-    order = np.argsort(places)
-    return plots.Steps(
-        names[order].tolist(), places[order], np.bincount(step, words)[order].astype(float)
-    )
+    texts = np.bincount(step)
+    places = np.bincount(step, question.places[question.rows]) / texts
+    order, words = np.argsort(places), np.bincount(step, words).astype(float)
+    return plots.Steps(names[order].tolist(), places[order], words[order], texts[order])
 
 
 def _sizes(found: Contrasts) -> dict[str | None, dict[str, int]]:

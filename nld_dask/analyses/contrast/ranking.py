@@ -25,7 +25,7 @@ from nld_dask.base.settings import Option, Settings
 from nld_dask.features.bands import BandSource, bounds_of, by_document, stacked
 from nld_dask.features.frequencies import common_features
 from nld_dask.reading.options import Values
-from nld_dask.stats.contrast import ALPHA, Contrast, Usage
+from nld_dask.stats.contrast import ALPHA, Contrast, Usage, q_values
 from nld_dask.stats.repeats import without_repeats
 
 POOLED = ""
@@ -322,17 +322,11 @@ def _best(
 
 
 def _listed(findings: list[_Findings], settings: Transfer) -> pa.Table:
-    """The top rows and the significant ones, with their q-values.
-
-    Many labels give millions of p-values, so they are adjusted in place, and not by SciPy.
-    """
+    """The top rows and the significant ones, with their q-values."""
     rows = [row for found in findings for row in found.rows]
-    values = np.concatenate([np.zeros(0), *(found.p_values for found in findings)])
-    values.sort()
-    places = np.searchsorted(values, [row["p_value"] for row in rows])
-    values /= np.arange(1, len(values) + 1)
-    np.minimum.accumulate(values[::-1], out=values[::-1])
-    for row, q_value in zip(rows, (values[places] * len(values)).tolist(), strict=True):
+    tested = np.concatenate([np.zeros(0), *(found.p_values for found in findings)])
+    rates = q_values(np.array([row["p_value"] for row in rows]), tested)
+    for row, q_value in zip(rows, rates.tolist(), strict=True):
         # However lenient the rate, a row whose interval includes 1 is no finding.
         is_found = q_value <= settings.false_discovery_rate and row["p_value"] < ALPHA
         row.update(q_value=q_value, significant=is_found)

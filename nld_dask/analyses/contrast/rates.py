@@ -10,11 +10,11 @@ from scipy.sparse import csr_array
 
 from nld_dask.analyses.contrast.contrasts import Study, contrasts_of, plain_usages, study_of
 from nld_dask.analyses.contrast.trends import ONE_STEP, TrendStudy, scale_of, trend_study, trends_of
-from nld_dask.base.arrays import Floats, Ints, Strings, as_strings, with_column
+from nld_dask.base.arrays import Floats, Ints, Strings, as_strings
 from nld_dask.base.names import OTHERS
 from nld_dask.base.notes import Note
 from nld_dask.base.planning import Call, Deferred, now
-from nld_dask.stats.contrast import Contrast, Usage, rate_interval
+from nld_dask.stats.contrast import Contrast, Usage, q_values, rate_interval
 
 Row = dict[str, Any]
 RATIOS = ("ratio", "ratio_low", "ratio_high")
@@ -116,14 +116,12 @@ def _rows(
 
 
 def _with_q_values(*parts: list[Row]) -> pa.Table:
-    from scipy.stats import false_discovery_control
-
     rows = [row for part in parts for row in part]
-    p_values = np.array([row.get("p_value") for row in rows], float)
-    q_values, tested = p_values.copy(), np.isfinite(p_values)
-    q_values[tested] = false_discovery_control(p_values[tested])
-    table = pa.Table.from_pylist(rows, RATES)
-    return with_column(table, "q_value", pa.array(q_values, from_pandas=True))
+    tested = [row for row in rows if row.get("p_value") is not None]
+    p_values = np.array([row["p_value"] for row in tested])
+    for row, q_value in zip(tested, q_values(p_values, p_values.copy()).tolist(), strict=True):
+        row["q_value"] = q_value
+    return pa.Table.from_pylist(rows, RATES)
 
 
 def trend_columns(trends: Floats, study: TrendStudy) -> dict[str, Any]:
