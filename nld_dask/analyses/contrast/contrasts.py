@@ -47,7 +47,7 @@ def study_of(
     """
     names, labels = numbered(documents["label"])
     if reference is not None and reference not in names:
-        raise NldError(unknown("reference label", reference, names))
+        raise NldError(unknown("label to compare with", reference, names))
     words = np.maximum(documents["words"].to_numpy(), 1).astype(float)
     pairs = np.column_stack([labels, numbered(documents["unit"])[1]])
     writers = np.unique(pairs, axis=0, return_inverse=True)[1]

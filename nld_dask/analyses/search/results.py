@@ -29,14 +29,14 @@ class Found:
     """What a search found. With several queries, each table starts with a column `query`."""
 
     def __init__(
-        self, source: Source, view: View, found: Sequence[Concordance], reference: str | None = None
+        self, source: Source, view: View, found: Sequence[Concordance], against: str | None = None
     ) -> None:
-        self.source, self.view, self.concordances, self._reference = source, view, found, reference
+        self.source, self.view, self.concordances, self._against = source, view, found, against
         self.fragment = found[0].query.fragment
 
     @cached_property
     def tested(self) -> Tested:
-        return rate_tables(self.source, self.view, self.concordances, self._reference)
+        return rate_tables(self.source, self.view, self.concordances, self._against)
 
     def table(self, name: str) -> pa.Table:
         if name == "rates":

@@ -64,7 +64,7 @@ class Tested(NamedTuple):
 
 
 def rate_tables(
-    source: Source, view: View, found: Sequence[Concordance], reference: str | None = None
+    source: Source, view: View, found: Sequence[Concordance], against: str | None = None
 ) -> Tested:
     """Count and test by a column. A test set has rows of its own, and is not tested."""
     (values, value), (units, unit) = source.values(view.by), source.values("unit")
@@ -73,7 +73,7 @@ def rate_tables(
     strata, stratum = np.unique((2 * value + is_held_out)[rows], return_inverse=True)
     pairs, pair = np.unique(stratum * len(units) + unit[rows], return_inverse=True)
     words, writers = np.bincount(stratum, source.words[rows]), np.bincount(pairs // len(units))
-    compared = _compared(source, view._replace(rows=view.rows & ~is_held_out), found, reference)
+    compared = _compared(source, view._replace(rows=view.rows & ~is_held_out), found, against)
     tests = {(row["feature"], row["label"]): row for row in compared.table.to_pylist()}
     tables = []
     for query, counts, *_ in found:
@@ -102,7 +102,7 @@ def rate_tables(
 
 
 def _compared(
-    source: Source, view: View, found: Sequence[Concordance], reference: str | None
+    source: Source, view: View, found: Sequence[Concordance], against: str | None
 ) -> Rates:
     by, rows = source.column_named(view.by), np.flatnonzero(view.rows)
     cells = {
@@ -121,7 +121,7 @@ def _compared(
         values,
         cells,
         categorical=_UNORDERED,
-        reference=reference,
+        reference=against,
     )
 
 
