@@ -69,18 +69,20 @@ class Review:
 
     def to_tables(self) -> tuple[pa.Table, pa.Table]:
         """Its table, and all else as one cell of JSON."""
-        rest = self.counts, self.findings, self.rejections, list(self.removed.items())
+        removed = list(self.removed.items())
+        rest = self.counts, self.findings, self.rejections, removed, self.is_mail
         return self.table, pa.table({"json": as_strings([json.dumps(rest)])})
 
     @classmethod
     def from_tables(cls, table: pa.Table, rest: pa.Table) -> Self:
-        counts, notes, rejections, removed = json.loads(rest["json"][0].as_py())
+        counts, notes, rejections, removed, is_mail = json.loads(rest["json"][0].as_py())
         return cls(
             table,
             [LabelCounts(*row) for row in counts],
             [Note(*note) for note in notes],
             [Rejection(*item) for item in rejections],
             {label: Counter(kinds) for label, kinds in removed},
+            is_mail,
         )
 
     @property

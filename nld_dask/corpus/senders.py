@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import Any
 
 from nld_dask.base.errors import NldError
 from nld_dask.base.notes import Note
@@ -19,7 +20,7 @@ from nld_dask.reading.writer_names import atoms
 _OF_A_MAILDIR = re.compile(r"(?:^|/)(?:cur|new)\Z")
 
 
-def join_addresses(columns: Columns, layout: str) -> tuple[Columns, list[Note]]:
+def join_addresses(columns: Columns, layout: str) -> tuple[dict[str, list[Any]], list[Note]]:
     """The labels and groups with one address for each person, and a note on those that changed.
 
     Addresses are one person's if they have one full name, or if they share a mailbox that is one
@@ -39,9 +40,8 @@ def join_addresses(columns: Columns, layout: str) -> tuple[Columns, list[Note]]:
         if sum(len(word) > 1 for word in names[row]) > 1 and columns["clues"][row]:
             alike[frozenset(names[row])].append(row)
         if labels[row] == address and layout != "senders":
-            mailboxes[
-                columns["held_out"][row], _mailbox(columns["id"][row], columns["source"][row])
-            ].append(row)
+            mailbox = _mailbox(columns["id"][row], columns["source"][row])
+            mailboxes[columns["held_out"][row], mailbox].append(row)
     for (_, mailbox), rows in mailboxes.items():
         is_sent = any(map(SENT_FOLDER.fullmatch, mailbox.split("/")))
         if is_sent or layout == "mailboxes" or _are_one_name({names[row] for row in rows}):
@@ -53,10 +53,8 @@ def join_addresses(columns: Columns, layout: str) -> tuple[Columns, list[Note]]:
     for row, address in addresses.items():
         if (chosen := usual[person[row]]) != address:
             changes.add(f"{address} as {chosen}")
-            labels[row], groups[row] = (
-                chosen if labels[row] == address else labels[row],
-                SENDER + chosen,
-            )
+            labels[row] = chosen if labels[row] == address else labels[row]
+            groups[row] = SENDER + chosen
     note = Note(
         "notice", "senders", "addresses of one sender are one", examples=some(sorted(changes))
     )

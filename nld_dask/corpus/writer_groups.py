@@ -14,6 +14,7 @@ from nld_dask.corpus.findings import Columns
 from nld_dask.corpus.senders import with_senders
 from nld_dask.corpus.units import components
 from nld_dask.corpus.writer_evidence import Evidence
+from nld_dask.reading.layouts import fields_by_pattern
 from nld_dask.reading.name_parts import marked_writer
 from nld_dask.reading.options import CorpusOptions
 from nld_dask.reading.records import is_stated
@@ -29,11 +30,14 @@ def find_groups(columns: Columns, options: CorpusOptions) -> tuple[list[str | No
     columns = {**columns, "group": given}
     groups = _joined(given, labels, {})
     notes = list(_of_spellings(given, groups))
-    has_pattern = "(?P<group>" in (options.pattern or "")
-    if has_pattern and given and not any(given):
-        example = f"such as in {columns['id'][0]!r}"
-        notes.append(Note("error", "pattern", "`pattern` finds no group", examples=example))
-    if has_pattern or options.group_column == "" or not (open_rows := _open_rows(columns)):
+    open_rows, pattern = _open_rows(columns), options.pattern or ""
+    has_pattern = "(?P<group>" in pattern
+    if has_pattern and open_rows and len(open_rows) == len(groups):
+        found = fields_by_pattern([*columns["id"], *columns["source"]], pattern)
+        if not any(fields.get("group") for fields in found):
+            example = f"such as in {columns['id'][0]!r}"
+            notes.append(Note("error", "pattern", "`pattern` finds no group", examples=example))
+    if has_pattern or options.group_column == "" or not open_rows:
         return groups, notes
     marked = {row: marked_writer(columns["id"][row]) or "" for row in open_rows}
     before, evidence = groups, Evidence(columns, open_rows)

@@ -150,9 +150,9 @@ def _best(table: CellTable, candidates: list[int], role: str, found: Mapping[str
         candidates.sort(key=lambda at: not keeps_to_labels(table.cells(at), labels))
     best = _unambiguous(table, list(map(key_of, names)), candidates[0])
     usual = usual_name(names[best])
-    for other in (
-        candidates[1:] if role in ("text", "label") and key_of(names[best]) not in _PLAINEST else ()
-    ):
+    if role not in ("text", "label") or key_of(names[best]) in _PLAINEST:
+        return best
+    for other in candidates[1:]:
         rival = usual_name(names[other])
         # An author beside another label is its group, and short cells beside a text are no text.
         is_lesser = rival.startswith("author") or (role == "text" and not _is_long(table, other))

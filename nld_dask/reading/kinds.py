@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from statistics import median
 
-from nld_dask.base.errors import NldError
 from nld_dask.reading.cleaning import Kind, mail
-from nld_dask.reading.opening import READ_ERRORS, File, Opener, UnreachableError, plain_text
+from nld_dask.reading.opening import File, Opener
 from nld_dask.reading.readers.text import is_prose
 from nld_dask.reading.records import CellTable, Notice
 
@@ -39,16 +38,10 @@ def sample_of_cells(table: CellTable, column: int) -> Iterator[str]:
 def sample_of_files(found: Sequence[File]) -> Iterator[str]:
     """Some of the text files, evenly spread. Any other format shows its kind by itself."""
     plain = [file for file in found if file.format.kind == "text"]
+    sample = sorted(plain[:: len(plain) // _SAMPLE_SIZE + 1], key=lambda file: file.position)
     size = 0
     with Opener() as opener:
-        for file in sorted(
-            plain[:: len(plain) // _SAMPLE_SIZE + 1], key=lambda file: file.position
-        ):
-            try:
-                yield plain_text(opener.read(file)[: 4 * _BOOK_LENGTH])
-            except UnreachableError:
-                raise
-            except (NldError, *READ_ERRORS):  # Reading will say what is wrong with it.
-                continue
+        for file in sample:
+            yield opener.glance(file, 4 * _BOOK_LENGTH)
             if (size := size + file.size) > _SAMPLE_BYTES:
                 return

@@ -1,8 +1,7 @@
 """Metadata tables, which say who wrote each file of a folder."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nld_dask.base.errors import NldError
@@ -11,7 +10,7 @@ from nld_dask.reading import formats
 from nld_dask.reading.columns import find_columns, header_score, key_of
 from nld_dask.reading.layouts import AUTO, Contents, Entry, Index, Layout
 from nld_dask.reading.listing import file_at
-from nld_dask.reading.opening import READ_ERRORS, File, Opener, UnreachableError, reason_of
+from nld_dask.reading.opening import File, Opener, naming_in_errors
 from nld_dask.reading.options import CorpusOptions
 from nld_dask.reading.readers import read_table
 from nld_dask.reading.readers.spreadsheets import as_table, read_delimited
@@ -146,7 +145,7 @@ def read_metadata(
     without_texts = {index.file for index in candidates}
     with Opener() as opener:
         for index in candidates:
-            with _naming_in_errors(index.file):
+            with naming_in_errors(index.file.name):  # It would be wrong to go on without labels.
                 table = _table(index, is_named, opener, options)
                 if table is None or (not is_named and _is_our_output(table, names)):
                     continue
@@ -183,17 +182,6 @@ def _candidates(
     if is_overruled or options.path_pattern or layout.metadata == "never":
         return []
     return [Index(file) for file in tables if file.size]
-
-
-@contextmanager
-def _naming_in_errors(file: File) -> Iterator[None]:
-    """Stop at a table that cannot be read, since going on without its labels would be wrong."""
-    try:
-        yield
-    except UnreachableError:
-        raise
-    except (NldError, *READ_ERRORS) as error:
-        raise NldError(f"{file.name}: {reason_of(error)}") from error
 
 
 def _table(

@@ -88,6 +88,17 @@ def reason_of(error: Exception) -> str:
     return " ".join(str(getattr(error, "strerror", None) or error).split()) or type(error).__name__
 
 
+@contextmanager
+def naming_in_errors(name: str) -> Iterator[None]:
+    """Put a name before any fault of a file. A failure of the storage names the file already."""
+    try:
+        yield
+    except UnreachableError:
+        raise
+    except (NldError, *READ_ERRORS) as error:
+        raise NldError(f"{name}: {reason_of(error)}") from error
+
+
 def too_large(limit: int) -> NldError:
     return NldError(f"larger than the limit of {limit // MEGABYTE:,} MB, unpacked; split it")
 
@@ -128,6 +139,15 @@ class Opener(ExitStack):
                 raise too_large(limit)
             stream.seek(0)
             return bytes(stream.read())
+
+    def glance(self, file: File, size: int | None = None) -> str:
+        """A text file's opening, or nothing if it is faulty, which reading it will report."""
+        try:
+            return plain_text(self.read(file)[:size])
+        except UnreachableError:
+            raise
+        except (NldError, *READ_ERRORS):
+            return ""
 
     def _stored(self, file: File, limit: int) -> bytes:
         if file.archive is None:

@@ -22,6 +22,7 @@ from nld_dask.reading.opening import (
     Opener,
     UnreachableError,
     decode,
+    naming_in_errors,
     plain_text,
     reason_of,
 )
@@ -60,19 +61,10 @@ _LETTER = re.compile(r"[^\W\d_]")
 
 def read_text(url: str) -> str:
     """The text of one file, compressed or not, with Unix line ends."""
-    try:
-        file = file_at(url)
-    except READ_ERRORS as error:
-        raise NldError(f"cannot read {url}: {reason_of(error)}") from error
-    if file is None:
+    if (file := file_at(url)) is None:
         raise NldError(f"{url} is a folder, not a file")
-    try:
-        with Opener() as opener:
-            return plain_text(opener.read(file, formats.MAX_TABLE_BYTES))
-    except UnreachableError:
-        raise
-    except (NldError, *READ_ERRORS) as error:
-        raise NldError(f"cannot read {url}: {reason_of(error)}") from error
+    with naming_in_errors(f"cannot read {url}"), Opener() as opener:
+        return plain_text(opener.read(file, formats.MAX_TABLE_BYTES))
 
 
 def read_corpus(url: str, options: CorpusOptions | None = None) -> Reading:

@@ -70,9 +70,8 @@ def _release(
     def recognises(contents: Contents) -> bool:
         texts = [file for file in contents.documents if not is_extra(file.name)]
         is_sorted = may_be_sorted and len(label_folders(texts)) > 1
-        return not is_sorted and 2 * sum(bool(named.search(file.name)) for file in texts) > len(
-            texts
-        )
+        well_named = sum(bool(named.search(file.name)) for file in texts)
+        return not is_sorted and 2 * well_named > len(texts)
 
     given = {"entries": entries, "recognises": recognises, "metadata": "never", **rest}
     return Layout(description, extras=extras, **given)

@@ -13,14 +13,7 @@ from nld_dask.reading import formats
 from nld_dask.reading.cleaning import Kind
 from nld_dask.reading.formats import TABLES
 from nld_dask.reading.kinds import kind_of, sample_of_files
-from nld_dask.reading.layouts import (
-    AUTO,
-    Contents,
-    Entry,
-    Layout,
-    by_pattern,
-    unlabelled,
-)
+from nld_dask.reading.layouts import AUTO, Contents, Entry, Layout, by_pattern, unlabelled
 from nld_dask.reading.listing import files_at, list_files
 from nld_dask.reading.metadata import Metadata, read_metadata
 from nld_dask.reading.opening import File

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 
 from nld_dask.reading.typography import value_key
@@ -96,7 +96,7 @@ def label_words(label: str) -> list[str]:
     return re.findall(r"[^\W_]+", value_key(label))
 
 
-def namesakes_of(labels: Sequence[str], others: Sequence[str]) -> set[str]:
+def namesakes_of(labels: Iterable[str], others: Iterable[str]) -> set[str]:
     """Those of the others that may name one of the labels, as `Lytton` does `Bulwer-Lytton`."""
     known = [set(label_words(label)) or {label} for label in labels]
     words = {other: set(label_words(other)) or {other} for other in others}

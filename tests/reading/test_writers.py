@@ -78,7 +78,8 @@ SCHEMES = str.split("""{label}_S{n:04}_{t} {label}_{n:04}S_{t} {label}_{n}_{t} {
 {label}_student_{k}_essay_{t} {label}_{letter}{n:03} {label}_202{t}-03-1{t}_S-{k:02}
 {label}_essay_{n:03}_{t} {label}_{topic}_{k} {label}_S{k:02}_{serial} {label}_stu{k:03}_{t}
 {label}/S{n:02}_{t} {label}/{name}-{topic} {label}/task{t}/{name} {label}/task{t}/{k}
-{label}/{name}/essay{t} {label}/w{k}/{t} {label}/{k}({t}) {label}/201{t}_{k}""")
+{label}/{name}/essay{t} {label}/w{k}/{t} {label}/{k}({t}) {label}/201{t}_{k}
+{label}/a3f{n}c9e07b_{t}""")
 
 
 def pasted(result):
@@ -333,6 +334,12 @@ def test_a_subjects_number_does_not_hide_the_writers(check, write):
 
 def test_writers_folders_may_look_like_years(check, write):
     assert units(as_advised(check, write(named_files("{label}/20{n:02}/{t}")))) == 18
+
+
+def test_a_pattern_that_finds_no_writer_is_an_error(check, write):
+    result = check(write(named_files("{label}_{name}_{t}")), pattern="(?P<group>@)")
+    with pytest.raises(NldError, match="finds no group"):
+        result.raise_errors(labels=True)
 
 
 def test_folders_for_years_do_not_hide_numbered_writers(check, write):

@@ -54,10 +54,8 @@ def read_rtf(data: bytes, kind: Kind | None) -> Content:
 
 
 def read_odt(data: bytes, kind: Kind | None) -> Content:
-    root, removed = (
-        parse_xml(_member(open_package(data, MAX_DOCUMENT_BYTES), "content.xml")),
-        Removed(),
-    )
+    package, removed = open_package(data, MAX_DOCUMENT_BYTES), Removed()
+    root = parse_xml(_member(package, "content.xml"))
     for rule, names in (("hidden", "tracked-changes annotation ruby-text"), ("notes", "note")):
         removed.count(rule, " ".join(map(text_in, root.iter(*tags(names)))))
         etree.strip_elements(root, *tags(f"{names} frame table-of-content"), with_tail=False)
@@ -71,12 +69,8 @@ def read_html(data: bytes, kind: Kind | None) -> Content:
     if b'<meta name="generator" content="nld_dask' in data[:2000]:
         raise NldError("a page that nld wrote, which quotes other texts")
     removed = Removed()
-    text = clean(
-        _page_text(data, removed, ["nav", "footer", "aside", "button"], _EDITORS_ROLES),
-        removed,
-        kind,
-    )
-    return Content(text, removed=removed.totals())
+    text = _page_text(data, removed, ["nav", "footer", "aside", "button"], _EDITORS_ROLES)
+    return Content(clean(text, removed, kind), removed=removed.totals())
 
 
 def read_epub(data: bytes, kind: Kind | None) -> Content:

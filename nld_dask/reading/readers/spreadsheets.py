@@ -14,11 +14,9 @@ from nld_dask.base.settings import unknown
 from nld_dask.reading.columns import header_score, key_of
 from nld_dask.reading.formats import MAX_TABLE_BYTES
 from nld_dask.reading.opening import (
-    READ_ERRORS,
     ZIP_ERRORS,
     File,
     Opener,
-    UnreachableError,
     decode,
     open_package,
     plain_text,
@@ -273,14 +271,7 @@ def as_table(file: File) -> File:
 
 
 def by_content(file: File, options: CorpusOptions) -> File:
-    """The file, as a table if it is one. If it cannot be opened, reading will say why."""
-    if file.format.kind != "text":
-        return file
-    try:
-        with Opener() as opener:
-            data = opener.read(file)
-        return as_table(file) if any(is_table(data, options, mark) for mark in "\t,;") else file
-    except UnreachableError:
-        raise
-    except (NldError, *READ_ERRORS):
-        return file
+    """The file, as a table if it is one."""
+    with Opener() as opener:
+        data = opener.glance(file).encode() if file.format.kind == "text" else b""
+    return as_table(file) if any(is_table(data, options, mark) for mark in "\t,;") else file
