@@ -30,9 +30,14 @@ HEADER = [
 
 
 class Bench:
-    def __init__(self, work, job="default", fce=None, pan=None):
+    def __init__(self, work, job="default", fce=None, pan=None, store=None):
         self.work, self.fce_folder, self.pan = Path(work), fce, pan
-        self.options = {"job": job, "store": self.work / "store", "workers": 1, "explained": 0}
+        self.options = {
+            "job": job,
+            "store": store or self.work / "store",
+            "workers": 1,
+            "explained": 0,
+        }
         self.novelists, self.fce = cache(self._novelists), cache(self._fce)
 
     def parsed(self, name, corpus):
@@ -134,10 +139,13 @@ def main():
     parser.add_argument("--pan", help="the folder of PAN 2014's English essays")
     parser.add_argument("--job", default="default")
     parser.add_argument("--work", help="a folder in which parsed corpora and the store are kept")
+    parser.add_argument("--store", help="another place for the store")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.work or scratch, arguments.job, arguments.fce, arguments.pan)
+        bench = Bench(
+            arguments.work or scratch, arguments.job, arguments.fce, arguments.pan, arguments.store
+        )
         rows = []
         for part in arguments.parts or PARTS:
             for name, verdicts in PARTS[part](bench).items():

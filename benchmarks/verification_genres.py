@@ -37,7 +37,7 @@ CASES = [*REFERENCES, "federalist", *MODELS]
 CMCC = [genre for genre in AUTHORS if genre.startswith("cmcc")]
 WRITERS, TEXTS_A_WRITER, NAMES_A_MODEL = 60, 6, 6
 SUSPECTS_IN_THE_GRID, WORDS_IN_THE_GRID = 12, 135
-SIGNS = ["towards_mean", "coverage", "nearness", "excess"]
+SIGNS = ["shortfall", "excess"]
 MOST_TRUE_REFUSED = 0.075
 
 
@@ -208,15 +208,26 @@ def family_of(genres):
     return genres.str.partition("-")[0]
 
 
-def guarded(pairs):
-    """Each pair's ratio by a guard fitted without the corpora of its case and reference."""
-    pairs, found = pairs.assign(left=family_of(pairs.case), right=family_of(pairs.reference)), []
-    for both, cell in pairs.groupby(["left", "right"]):
-        weights, most = fit_guard(pairs[~pairs.left.isin(both) & ~pairs.right.isin(both)])
-        misfit = (cell[SIGNS] @ weights > most) & (cell.raw > 0) & cell.reason.isin(["", MISFIT])
-        ratio = cell.raw.where(cell.reason.isin(["", MISFIT]) & ~misfit, 0)
-        found.append(cell.assign(ratio=ratio, refused=misfit | is_unlike(cell)))
-    return pd.concat(found)
+def guarded(pairs, training):
+    """The pairs with the ratios and refusals of a guard that is fitted to others."""
+    weights, most = fit_guard(training)
+    judged = pairs.reason.isin(["", MISFIT])
+    misfit = judged & (pairs[SIGNS] @ weights > most) & (pairs.raw > 0)
+    answered = judged & ~misfit
+    return pairs.assign(
+        ratio=pairs.raw.where(answered, 0), answered=answered, refused=misfit | is_unlike(pairs)
+    )
+
+
+def with_corpora(results):
+    """The pairs that the guard is fitted to, with the corpora of their case and reference."""
+    pairs = pd.concat([results("grid"), results("suited")], ignore_index=True)
+    pairs = pairs.query("role != 'obfuscation'")
+    return pairs.assign(left=family_of(pairs.case), right=family_of(pairs.reference))
+
+
+def without(pairs, corpora):
+    return pairs[~pairs.left.isin(corpora) & ~pairs.right.isin(corpora)]
 
 
 def measures(pairs):
@@ -233,10 +244,10 @@ def show(title, table):
 
 
 def report_guard(results):
-    every = pd.concat([results("grid"), results("suited")], ignore_index=True)
-    ordinary = every.query("role != 'obfuscation'")
-    print("Fitted on all genres, the guard's weights and threshold are", *fit_guard(ordinary))
-    pairs = guarded(ordinary)
+    every = with_corpora(results)
+    print("Fitted on all genres, the guard's weights and threshold are", *fit_guard(every))
+    cells = every.groupby(["left", "right"])
+    pairs = pd.concat(guarded(cell, without(every, both)) for both, cell in cells)
     strangers = pairs.query("case != reference and not same")
     cells = 100 * (strangers.ratio >= 1).groupby([strangers.case, strangers.reference]).mean()
     unguarded = 100 * (strangers.raw >= 1).groupby([strangers.case, strangers.reference]).mean()
@@ -247,7 +258,7 @@ def report_guard(results):
     show("The worst cells", cells.nlargest(8).to_frame("strangers at 10 or more"))
     show("By case", cells.groupby("case").agg(["mean", "max"]))
     right = pairs.query("case == reference")
-    answered = right[right.reason == ""].groupby("case")
+    answered = right[right.answered].groupby("case")
     table = (
         right.groupby("case")
         .apply(measures)
@@ -260,7 +271,7 @@ def report_guard(results):
     )
     table["gap"] = table.stated - table.fresh
     show("With the right genre", pd.concat([table, table.mean().to_frame("mean").T]))
-    disguised = every.query("role == 'obfuscation' and same")
+    disguised = results("suited").query("role == 'obfuscation' and same")
     cleared = disguised[disguised.ratio <= -1]
     print(
         f"Of {len(disguised)} disguised texts, {len(cleared)} clear their writer at 1/10 or "
@@ -281,11 +292,11 @@ def report_intervals(results):
 
 
 def report_across(results):
-    pairs = results("across")
+    pairs = guarded(results("across"), without(with_corpora(results), ["cmcc"]))
     table = (
         pairs.groupby("case")
         .apply(measures)
-        .assign(refused=100 * (pairs.reason != "").groupby(pairs.case).mean())
+        .assign(refused=100 * (~pairs.answered).groupby(pairs.case).mean())
     )
     written = table[~table.index.str.contains("chat|discussion|interviews")]
     summary = {"all": table.mean(), "blogs, mail and essays": written.mean(), "worst": table.max()}

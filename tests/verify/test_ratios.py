@@ -5,8 +5,10 @@ from hypothesis import strategies as st
 from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
+from nld_dask.analyses.verify.guard import is_misfit, signs_of_misfit
 from nld_dask.analyses.verify.ratios import (
     RatioCalibration,
+    RatioCurve,
     c_at_1,
     calibrate,
     fit_curve,
@@ -114,3 +116,20 @@ def test_misleading_trials_are_counted_on_the_ratios_own_side_and_at_the_bound()
     assert calibration.as_misleading(0.5) == (2, 3)
     assert calibration.as_misleading(round(bound, 3)) == (1, 3)
     assert calibration.as_misleading(-0.1) == (2, 4)
+
+
+def test_the_guard_doubts_a_high_score_only_between_unfamiliar_texts():
+    usual, unfamiliar, mixed = [0, 0, 0], [-1, -1, -1], [-1.5, 3, -1.5]
+    z_scores = np.array([[sides] * 2 for sides in (usual, unfamiliar, mixed)], float)
+    assert is_misfit(signs_of_misfit(z_scores, np.full(3, 5))).tolist() == [False, True, True]
+    assert not is_misfit(signs_of_misfit(z_scores, np.full(3, -1))).any()
+
+
+def test_the_interval_holds_the_ratio_of_the_whole_population_nine_times_in_ten():
+    """Each quarter of a reference moves a score by its own noise, and the true score is 0."""
+    quarters = np.random.default_rng(0).normal(size=(4, 20_000))
+    without_each = (quarters.sum(axis=0) - quarters) / 3
+    curve = RatioCurve(0.5, 0, 9)
+    calibration = RatioCalibration(None, 0, 0, 48, curve, [curve] * 4, None, None, None)
+    low, high = calibration.interval(quarters.mean(axis=0), without_each)
+    assert np.mean((low < 0) & (high > 0)) == pytest.approx(0.9, abs=0.01)

@@ -41,7 +41,7 @@ MOST_PAIRS = 2_000_000
 
 _ANY_TABLE = {"id_column", "text_column", "tree_column", "genre_column", "kind", "max_rejected"}
 """The settings of `[corpus]` that also hold for the questioned texts, which have no labels."""
-_HANDLED_HERE = ("short", "duplicate", "near-duplicate")
+_HANDLED_HERE = ("short", "duplicate", "near-duplicate", "joined-writers")
 _SUSPICIOUSLY_MANY_WORKS, _WORDS_A_TASK = 30, 2_000_000
 
 

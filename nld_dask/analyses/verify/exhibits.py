@@ -57,7 +57,7 @@ def _text_rows(inquiry: Inquiry, role: int) -> Iterator[dict[str, Any]]:
     for row, given in zip(about, as_given, strict=True):
         key, read = (role, row["id"]), row["words"] + given["removed"]
         reason = inquiry.left_out.get(key)
-        kept = 0 if reason else inquiry.words.get(key, row["words"])
+        kept = 0 if reason else min(inquiry.words.get(key, row["words"]), row["words"])
         yield row | given | {"words_read": read, "words_kept": kept, "reason": reason}
     for lost in inquiry.case.rejections[role]:
         if lost.lost == "document":

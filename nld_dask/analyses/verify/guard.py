@@ -13,16 +13,18 @@ LEAST_TYPICALITY = -3.5
 UNUSUAL_TYPICALITY = -1.5
 """A text below this gets a caution."""
 
-_WEIGHTS, _MOST_DOUBT = np.array([-1.53, -0.57, -1.52, 3.09]), 4.06
+_WEIGHTS, _MOST_DOUBT = np.array([1.7, 2.9]), 4.56
 
 
 def signs_of_misfit(z_scores: Floats, excess: Floats) -> Floats:
-    """For each pair, its sides' mean z-scores of familiarity, and then its score's `excess`.
+    """For each pair, how far its sides fall short in familiarity, and then its score's `excess`.
 
-    The excess is a z-score among the same-writer trials. It is capped, so that a very strong
-    likeness between two usual texts is not held against them.
+    Only shortfalls are summed, since being very familiar in one way makes up for nothing. The
+    excess is a z-score among the same-writer trials. It is capped, so that a very strong likeness
+    between two usual texts is not held against them.
     """
-    return np.column_stack([z_scores.mean(axis=1), excess.clip(-4, 1)])
+    shortfall = -z_scores.mean(axis=1).clip(max=0).sum(axis=1)
+    return np.column_stack([shortfall, excess.clip(-4, 1)])
 
 
 def is_misfit(signs: Floats) -> Flags:
