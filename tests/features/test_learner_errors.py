@@ -1,4 +1,5 @@
 import csv
+import tomllib
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nld_dask
+from nld_dask.analyses.job_file import bundled_jobs
 from nld_dask.features.documents import ParsedDocuments
 from nld_dask.features.recipe import FAMILIES
 from nld_dask.parser import load_parser, tokenise
@@ -130,3 +132,13 @@ def test_a_model_with_errors_refuses_a_text_without_its_correction(essays, tmp_p
     assert "a correction of every text" in verdicts["reason"][1]
     with pytest.raises(nld_dask.NldError, match="a correction of every text"):
         nld_dask.predict(model, write_essays(tmp_path / "more.csv", rows[1:]), workers=1)
+
+
+def test_the_job_errors_is_the_default_with_that_family():
+    (default, *baselines), (ours, *our_baselines) = (
+        tomllib.loads(bundled_jobs()[name].read_text("utf-8"))["systems"]
+        for name in ("default", "errors")
+    )
+    ours["features"].remove("errors")
+    del ours["weights"]["errors"]
+    assert (ours | {"name": "default"}, our_baselines) == (default, baselines)

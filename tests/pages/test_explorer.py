@@ -251,3 +251,17 @@ def test_the_command_prints_its_address_first_and_serves_a_run(finished):
         finally:
             process.send_signal(signal.SIGINT)
         assert process.wait(30) == 0
+
+
+def test_a_line_has_its_correction(browser):
+    texts = ["She has car. They sell the boat.", "We saw a farm. He owns the horse."]
+    corpus = pd.DataFrame(
+        {"text": texts, "corrected": [texts[0].replace("car", "a car"), texts[1]]}
+    )
+    with nld_dask.explore(corpus, language="en", browser=False, workers=1) as running:
+        page = browser.new_page()
+        page.goto(running.address)
+        page.fill("#query", "has|owns")
+        expect(page.locator(".line")).to_have_count(2)
+        expect(page.locator(".correction")).to_have_text(["Corrected: She has a car."])
+        page.close()
