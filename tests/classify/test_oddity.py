@@ -1,6 +1,7 @@
 import numpy as np
+import pyarrow as pa
 import pytest
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from nld_dask.analyses.classify import learning as learn
 from nld_dask.analyses.classify.learning.model import model_files, model_from
@@ -79,3 +80,29 @@ def test_an_adapted_model_decides_few_new_strangers(case):
 def test_no_ratio_exceeds_the_units_of_other_labels(case):
     model, new, _ = case
     assert verdicts(model, new).likelihood_ratio.max() == 4 * 10 + 1
+
+
+def test_a_reference_of_another_genre_makes_that_genre_no_more_usual(case, corpus_of):
+    corpus = corpus_of((TEXTS,) * (LABELS + 20), signal=0.5)
+    writer, place = np.divmod(np.arange(len(corpus.words)), TEXTS)
+    own, others = corpus.counts.matrix, in_another_genre(corpus).counts.matrix
+    matrix = vstack([own[: LABELS * TEXTS], others[LABELS * TEXTS :]], "csr")
+    table = corpus.documents.to_pandas()
+    table.loc[writer >= LABELS, "label"] = None
+    mixed = corpus._replace(
+        counts=corpus.counts._replace(matrix=matrix), documents=pa.Table.from_pandas(table)
+    )
+    model, new = mixed.at(np.flatnonzero(place < 10)).fit(), case[1]
+    assert (verdicts(model, new).oddity > 2).mean() < 0.08
+    assert (verdicts(model, in_another_genre(new)).oddity > 2).mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    "settings", [{"vote": "all"}, {"weighting": "zscore", "classifier": "delta"}]
+)
+def test_models_that_vote_or_standardise_know_another_genre_too(corpus_of, settings):
+    corpus = corpus_of((40,) * 5, signal=0.5)
+    train, new = (corpus.at(np.arange(first, 200, 2)) for first in (0, 1))
+    model = train.fit(**settings)
+    assert (verdicts(model, new).oddity > 2).mean() < 0.08
+    assert (verdicts(model, in_another_genre(new)).oddity > 2).mean() > 0.9

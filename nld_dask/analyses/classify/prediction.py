@@ -12,9 +12,9 @@ from nld_dask.analyses.classify.experiment import files_in, text_starts
 from nld_dask.analyses.classify.learning import Model, load_model
 from nld_dask.analyses.classify.learning.model import MANIFEST, model_folder, model_from
 from nld_dask.analyses.classify.learning.recognition import TRAINING_WORDS, judge, recognised
-from nld_dask.analyses.classify.learning.verdicts import IN_TRAINING, ODDITY, Question
+from nld_dask.analyses.classify.learning.verdicts import IN_TRAINING, ODDITY, Question, declined
 from nld_dask.base import files
-from nld_dask.base.arrays import Ints, as_strings, with_column
+from nld_dask.base.arrays import Ints, as_strings
 from nld_dask.base.errors import NldError
 from nld_dask.base.notes import Note
 from nld_dask.base.wording import counted, some
@@ -126,7 +126,8 @@ def gather_verdicts(
     last = [TRAINING_WORDS, ODDITY]
     verdicts = verdicts.select([name for name in verdicts.column_names if name not in last] + last)
     if model.recipe.english:
-        verdicts = _undecided(verdicts, corpus.not_english, NOT_ENGLISH)
+        is_foreign = pc.is_in(verdicts["id"], as_strings(corpus.not_english))
+        verdicts = declined(verdicts, is_foreign, NOT_ENGLISH)
     unread = [
         rejection
         for rejection in review.rejections
@@ -164,13 +165,6 @@ def _as_given(verdicts: pa.Table, texts: pa.Table, unread: Sequence[Rejection]) 
     by_id = in_counting_order(pa.table({"id": verdicts["id"], "source": as_strings(sources)}))
     rank = {source: at for at, source in enumerate(dict.fromkeys(by_id["source"].to_pylist()))}
     return verdicts.take(np.lexsort((lines, [rank[source] for source in sources])))
-
-
-def _undecided(verdicts: pa.Table, ids: Sequence[str], reason: str) -> pa.Table:
-    chosen = pc.is_in(verdicts["id"], as_strings(ids))
-    for name, value in (("decided", False), ("reason", reason)):
-        verdicts = with_column(verdicts, name, pc.if_else(chosen, value, verdicts[name]))
-    return verdicts
 
 
 def _without_other_parsers(review: Review, recipe: Recipe, parser: str | None) -> Review:

@@ -1,6 +1,6 @@
 """References: outsiders' texts, for training a final model or for adapting a trained one."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +58,7 @@ def accepted_reference(
     return _usable(texts, unwanted)
 
 
-def _by_candidates(texts: pa.Table, labels: Collection[str]) -> dict[str, list[str]]:
+def _by_candidates(texts: pa.Table, labels: Sequence[str]) -> dict[str, list[str]]:
     namesakes = namesakes_of(labels, texts["label"].drop_null().unique().to_pylist())
     rows = texts.select(["id", "label"]).to_pylist()
     ids = [row["id"] for row in rows if row["label"] in namesakes]

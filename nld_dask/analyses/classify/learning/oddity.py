@@ -50,7 +50,7 @@ class Oddity(NamedTuple):
     def from_json(cls, stored: dict[str, Any]) -> Self:
         register = Register(*map(np.array, stored["register"]))
         norm = LengthNorm(*map(np.array, stored["norm"]))
-        return cls(**stored | {"register": register, "norm": norm})
+        return cls(stored["family"], stored["markers"], register, norm, stored["units"])
 
 
 def document_means(values: Floats, starts: Ints) -> Floats:

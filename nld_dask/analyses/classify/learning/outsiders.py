@@ -129,7 +129,7 @@ def find_bar(insiders: Trial, left_out: Trial | None, reference: Trial | None) -
     if reference is not None and left_out is not None:
         mean, spread = reference.standard()
         writers = len(np.unique(reference.owners))
-        found = Outsiders("reference", writers, 0, 0, mean=mean.mean(), spread=spread.tolist())
+        found = Outsiders("reference", writers, 0, 0, 0, 0, float(np.mean(mean)), spread.tolist())
         inside, outside = found.fit(insiders.scores), found.fit(reference.scores)
         bar = _bar(outside, reference.weights())
         slope, offset = _log_ratio(inside, outside, np.r_[insiders.weights(), reference.weights()])

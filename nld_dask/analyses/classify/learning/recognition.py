@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from nld_dask.analyses.classify.learning.model import Model
-from nld_dask.analyses.classify.learning.verdicts import IN_TRAINING, Question, predict
+from nld_dask.analyses.classify.learning.verdicts import IN_TRAINING, Question, declined, predict
 from nld_dask.base.arrays import (
     Flags,
     Ints,
@@ -23,7 +22,6 @@ from nld_dask.base.arrays import (
     interned,
     offsets_of,
     run_of_each,
-    with_column,
 )
 from nld_dask.base.scripts import count_words
 from nld_dask.features.family import ParsedDocuments
@@ -64,8 +62,7 @@ def judge(
     rest, kept = without_sentences(pieces, is_left_out)
     lengths = np.diff(offsets_of(words[~is_left_out])[rest.starts])
     table = predict(model, model.count(rest), ids.take(kept), lengths, **question._asdict())
-    for name, value in (("decided", False), ("reason", IN_TRAINING)):
-        table = with_column(table, name, pc.if_else(as_column(is_declined), value, table[name]))
+    table = declined(table, as_column(is_declined), IN_TRAINING)
     is_unchecked = np.full(len(known), model.fingerprints is None)
     return table.append_column(TRAINING_WORDS, pa.array(known, mask=is_unchecked))
 

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from nld_dask.analyses.classify.learning import oddity
 from nld_dask.analyses.classify.learning.model import Evidence, Model
 from nld_dask.analyses.classify.learning.outsiders import PRIOR
-from nld_dask.base.arrays import Flags, Floats, Ints, as_strings, interned, membership
+from nld_dask.base.arrays import Flags, Floats, Ints, as_strings, interned, membership, with_column
 from nld_dask.base.errors import NldError
 from nld_dask.base.names import NONE_OF_THESE, PROBABILITY_PREFIX
 from nld_dask.features.bands import Band
@@ -66,8 +67,8 @@ def predict(
         pool @ evidence.scores, pool @ evidence.familiarity, totals, pool @ evidence.oddity
     )
     agrees = evidence.scores.argmax(axis=1) == pooled.scores.argmax(axis=1)[text]
-    about = pa.table({"pieces": sizes, "agreement": np.bincount(text, agrees) / sizes})
-    return _joined(verdicts(model, pooled, names, question), about)
+    table = verdicts(model, pooled, names, question).append_column("pieces", pa.array(sizes))
+    return table.append_column("agreement", pa.array(np.bincount(text, agrees) / sizes))
 
 
 def verdicts(model: Model, evidence: Evidence, ids: pa.Array, question: Question) -> pa.Table:
@@ -138,8 +139,11 @@ def _unlike(model: Model, evidence: Evidence, best: Ints) -> Flags:
     return unlike
 
 
-def _joined(left: pa.Table, right: pa.Table) -> pa.Table:
-    return pa.table(left.columns + right.columns, left.column_names + right.column_names)
+def declined(table: pa.Table, is_declined: pa.Array, reason: str) -> pa.Table:
+    """The verdicts, with some left undecided for a reason that outweighs all others."""
+    for name, value in (("decided", False), ("reason", reason)):
+        table = with_column(table, name, pc.if_else(is_declined, value, table[name]))
+    return table
 
 
 def answered(model: Model, is_closed: bool) -> str:
