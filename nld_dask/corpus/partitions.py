@@ -164,7 +164,8 @@ def with_fields(documents: pa.Table, texts: pa.Table) -> pa.Table:
 
 
 def _texts_of(documents: pa.Table) -> Ints:
-    return np.cumsum(documents["piece"].to_numpy() == 1) - 1
+    texts: Ints = np.cumsum(documents["piece"].to_numpy() == 1) - 1
+    return texts
 
 
 def _further_columns(texts: pa.Table) -> dict[str, Strings]:

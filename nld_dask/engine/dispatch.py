@@ -143,7 +143,7 @@ class Dispatcher:
         self._workers = known["workers"]
         if workers := sum(about["status"] == "running" for about in self._workers.values()):
             self._alone_since, self._has_had_workers = None, True
-            return workers
+            return int(workers)
         self._alone_since = self._alone_since or time.monotonic()
         patience = self._settings.seconds_without_workers
         if time.monotonic() - self._alone_since > patience:

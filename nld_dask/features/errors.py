@@ -164,7 +164,8 @@ def _features_of(error: LearnerError, kept: frozenset[str]) -> list[str]:
 def _slips(written: str, corrected: str) -> Iterator[tuple[str, str, str]]:
     """Each wrong letter, with the letters on either side. Three letters cannot name the word."""
     padded = f"#{corrected}#"
-    for how, meant, typed in Levenshtein.editops(corrected, written).as_list():
+    for edit in Levenshtein.editops(corrected, written):
+        how, meant, typed = edit.tag, edit.src_pos, edit.dest_pos
         old = "∅" if how == "delete" else written[typed]
         new = "∅" if how == "insert" else corrected[meant]
         yield f"LETTER {old} FOR {new}", padded[meant], padded[meant + 1 + (how != "insert")]

@@ -37,7 +37,8 @@ def cost(meant: str, written: str) -> float:
             return total + _SWAP
         if rest.startswith(pair) and written == meant[:at] + rest:
             return total + _DOUBLING
-    for kind, source, target in Levenshtein.editops(meant, written):
+    for edit in Levenshtein.editops(meant, written):
+        kind, source, target = edit.tag, edit.src_pos, edit.dest_pos
         word, at = (meant, source) if kind == "delete" else (written, target)
         if kind != "replace" and word[at] * 2 in word[max(at - 1, 0) : at + 2]:
             total += _DOUBLING

@@ -120,7 +120,8 @@ def contrast(job: ContrastJob) -> Outcome:
     job.refuse_idle_families([*chosen, *_USUAL_FAMILIES])
     catalogues = tuple((name, each) for name, each in job.families.items() if each.is_catalogue)
     queries = Queries(texts=texts, catalogues=catalogues, language=job.tools.code)
-    needs = [each.needs for each in (*map(job.family, chosen), *queries.read(None).values())]
+    needs = [job.family(name).needs for name in chosen]
+    needs += [query.needs for query in queries.read(None).values()]
     tools = job.tools.for_needs(trees={need.trees for need in needs} != {"none"})
     listings = _listings(job)
 
@@ -204,8 +205,8 @@ def _contrasts(job: ContrastJob, source: Corpus, queries: Queries) -> Contrasts:
         rows, by_label = rows_of(planned[name], family, question, job.transfer.false_discovery_rate)
         rates += [row | {"family": name} for row in by_label]
         for row in rows:
-            query = asked[row["feature"]] if name == QUERIES else None
-            reading = query.describe() if query else family.describe(row["feature"])
+            feature = row["feature"]
+            reading = asked[feature].describe() if name == QUERIES else family.describe(feature)
             if job.other and row.get("example_id"):
                 row["example_id"] = row["example_id"].removeprefix(TEST_PREFIX)
             findings.append(row | {"family": name, "reading": reading})

@@ -82,7 +82,8 @@ def _uses(
         tallied = {"filler": _fillers(matches, is_content), "topic": (topics, topic[texts])}
         for kind, (values, value) in tallied.items():
             for at, code, count in _tally(cell[chosen], value[chosen]):
-                uses[kind, *keys[at]][values[code]] += count
+                feature, its_label = keys[at]
+                uses[kind, feature, its_label][values[code]] += count
     return dict(uses)
 
 

@@ -43,7 +43,7 @@ def with_examples(
     A page takes each `excerpt`, which has the text before, in and after the match.
     """
     rows = np.flatnonzero([label is not None for label in labels])
-    names, label = numbered([labels[row] or "" for row in rows])
+    names, label = numbered([label for label in labels if label is not None])
     parts = [
         call(_fullest, table, band, name, rows[first:stop], label[first:stop], names)
         for band, (first, stop) in zip(bands, pairwise(bounds_of(bands)), strict=True)

@@ -1,6 +1,6 @@
 """From pairs of texts to a ratio for each, or the reason why it can have none."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -97,7 +97,7 @@ class _Plan(NamedTuple):
 
     sampled: SampledReference
     pairs: Ints
-    trials: dict[Design, tuple[Ints, Table]]
+    trials: Mapping[Design, tuple[Ints, Table]]
     """For each design, the places in `pairs` that it stands for, and its table of trials."""
     scores: list[tuple[Ints, Table]]
 

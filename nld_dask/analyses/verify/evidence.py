@@ -60,7 +60,7 @@ def _of_one_length(answers: Answers, pairs: Ints, method: Method) -> Iterator[Ra
     population, size = sampled.population, len(sampled.population.words)
     texts, suspects = (answers.cuts(pairs, side) for side in SIDES)
     cuts = [*texts.values(), *suspects.values()]
-    counts = sampled.followed_by(list(method.count(cuts)))
+    counts = sampled.followed_by(list(method.count_in(cuts)))
     space, rows = sampled.space_of_case(counts, cuts), rows_of_samples(cuts)
     matrix: csr_array = hstack(space.counts, "csr")
     family = np.repeat(np.arange(len(space.counts)), [one.shape[1] for one in space.counts])

@@ -138,7 +138,7 @@ class Method(NamedTuple):
     register: Family
     """The single tokens by which registers are told apart. It is counted after the families."""
 
-    def count(self, cuts: Sequence[SampleCut], trimmed_to: int = 0) -> Iterator[Counts]:
+    def count_in(self, cuts: Sequence[SampleCut], trimmed_to: int = 0) -> Iterator[Counts]:
         """For each family, a row for each sample.
 
         With `trimmed_to`, a row follows for each one's first sentences, up to so many words.

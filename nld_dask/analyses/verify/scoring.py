@@ -56,7 +56,7 @@ def _plan_counts(
 
 
 def _count(method: Method, cuts: Sequence[SampleCut], trimmed_to: int) -> Iterator[pa.Table]:
-    return map(counts_table, method.count(cuts, trimmed_to))
+    return map(counts_table, method.count_in(cuts, trimmed_to))
 
 
 def _seconds(cuts: Sequence[SampleCut]) -> float:

@@ -141,8 +141,8 @@ def find_bar(insiders: Trial, left_out: Trial | None, reference: Trial | None) -
     if left_out is None or insiders.scores.shape[1] < 3:
         return None
     bar = _bar(lead(left_out.scores), left_out.weights())
-    kept = insiders.weights() @ (lead(insiders.scores) > bar)
-    return Outsiders("labels", len(np.unique(left_out.owners)), bar, float(kept))
+    kept = float(insiders.weights() @ (lead(insiders.scores) > bar))
+    return Outsiders("labels", len(np.unique(left_out.owners)), bar, kept)
 
 
 def bar_of_strangers(strangers: Trial) -> Outsiders:
