@@ -62,6 +62,8 @@ def command_rows(corpus, folder):
     run, trees, essay = folder / "run", folder / "trees.mrg", folder / "essay.txt"
     with Path(corpus).open(encoding="utf-8", newline="") as file:
         essay.write_text(next(csv.DictReader(file))["text"], "utf-8")
+    table, corrected = pd.read_csv(corpus), folder / "corrected.csv"
+    table.assign(corrected=table.text.str.replace(" the ", " a ", n=5)).to_csv(corrected)
     store = "--store", run / "tables"
     reading, learning = (READING, corpus), (LEARNING, corpus)
     fragments = "fragments", trees, "--out", folder / "grammar.tsv", "--mask", "--method"
@@ -97,6 +99,12 @@ def command_rows(corpus, folder):
             ("features", corpus, *store, "--family", "constructions", "--out", folder / "f.csv"),
             (TREES, trees),
         ),
+        "contrast, with stored trees": (
+            ("contrast", corpus, *store, "--out", folder / "contrast"),
+            (TREES, trees),
+        ),
+        "errors": (("errors", corrected, "--out", folder / "errors.csv"), reading),
+        "search, words": (("search", "on the other hand", corpus), reading),
         "search": (("search", FRAGMENT, run), (TREES, trees)),
         "search --tregex": (("search", "--tregex", "NP < NN !< DT", run), (TREES, trees)),
         "clean": (("clean", run), reading),
@@ -108,6 +116,11 @@ def command_rows(corpus, folder):
             baselines[baseline] = command_cost(sys.executable, "-c", *baseline).wall
         rows[f"nld {name}"] = [cost.wall, round(cost.megabytes), baselines[baseline]]
     return rows
+
+
+def start_explorer(run):
+    with nld_dask.explore(run, browser=False):
+        pass
 
 
 def class_rows(folder):
@@ -125,6 +138,7 @@ def class_rows(folder):
     } | {
         "open_run, and its scores": lambda: nld_dask.open_run(run).scores,
         "Run.search": lambda: nld_dask.open_run(run).search(FRAGMENT),
+        "explore, until it serves": partial(start_explorer, run),
         "Fragment, drawn": lambda: nld_dask.Fragment(max(lines, key=len))._repr_svg_(),
         "parse, one text": lambda: nld_dask.parse(f"{essay.read_text('utf-8')} {next(fresh)}."),
         "predict, one text": lambda: nld_dask.predict(run, essay),

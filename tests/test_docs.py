@@ -11,7 +11,7 @@ import pytest
 from tests.corpora import load_job, rows
 
 REPOSITORY = Path(__file__).parents[1]
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted((REPOSITORY / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -19,8 +19,8 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
-def test_the_tutorial_and_the_readme(tmp_path):
-    """The README's `nld` commands use the tutorial's files."""
+def test_the_first_guide_and_the_readme(tmp_path):
+    """The README's `nld` commands use the guide's files."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     script = "".join(blocks("docs/guides/native-language.md", "sh") + blocks("README.md", "sh"))
     done = subprocess.run(

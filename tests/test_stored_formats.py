@@ -127,6 +127,7 @@ def test_the_manual_gives_the_version_of_each_format():
         "style tables": load_command("style").results.folder.format_version,
         "verification tables": load_command("verify").results.folder.format_version,
         "comparison": load_command("compare").results.folder.format_version,
+        "contrast": load_command("contrast").results.folder.format_version,
         "parser": parser_folder.FORMAT,
         "store": store.STORE_FORMAT,
     }

@@ -222,4 +222,4 @@ class Report(Settings):
         Option(
             "Keep the corpus's own words out of the page and its figures.", opposite="no-quotes"
         ),
-    ] = True
+    ] = Field(True, description="Let the page and its figures show the corpus's own words.")
