@@ -38,6 +38,7 @@ def test_a_construction_is_found_in_its_sentences_and_not_in_near_misses(constru
         ("past perfect", "She had sold the house and gone to Leeds."),
         ("progressive", "They are singing songs and dancing."),
         ("imperative", "Close the door and sit down."),
+        ("imperative", "Don't try to do everything at once, trust me."),
     ],
 )
 def test_each_of_two_coordinated_verbs_counts(name, text):
