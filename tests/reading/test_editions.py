@@ -149,6 +149,11 @@ def test_locness_has_many_essays_in_a_file(write, read):
     ]
 
 
+def test_locness_keeps_its_hyphens_and_the_spaces_beside_its_tags(read_file):
+    file = "<ICLE-US-MRQ-0001.1>\nA two\x1emodel view of the <?>making<?> of it."
+    assert read_file("a.txt", file).documents[0].text == "A two-model view of the making of it."
+
+
 def test_locness_as_released_has_an_essay_under_each_heading_or_code(write, check):
     files = {
         "alevels3.txt": "Fox hunting  - FH01\r\n\r\nIt is cruel.\r\n\r\nFox hunting - FH02\r\nNo.",
@@ -280,6 +285,18 @@ def test_a_word_broken_with_no_mark_is_mended_unless_both_parts_are_words(read_f
 def test_spelling_decides_at_the_tags_of_a_transcript(read_file):
     file = tei('D<hi rend="sup">r</hi>Lee is sur <lb/>prised to remem <add>b</add>er a <lb/>part.')
     assert read_file("a.xml", file).documents[0].text == "Dr Lee is surprised to remember a part."
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ("I am un - <lb/>worthy.", "I am unworthy."),
+        ("It is high<reg>.</reg><add>one</add> day on.", "It is high. one day on."),
+        ("<placeName>Chobe</placeName><sic>recieves</sic> it.", "Chobe recieves it."),
+    ],
+)
+def test_a_transcribers_lost_and_stray_spaces(read_file, body, text):
+    assert read_file("a.xml", tei(body)).documents[0].text == text
 
 
 def test_a_writers_note_in_the_margin_follows_the_text(read_file):

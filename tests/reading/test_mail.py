@@ -189,7 +189,7 @@ def test_an_earlier_message_in_any_language(introduction):
     ],
 )
 def test_what_programs_and_employers_add(body):
-    linked = WORDS.replace("plan", "plan<https://example.org/plan>")
+    linked = WORDS.replace("plan", "plan<https://example.org/plan><Docs/plan.zip>")
     assert as_mail(HEAD + body.format(linked)) == WORDS
 
 
@@ -257,7 +257,7 @@ def test_prose_that_resembles_what_mail_adds_stays(text):
     assert as_mail(HEAD + text) == clean(text) == text
 
 
-@pytest.mark.parametrize("tag", ["[Ann]", "[AL]:", "Lee:", "* [Ann2]"])
+@pytest.mark.parametrize("tag", ["[Ann]", "[AL]:", "Lee:", "* [Ann2]", "[Ann@Org]", "AL->"])
 def test_signed_answers_in_the_message_under_a_reply_stay(tag):
     under = f"From: {SENT}\nSent: Monday\nTo: Ann\n\n"
     body = f"See below.\n\n{under}When?\n{tag} On Friday.\n[Bo] Why?\n\n{under}{tag} Never.\n"

@@ -62,6 +62,7 @@ def _legible(text: str) -> str:
     if text.replace("\n", "").isprintable():  # This is far quicker than looking for each.
         return unicodedata.normalize("NFC", text)
     text = lines.SOFT_BREAK.sub(lines.BREAK_SIGN, text.replace("\r\r\n", "\n"))
+    text = text.replace("\x1e", "-")  # Word's hyphen that must not break.
     return "\n".join(visible(text).replace("\f", f"\n{pages.PAGE_BREAK}\n").splitlines())
 
 

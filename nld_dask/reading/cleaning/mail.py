@@ -18,8 +18,8 @@ _NEVER_TYPED = re.compile(
 )
 # What a program writes for a link, a picture, an attachment, a cut or a cryptographic signature.
 _ADDED = re.compile(
-    r"(?<=\S)<(?:https?://|mailto:|tel:)[^\s<>]*>|\[(?:cid|image):[^\[\]\n]*\]|[\[<]snip\w*[\]>]"
-    r"|\[https?://[^\s\[\]]*\.(?:png|gif|jpe?g)\]"
+    r"(?<=\S)<(?:https?://|mailto:|tel:|\w+/(?=[\w/-]+\.\w))[^\s<>]*>|\[(?:cid|image):[^\[\]\n]*\]"
+    r"|[\[<]snip\w*[\]>]|\[https?://[^\s\[\]]*\.(?:png|gif|jpe?g)\]"
     r"|<<[^<>\n]{1,100}\.\w{3,4}>>|^ - [^\n]{1,100}\.(?:docx?|xlsx?|pptx?|pdf)$"
     r"|^-----BEGIN PGP SIGNED MESSAGE-----\n(?:Hash:.*\n)?|^-----BEGIN PGP SIGNATURE-(?s:.*)"
     r"|\[[^\[\]]{0,200}Description (?:automatically )?generated[\w ]*\]"

@@ -14,7 +14,8 @@ ANONYMOUS = "Anon"
 
 # ICLE's header names the writer's language. Its other tags stand for what the editors took out.
 _ICLE_TAG = re.compile(
-    r" ?<(?:\s*ICLE[^<>\n]{0,40}>|(?:[*?R]|/?quote|figure|graph|chart)>|\*|R(?![\w@]|\.\w))"
+    r"(?: (?!<[^<>]{1,6}>\w))?"
+    r"<(?:\s*ICLE[^<>\n]{0,40}>|(?:[*?R]|/?quote|figure|graph|chart)>|\*|R(?![\w@]|\.\w))"
 )
 _DOUBTFUL_WORD = re.compile(r"<\?([\w -]{1,40})\??>")
 _EDITORS_REMARK = re.compile(

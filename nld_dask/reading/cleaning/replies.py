@@ -102,8 +102,9 @@ def signed_answers(earlier: str, name: str) -> list[str]:
         return []
     initials = "".join(word[0] for word in names).upper()
     tag = "|".join([*names, *[initials, initials[::-1]] * (len(names) > 1)])
+    signed = rf"[\[<(](?:{tag})(?![a-z])[^\[\]<>()\n]{{0,20}}[\])>]:?|(?:{tag})\d? ?(?::|[-=]+>)"
     _, _, body = earlier.lstrip("\n\t -_=").partition("\n\n")
-    answers = rf"^[ \t*]*(?:\[(?:{tag})\d?\]:?|(?:{tag}):)[ \t]*(\S.*(?:\n[a-z].*)*)"
+    answers = rf"^[ \t*]*(?:{signed})[ \t]*(\S.*(?:\n[a-z].*)*)"
     return re.findall(answers, split_reply(f"\n{body}")[0], re.MULTILINE)
 
 

@@ -12,7 +12,8 @@ CONTINUED, LINE_END, TAG = "\ufdd3", "\ufdd4", "\ufdd5"
 """A break that the file says is within a word, any other break, and the edge of a phrase."""
 
 _ACROSS_TAGS = re.compile(rf"\b\w++[.,]?(?:{TAG}++\w++)+")
-_SEAM = rf"[ \t\n]*+[{LINE_END}{TAG}][\s{LINE_END}{TAG}]*+"
+_AFTER_A_STOP = re.compile(rf"[a-z]{{3}}{TAG}*+[.,](?={TAG}++[a-z])")
+_SEAM = rf"(?: -)?[ \t\n]*+[{LINE_END}{TAG}][\s{LINE_END}{TAG}]*+"
 _ACROSS_A_GAP = re.compile(
     rf"(?<![\w'’])(?<!\w{TAG})([A-Za-z][a-z]++){_SEAM}(?=([a-z][a-z{TAG}]++))"
 )
@@ -28,7 +29,7 @@ _BREAK_IN_A_WORD = re.compile(
 def whole_words(text: str) -> str:
     """The text without the marks. Clean-up decides whether a hyphen belongs to its word."""
     text = _HYPHEN_AT_A_BREAK.sub(f"-{CONTINUED}", _ACROSS_A_GAP.sub(_closed, text))
-    text = _ACROSS_TAGS.sub(_parted, text).replace(TAG, "")
+    text = _ACROSS_TAGS.sub(_parted, _AFTER_A_STOP.sub(r"\g<0> ", text)).replace(TAG, "")
     text = _BREAK_IN_A_WORD.sub(lambda match: match[1] and f"{match[1].replace('=', '-')}\n", text)
     return text.replace(CONTINUED, "").replace(LINE_END, "\n")
 

@@ -31,7 +31,7 @@ _EDITORS_TYPES = re.compile(
 _WITHIN_A_WORD = re.compile("hyphen|shy|inword|worddiv", re.IGNORECASE)
 _NOTE_MARKER = re.compile(r"\W*(?:\d{1,3}|[a-z])?\W*")
 _NO_WORD = re.compile(r"[\W\d]*+(?:[a-z]\W*)?")
-_AFTER_A_LOST_SPACE = re.compile(r"(?:a|at|in|is|or|[a-z]{4,})\b")
+_AFTER_A_LOST_SPACE = re.compile(r"(?:a|at|in|is|or|[a-z]{4,}|\d+)\b")
 _SPEECH_MARK = re.compile("[\"'“”‘’„«»—–]")
 _EMPTY_BRACKETS = re.compile(r"\(\s*\)|\[\s*\]")
 _JOINED = re.compile(rf"(?<!\s)\s*+{JOIN}[\s{JOIN}]*")
@@ -101,7 +101,8 @@ def _mark_phrases(top: Any) -> None:
         text = (addition.text or "").replace("^", "")
         addition.text = CONTINUED * bool(re.match("-[a-z]", text)) + text
     for name in top.iter(*tags("persName placeName")):
-        name.tail = " " * bool(_AFTER_A_LOST_SPACE.match(name.tail or "")) + (name.tail or "")
+        after = name.xpath("string(following::text()[1])")
+        name.tail = " " * bool(_AFTER_A_LOST_SPACE.match(after)) + (name.tail or "")
     for phrase in top.iter(*tags(_PHRASES)):
         if next(phrase.iterancestors("{*}w"), None) is None:
             phrase.text, phrase.tail = TAG + (phrase.text or ""), TAG + (phrase.tail or "")
