@@ -14,6 +14,8 @@ from nld_dask.features.documents import ParsedDocuments
 from nld_dask.features.matches import CountedMatches, Matches
 from nld_dask.syntax.grammar.matcher import Matcher
 from nld_dask.syntax.needs import TREES, Needs
+from nld_dask.syntax.notation.fragment import Fragment
+from nld_dask.syntax.trees import BINARISED
 
 __all__ = ["Counts", "Family", "ParsedDocuments", "stack"]
 
@@ -138,6 +140,10 @@ class Family(Settings):
     def remark(self, marked: str) -> str:
         """What a page adds about the words of one occurrence, if anything."""
         return ""
+
+    def written(self, name: str) -> str:
+        """The feature as tables for people write it, without the nodes that binarising added."""
+        return str(Fragment(name)) if self.names_fragments and BINARISED in name else name
 
     def describe(self, name: str) -> str:
         """The feature with this name in plain words, for pages and tables."""

@@ -45,6 +45,7 @@ _ROLES = {
     "WRB": "a relative or question word",
     "PDT": "a word before a determiner",
     "PRP$": "a possessive",
+    "ADVP": "an adverbial",
     "EX": "a dummy subject",
     "WHNP": "a relative or question phrase",
     "WHADVP": "a relative or question phrase",
@@ -53,6 +54,7 @@ _ROLES = {
 _IN_WITHIN = {"PP": "preposition", "WHPP": "preposition", "SBAR": "subordinating conjunction"}
 _PARTLY_FUNCTION_WORDS = re.compile("RB|VB.?")
 _MODIFIERS = {"PP": "a prepositional phrase", "SBAR": "a clause", "VP": "a participle phrase"}
+_NO_SUBJECT = "a clause with no subject"
 CLAUSES = ("S", "SINV", "SQ", "SBARQ")
 MARKS = {
     ",": "a comma",
@@ -77,7 +79,7 @@ MARKS = {
     ")": "a closing bracket",
 }
 _MOST_SAID_WITH_THEN = 3
-_QUALIFIED = re.compile(" (?:that|with|made of) ")
+_QUALIFIED = re.compile(" (?:that|with|made of|modified by) ")
 _ARTICLE = re.compile("^(?:an?|the) ")
 _SPACE_BEFORE_CLITIC = re.compile(r" (?=n't\b|'(?:s|m|d|ll|re|ve)\b)")
 
@@ -171,8 +173,6 @@ def pieces_of(phrase: Phrase) -> list[list[str]]:
         following = [label for label in labels[at + 1 :] if label != "ADVP"]
         if phrase.label == "S" and part.label == "NP" and following[:1] == ["VP"]:
             pieces = [_serving_as("a subject", part, pieces)]
-        elif phrase.label == "NP" and at and labels[at - 1] == "NP" and part.label in _MODIFIERS:
-            pieces = pieces if part.parts else [f"{_MODIFIERS[part.label]} that modifies it"]
         said.append(pieces)
     return said
 
@@ -180,6 +180,21 @@ def pieces_of(phrase: Phrase) -> list[list[str]]:
 def spelt_out(phrase: Phrase) -> str:
     """The parts that a phrase is known to hold, in a chain."""
     return chained([piece for run in pieces_of(phrase) for piece in run])
+
+
+def is_modified(phrase: Phrase) -> bool:
+    """Whether it is a noun phrase with one modifier after it."""
+    labels = [phrase.label, *(part.label for part in phrase.parts)]
+    return labels[:-1] == ["NP", "NP"] and labels[-1] in _MODIFIERS and not phrase.goes_on
+
+
+def modified(phrase: Phrase) -> str:
+    (head, modifier), (head_pieces, pieces) = phrase.parts, pieces_of(phrase)
+    said = chained(pieces) if modifier.parts else _MODIFIERS[modifier.label]
+    is_relative = modifier.parts and modifier.parts[0].label in ("WHNP", "WHADVP", "WHPP")
+    if is_relative and pieces[1:] in (["a clause"], [_NO_SUBJECT]):
+        said = f"a relative clause with {pieces[0]}" + " as subject" * (pieces[1] == _NO_SUBJECT)
+    return f"{chained(head_pieces)}{',' * (len(head.parts) + head.goes_on > 1)} modified by {said}"
 
 
 def _serving_as(function: str, part: Phrase, pieces: Sequence[str]) -> str:
@@ -198,12 +213,14 @@ def _pieces(part: Phrase, within: str) -> list[str]:
         return [word(part.word or "", part.label)]
     if not part.parts:
         return [thing(part.label, within, is_masked=part.word == MASK)]
+    if is_modified(part) and not part.parts[1].parts:
+        return [modified(part)]
     pieces, first = [piece for run in pieces_of(part) for piece in run], part.parts[0]
     if part.goes_on or part.label.islower():  # A dependency relation is a function.
         return [_serving_as(thing(part.label), part, pieces)]
     if len(part.parts) == 1 and not first.parts:
         if (part.label, first.label) == ("S", "VP"):
-            return ["a clause with no subject"]
+            return [_NO_SUBJECT]
         if (part.label, first.label) == ("SBAR", "S"):
             return ["a clause with no linking word"]
     return pieces

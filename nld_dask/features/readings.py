@@ -11,6 +11,8 @@ from nld_dask.features.phrasing import (
     Phrase,
     chained,
     in_order,
+    is_modified,
+    modified,
     pieces_of,
     role,
     spelt_out,
@@ -131,6 +133,8 @@ def _of_phrase(
         return f"{parts}, {place} {whole if phrase.goes_on else whole.partition(' ')[2]}"
     if phrase.goes_on:
         return f"{whole} that starts with {spelt_out(phrase)}{_GOES_ON}"
+    if is_modified(phrase):
+        return modified(phrase) + setting
     is_alone = len(phrase.parts) == 1
     if is_alone and (phrase.label, phrase.parts[0].label) == ("SBAR", "S"):
         inside = f": just {spelt_out(phrase)}" if phrase.parts[0].parts else ""
@@ -148,8 +152,7 @@ def _of_clause(phrase: Phrase, whole: str, is_sentence: bool, starts_earlier: bo
         # After an opener, two more parts are just a subject and a verb phrase, and need no mention.
         is_telling = last.label in ("VP", "S") or (last.label == "NP" and not is_sentence)
         return f"{whole} that opens with {in_order(parts)}{_GOES_ON * is_telling}"
-    no_stop = f", with no {'final stop' if is_sentence else 'stop of its own'}"
-    no_stop *= last.label == "VP"
+    no_stop = ", with no final stop" * (is_sentence and last.label == "VP")
     if starts_earlier:
         return f"{whole} that ends with {in_order(parts)}{no_stop}"
     if phrase.label == "S" and len(parts) == 1 and last.label == "VP":

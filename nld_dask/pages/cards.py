@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ import pyarrow as pa
 from nld_dask.base.arrays import Floats
 from nld_dask.base.names import shortened
 from nld_dask.features.family import Family
-from nld_dask.features.finding.examples import Example, Examples
+from nld_dask.features.finding.examples import Example
+from nld_dask.features.finding.habits import Habits, Row
 from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.syntax import trees
 from nld_dask.syntax.notation.fragment import Fragment
@@ -46,13 +48,7 @@ class Bar(NamedTuple):
     """How many labels are left out just above it."""
 
 
-class Card(NamedTuple):
-    row: Mapping[str, Any]
-    """The feature's row of the transfer table."""
-    reading: str
-    fragment: Fragment | None
-    bars: list[Bar]
-    examples: list[Example]
+Card = dict[str, Any]
 
 
 def showable(family: Family, name: str, function_words: frozenset[str], quotes: bool) -> bool:
@@ -76,53 +72,60 @@ def fragment_of(family: Family, name: str) -> Fragment | None:
     return Fragment(name) if family.names_fragments else None
 
 
+def card_of(row: Row, family: Family, examples: Sequence[Example] = ()) -> Card:
+    """A row that names a feature, with all that a page shows of the feature."""
+    return {
+        **row,
+        "reading": family.describe(row["feature"]),
+        "is_named": family.noun == "construction",
+        "fragment": fragment_of(family, row["feature"]),
+        "examples": examples,
+        "remark": family.remark(examples[0].excerpt.matched) if examples else "",
+    }
+
+
 def cards_of(
     distinctive: Distinctive, subcorpus: Subcorpus, quotes: bool
 ) -> dict[str, dict[str, list[Card]]]:
     """For each label, the cards of what it uses more (`over`) and less (`under`)."""
-    rows = _leading_rows(distinctive, subcorpus.documents.function_words, quotes)
-    names = list(dict.fromkeys(row["feature"] for row in rows))
-    examples = Examples(subcorpus, distinctive.family, names) if quotes and names else None
+    family, labels = distinctive.family, distinctive.labels
+    over = int(np.clip(_MOST_CARDS // len(labels), 3, 8))
+    most = {"over": over, "under": math.ceil(over / 2)}
+    lists = _candidates(distinctive, subcorpus.documents.function_words, quotes, most)
+    habits = Habits(subcorpus, {distinctive.name: family}, chain(*lists.values()))
     cards: dict[str, dict[str, list[Card]]] = {}
-    for row in rows:
-        label, name = row["label"], row["feature"]
-        # What a label lacks is shown in the texts that it is compared with.
-        if row["direction"] == "over":
-            sources = [label]
-        elif row["against"] in distinctive.labels:
-            sources = [row["against"]]
-        else:
-            sources = [other for other in distinctive.labels if other != label]
-        cards.setdefault(label, {}).setdefault(row["direction"], []).append(
-            Card(
-                row,
-                distinctive.family.describe(name),
-                fragment_of(distinctive.family, name),
-                bars_of(distinctive.labels, distinctive.rates[name], {label, row["against"]}),
-                examples.of(name, sources, _EXAMPLES) if examples else [],
-            )
-        )
+    for (label, direction), rows in lists.items():
+        # Each entry of a catalogue is a habit with a name of its own.
+        for row in islice(rows if family.is_catalogue else habits.distinct(rows), most[direction]):
+            # What a label lacks is shown in the texts that it is compared with.
+            if direction == "over":
+                sources = [label]
+            elif row["against"] in labels:
+                sources = [row["against"]]
+            else:
+                sources = [other for other in labels if other != label]
+            card = card_of(row, family, habits.examples(row, sources, _EXAMPLES * quotes))
+            bars = bars_of(labels, distinctive.rates[row["feature"]], {label, row["against"]})
+            cards.setdefault(label, {}).setdefault(direction, []).append(card | {"bars": bars})
     return cards
 
 
-def _leading_rows(
-    distinctive: Distinctive, function_words: frozenset[str], quotes: bool
-) -> list[dict[str, Any]]:
-    """The first showable rows of each label and direction; the more labels, the fewer rows.
+def _candidates(
+    distinctive: Distinctive, function_words: frozenset[str], quotes: bool, most: Mapping[str, int]
+) -> dict[tuple[str, str], list[Row]]:
+    """The first showable rows of each label and direction, with some to spare for repeats.
 
     A construction's name reads as a finding, so one that could be chance is not shown.
     """
-    over = int(np.clip(_MOST_CARDS // len(distinctive.labels), 3, 8))
-    most = {"over": over, "under": math.ceil(over / 2)}
-    chosen: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    chosen: dict[tuple[str, str], list[Row]] = {}
     for row in distinctive.transfer.to_pylist():
         is_doubtful = distinctive.noun == "construction" and not row["significant"]
         if row["label"] in distinctive.labels and not is_doubtful:
             kept = chosen.setdefault((row["label"], row["direction"]), [])
-            has_room = len(kept) < most[row["direction"]]
+            has_room = len(kept) < 2 * most[row["direction"]]
             if has_room and showable(distinctive.family, row["feature"], function_words, quotes):
-                kept.append(row)
-    return [row for kept in chosen.values() for row in kept]
+                kept.append(row | {"family": distinctive.name})
+    return chosen
 
 
 def bars_of(

@@ -29,8 +29,10 @@ from nld_dask.syntax.notation.drawing import GREY, INK, SANS, drawable
 FULL_WIDTH, ROW = 6.5, 0.19
 """A page's text width, and the height of a row with a name, in inches."""
 NARROW_WIDTH = 3.3
-"""The room on a phone, in inches. Text of 6.5 points or more stays legible at this width."""
-RULE = "#dfe2e6"
+"""The room on a phone, in inches."""
+SMALL = 7.5
+"""The smallest type in a figure, in points. A printed page shows figures at their full size."""
+RULE, FAINT = "#dfe2e6", "#aab1bb"
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#222222", "#56b4e9", "#d55e00", "#8f8f8f")
 """After Okabe and Ito, whose colours stay apart for colour-blind readers."""
 MARKERS = "os^DvPX*"
@@ -57,7 +59,7 @@ _STYLE: dict[Any, Any] = {
     "lines.markersize": 4,
     **{f"{axis}tick.color": GREY for axis in "xy"},
     **{f"{axis}tick.labelcolor": INK for axis in "xy"},
-    **{f"{axis}tick.labelsize": 7.5 for axis in "xy"},
+    **{f"{axis}tick.labelsize": SMALL for axis in "xy"},
     **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
     **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
     # Text stays text, which publishers ask for and an editor can change.

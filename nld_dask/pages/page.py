@@ -17,28 +17,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from nld_dask import __version__
 from nld_dask.base.names import clip, shortened
 from nld_dask.base.wording import counted
-from nld_dask.syntax.notation.fragment import Fragment
-from nld_dask.syntax.trees.tags import MEANINGS, meaning_of
 from nld_dask.syntax.trees.transforms import masks_by_tag
 
 
 def render(template: str, **values: Any) -> bytes:
     return _environment().get_template(template).render(**values).encode(errors="replace")
-
-
-def glossary(fragments: Iterable[Fragment | None], more: Iterable[str] = ()) -> dict[str, str]:
-    """The meanings of the labels that a page uses."""
-    used = {
-        node.text
-        for fragment in fragments
-        if fragment
-        for node in fragment.nodes
-        if node.kind != "word"
-    }
-    used.update(more)
-    of_dependencies = any(map(str.islower, used))
-    meanings = {tag: meaning_of(tag, of_dependencies=of_dependencies) for tag in sorted(used)}
-    return {tag: meaning for tag, meaning in meanings.items() if meaning}
 
 
 def content_word(kept: Iterable[str]) -> str:
@@ -107,7 +90,6 @@ def _environment() -> Environment:
     )
     digest = _base64(hashlib.sha256(script.encode()).digest())
     environment.globals |= {
-        "meanings": MEANINGS,
         "css": style,
         "script": script,
         "digest": digest,

@@ -164,6 +164,16 @@ def test_a_large_tree_is_drawn_by_its_main_branches(tmp_path, monkeypatch):
     assert " closest pairs" in page
 
 
+def test_a_tall_tree_is_printed_in_parts_that_share_out_its_leaves(tmp_path, monkeypatch):
+    monkeypatch.setattr(comparison_figures, "LEAVES_A_PAGE", 4)
+    table = frame(each=2, sentences=12)
+    nld_dask.compare(table, out=tmp_path, **KEYWORDS)
+    parts = [path.read_text("utf-8") for path in (tmp_path / "figures").glob("tree-*.svg")]
+    assert len(parts) == -(-len(table) // 4) > 1
+    assert all(sum(f">{name}" in part for part in parts) == 1 for name in table["id"])
+    assert "part 2 of" in (tmp_path / "report.html").read_text("utf-8")
+
+
 def test_names_stay_text_and_can_be_withheld(tmp_path):
     table = frame(each=2, sentences=20).assign(id=lambda table: "=<b>$canary$ " + table["id"])
     nld_dask.compare(table, out=tmp_path, report={"quotes": False}, **KEYWORDS)

@@ -80,11 +80,9 @@ def test_a_fragment_of_dependencies_is_drawn_as_a_row_of_words_and_read_out():
     assert places["in"][0] == places["case"][0] < places["det"][0] < places["NOUN"][0]
     assert places["obl"][1] < places["case"][1] < places["det"][1] < places["ADP"][1]
     assert places["ADP"][1] == places["NOUN"][1]
-    assert fragment.as_dependencies == (
-        "oblique phrase: a noun with “in” as preposition or case marker "
-        "and any determiner before it"
+    assert FAMILIES["btsg"].describe(str(fragment)) == (
+        "an oblique phrase made of “in” as preposition or case marker + determiner + noun"
     )
-    assert Fragment("(PP (IN of) (NP ))").as_dependencies is None
 
 
 @pytest.mark.parametrize(

@@ -7,16 +7,18 @@ from nld_dask.features.recipe import FAMILIES
 READINGS = {
     "btsg": {
         "(S (ADVP (RB )) (S|<> (, ,) (S|<> )))": "a clause that opens with an adverb, then a comma",
-        "(S (NP ) (VP ))": "a clause made of just a subject, then a verb phrase, with no stop of "
-        "its own",
+        "(S (NP ) (VP ))": "a clause made of just a subject, then a verb phrase",
         "(S|<> (VP ) (. .))": "a clause that ends with a verb phrase, then a full stop",
         "(S|<> (NP ) (S|<> ))": "a noun phrase, in the middle of a clause",
         "(ROOT (S (CC but) (S|<> )))": "a sentence that opens with “but”",
         "(NP (DT the) (NP|<> ))": "a noun phrase that starts with “the”, and has at least two more "
         "parts",
-        "(PP (TO to) (NP (NP (DT ) (NP|<> )) (PP )))": "a prepositional phrase made of “to”, then "
-        "a longer noun phrase that starts with a determiner, then a prepositional phrase that "
-        "modifies it",
+        "(PP (TO to) (NP (NP (DT ) (NP|<> )) (PP )))": "a prepositional phrase made of “to” + "
+        "longer noun phrase that starts with a determiner, modified by a prepositional phrase",
+        "(NP (NP ) (SBAR (WHNP (WDT that)) (S (VP ))))": "a noun phrase modified by a relative "
+        "clause with “that” as subject",
+        "(NP (NP (DT the) (NN UNK)) (PP (IN of) (NP )))": "“the” + singular noun, modified by "
+        "“of” + noun phrase",
         "(NP|<> (CC or) (NP ))": "“or” + noun phrase, at the end of a longer noun phrase",
         "(PP (IN ) (NP (DT the) (NNS UNK)))": "a prepositional phrase made of a preposition + "
         "“the” + plural noun",

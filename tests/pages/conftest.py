@@ -38,7 +38,7 @@ def run_with(corpus, tmp_path, plain_figures):
     """Runs the job with other settings, and gives its folder."""
 
     def call(**settings):
-        perform(run, tmp_path / "run", JOB, {"corpus": {"path": str(corpus)}}, settings)
+        perform(run, tmp_path / "run", JOB, {"corpus": {"path": str(corpus)}} | settings)
         return tmp_path / "run"
 
     return call

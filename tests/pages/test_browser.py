@@ -1,6 +1,8 @@
 """The pages in Chromium."""
 
+import base64
 import io
+import re
 from itertools import product
 from pathlib import Path
 from urllib.parse import quote
@@ -11,6 +13,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.pages.samples import MARKUP, MARKUP_LABEL, MARKUP_WORD, PAGES
+from tests.pages.test_style_page import PERIODIC, TOLD
 
 SCREEN_CHECKS = Path(__file__).with_name("screen_checks.js").read_text()
 
@@ -37,7 +40,10 @@ def test_the_report_is_worked_by_keyboard(visit):
         page.keyboard.press(pressed)
         expect(page.locator(":focus")).to_have_attribute("aria-selected", "true")
         expect(panel.locator("h3").first).to_have_text(f"{label}: more often")
-    for copied in (panel.locator(".notation code").first.inner_text(), r"\begin{forest}"):
+    for copied in (
+        panel.locator(".notation code").first.inner_text(),
+        "% It needs \\usepackage[linguistics]{forest}.\n\\begin{forest}",
+    ):
         page.keyboard.press("Tab")
         page.keyboard.press("Enter")
         expect(page.locator("#status")).to_have_text("Copied")
@@ -56,6 +62,7 @@ def test_sentences_are_explained_by_keyboard(visit):
     page.locator("#text-tab-1").click()
     page.keyboard.press("ArrowRight")
     expect(page.locator(".panel > .text-name:visible")).to_have_text(f"{MARKUP}1")
+    page.keyboard.press("Tab")  # To the plot, which comes before the text.
     page.keyboard.press("Tab")
     for pressed, number in [("ArrowRight", 2), ("End", 24)]:
         page.keyboard.press(pressed)
@@ -131,3 +138,70 @@ def test_figures_take_the_ground_of_the_dark_theme(visit):
     pixels = Image.open(io.BytesIO(figure.screenshot())).convert("RGB")
     assert max(pixels.getcolors(1 << 24))[1] == pytest.approx((0x14, 0x18, 0x1D), abs=2)
     assert pixels.convert("L").getextrema()[1] > 180
+
+
+@pytest.mark.usefixtures("plain_figures")
+def test_the_reader_chooses_a_pair_to_compare(visit, nld, pages, tmp_path):
+    habits = {"Bare": TOLD, "Grand": PERIODIC, "Plain": TOLD, "Single": PERIODIC}
+    for label, tree in habits.items():
+        (tmp_path / label).mkdir()
+        for text in range(1 if label == "Single" else 6):
+            trees = [tree.format(f"{label}{text}x{at}") for at in range(12)]
+            (tmp_path / label / f"{text}.mrg").write_text("\n".join(trees))
+    nld("style", tmp_path, "--out", pages / "pair")
+    page = visit("pair/report")
+    cells = page.locator("#pair tr", has_text="Periodic").locator("td:visible")
+    page.locator("#pair select").first.select_option("Plain")
+    for other, shown in {
+        "Grand": ["100 ", "0 ", "Grand"],
+        "Bare": ["0 ", "0 ", "unclear"],
+        "Single": ["0 ", "100 ", "not tested"],
+    }.items():
+        page.locator("#pair select").last.select_option(other)
+        expect(page.locator("#pair thead .n:visible")).to_have_text(sorted([other, "Plain"]))
+        expect(cells).to_have_text([re.compile(f"^{start}") for start in shown])
+
+
+def test_an_address_reopens_a_passage_or_a_sentence(visit):
+    page = visit("explanation")
+    page.locator("[id^=text-tab]").last.click()
+    page.locator(".track > a:visible").last.click()
+    page.wait_for_url(re.compile("#place-.*show="))
+    places = {page.url: "#" + page.locator(".place:visible").get_attribute("id")}
+    page.locator(".sentence:visible").nth(6).click()
+    places[page.url] = ".sentence[aria-current=true]:visible"
+    for address, shown in places.items():
+        page.goto("about:blank")
+        page.goto(address)
+        expect(page.locator(shown)).to_be_in_viewport()
+    expect(page.locator(".why:visible b")).to_contain_text("Sentence 7:")
+
+
+def test_the_verdict_comes_before_the_plot(visit):
+    page = visit("explanation")
+    lede, plot = (page.locator(f"{part}:visible").first for part in (".lede", ".rolling"))
+    assert lede.bounding_box()["y"] < plot.bounding_box()["y"]
+
+
+@pytest.mark.parametrize(("name", "table"), [("run", "#verdicts"), ("explanation", ".verdicts")])
+def test_a_phone_shows_why_a_text_was_refused(visit, name, table):
+    page = visit(name, viewport={"width": 360, "height": 700})
+    reasons = page.locator(f"{table} :is(td.wraps:nth-child(2), .refusal)").all()
+    assert reasons
+    assert all(box["x"] + box["width"] <= 360 for box in (it.bounding_box() for it in reasons))
+
+
+@pytest.mark.parametrize("name", ["run", "style", "explanation", "comparison"])
+def test_no_printed_type_is_small(visit, name):
+    page = visit(name, viewport={"width": 673, "height": 900})  # The text of an A4 page.
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.evaluate("document.documentElement.scrollWidth") == 673, "or all of it shrinks"
+    pixels = """[...document.querySelectorAll("main *:not(svg *)")].filter(it => it.checkVisibility())
+        .map(it => parseFloat(getComputedStyle(it).fontSize))"""
+    assert 0.75 * min(page.evaluate(pixels)) > 7.4
+    for image in page.locator("figure img:visible").all():
+        svg = base64.b64decode(image.get_attribute("src").partition(",")[2]).decode()
+        points = float(re.search(r'width="([\d.]+)pt', svg)[1])
+        scale = 0.75 * image.bounding_box()["width"] / points
+        assert scale * min(map(float, re.findall(r"font[^;>]*?([\d.]+)px", svg))) > 7

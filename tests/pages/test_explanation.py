@@ -3,12 +3,10 @@ import math
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
-from scipy.sparse import csc_array
 
 from nld_dask import NldError
-from nld_dask.analyses.classify.explanation import page as explanation_page
-from nld_dask.analyses.classify.explanation import reasons as explanation_reasons
 from nld_dask.analyses.classify.explanation.texts import explanation
 from nld_dask.analyses.classify.learning.verdicts import Question
 from nld_dask.analyses.classify.passages import (
@@ -28,8 +26,11 @@ from nld_dask.analyses.classify.train import train
 from nld_dask.corpus.partitions import load_documents
 from nld_dask.corpus.reading import list_corpus
 from nld_dask.engine.runner import open_runner
+from nld_dask.features.finding.habits import Habits
+from nld_dask.features.finding.subcorpus import Subcorpus
+from nld_dask.features.recipe import FAMILIES
 from tests.corpora import load_job, perform, rows, write_folders
-from tests.pages.samples import JOB, soup
+from tests.pages.samples import JOB, one_document, soup
 
 
 def model_of(corpus, out, system):
@@ -102,14 +103,21 @@ def test_the_page_s_sum_adds_up_and_the_verdicts_are_unchanged(nld, corpus, fini
     assert soup(page).select(".card.over svg")
 
 
-def test_the_lists_leave_out_a_feature_that_repeats_another():
-    holders = [[1, 1, 0, 0, 0], [1, 1, 0, 0, 0], [0, 0, 1, 1, 1], [1, 1, 1, 0, 0]]
-    assert explanation_reasons._without_repeats(range(5), csc_array(np.array(holders)), 4) == [
-        0,
-        2,
-        3,
-        4,
+def test_one_colon_is_one_reason_and_a_phrase_does_not_repeat_its_preposition():
+    greeting = "(ROOT (NP (NNP Dear) (NNP Sir) (: :)))"
+    pleading = "(ROOT (S (PP (IN {}) (NP (NN {}))) (NP (PRP we)) (VP (VBD won))))"
+    trees = [greeting, pleading.format("in", "fact"), *[pleading.format("at", "last")] * 11]
+    about = pa.table({"label": ["a"], "text_id": ["a"]})
+    text = Subcorpus(one_document(trees), about, np.arange(len(trees)))
+    named = [
+        ("btsg", "(NP (NNP ) (NP|<> (NNP ) (: )))"),
+        ("btsg", "(: :)"),
+        ("token-ngrams", ": </s>"),
+        ("btsg", "(PP (IN ) (NP ))"),
+        ("btsg", "(PP (IN in) (NP ))"),
     ]
+    ranked = [{"family": family, "feature": feature} for family, feature in named]
+    assert list(Habits(text, FAMILIES, ranked).distinct(ranked)) == [ranked[0], *ranked[3:]]
 
 
 def test_a_text_that_is_too_short_gets_the_length_needed_and_no_numbers(nld, finished, tmp_path):
@@ -143,8 +151,7 @@ def test_the_strongest_reasons_are_in_words_and_name_a_slip_once(nld, tmp_path):
     assert "100.0%" in page.select_one(".accuracy").text
     sentence = page.select_one(".sentence")
     marked = [[sentence.text[a:b] for a, b in it[2]] for it in json.loads(sentence["data-why"])]
-    assert marked
-    assert all(it in (["mentionned"], ["problme"]) for it in marked)
+    assert sorted(marked) == [["mentionned"], ["problme"]]
 
 
 def test_a_stored_run_gives_its_accuracy_and_its_bare_model_says_that_it_has_none(nld, tmp_path):
@@ -172,7 +179,7 @@ def test_a_long_text_shows_its_strongest_passage_however_late(nld, corpus, tmp_p
 
 def test_many_long_texts_share_a_capped_page(nld, corpus, finished, tmp_path, monkeypatch):
     monkeypatch.setattr("nld_dask.analyses.classify.explanation.texts.MOST_TEXTS", 2)
-    monkeypatch.setattr(explanation_page, "MOST_SENTENCES", 10)
+    monkeypatch.setattr("nld_dask.analyses.classify.explanation.shading.MOST_SENTENCES", 10)
     nld("predict", finished, corpus, "--explain", tmp_path / "why.html")
     page = soup(tmp_path / "why.html")
     assert len(page.select(".sentence")) == 10

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from nld_dask import NldError, open_run
 from nld_dask import pages as report
 from nld_dask.analyses.classify.report import figures as run_figures
-from nld_dask.analyses.classify.report.page import _mistakes, _most_confused
+from nld_dask.analyses.classify.report.page import _mistakes
 from nld_dask.analyses.classify.run import run
 from nld_dask.base.names import shortened
 from nld_dask.corpus import subcorpus
@@ -233,11 +233,28 @@ def test_every_tag_is_explained_under_its_tree(finished):
         assert drawn <= {it.text for it in tree.select(".symbols b")}
 
 
-def test_a_disputed_text_has_its_runner_up_and_its_name_on_the_map(finished):
-    verdict = open_run(finished).predictions.iloc[0]
-    cells = [it.text for it in soup(finished / "report.html").select("#verdicts tbody td")]
-    assert cells[4:6] == [verdict.runner_up, probability(verdict[f"p_{verdict.runner_up}"])]
-    assert shortened([verdict.id], 18)[verdict.id] in figure_text(finished, "map")
+def verdict_row(folder):
+    headings, cells = map(soup(folder / "report.html").select, ("#verdicts th", "#verdicts td"))
+    return {heading.text: cell.text for heading, cell in zip(headings, cells, strict=True)}
+
+
+def test_a_disputed_text_has_the_probabilities_of_all_three_candidates(run_with):
+    out = run_with(closed_set=True)
+    verdict, row = open_run(out).predictions.iloc[0], verdict_row(out)
+    for label in (MARKUP_LABEL, "Terse", "Wordy"):
+        assert row[label] == probability(verdict[f"p_{label}"])
+
+
+def test_a_possible_outsider_has_no_probability_but_is_named_on_the_map(finished):
+    row = verdict_row(finished)
+    assert (row["Decided"], row["Wordy"]) == ("no: could be an outsider", "")
+    assert shortened([row["Text"]], 18)[row["Text"]] in figure_text(finished, "map")
+
+
+def test_no_table_for_people_shows_a_node_that_binarising_added(finished, pages):
+    assert any("…" in name for name in open_run(finished).transfer.feature)
+    for path in [*finished.glob("*.csv"), *pages.glob("*/*.csv"), *pages.glob("*.html")]:
+        assert not re.search(r"\|(<>|&lt;&gt;)", path.read_text("utf-8")), path
 
 
 def test_the_share_decided_is_the_same_in_the_headline_and_the_figure(finished):
@@ -247,14 +264,25 @@ def test_the_share_decided_is_the_same_in_the_headline_and_the_figure(finished):
     assert Counter(figure_text(finished, "decisions")) >= Counter(stated)
 
 
-def test_labels_that_tie_as_the_most_often_taken_are_all_named():
-    rows = pa.table({"label": list("aaabc"), "predicted": list("abcbc")})
-    documents = rows.append_column("words", [[1] * 5])
-    for name in ("text_id", "unit"):
-        documents = documents.append_column(name, [list("12345")])
-    results = SimpleNamespace(labels=list("abc"), documents=documents)
-    by_label = _mistakes(results, rows).values["by_label"]
-    assert [row["taken_for"] for row in by_label] == [["b", "c"], [], []]
+def mistakes(pairs, *, one_unit=False):
+    """Each label is right 100 times, and is taken for another as often as `pairs` says."""
+    outcomes = list(Counter({"aa": 100, "bb": 100, "cc": 100} | pairs).elements())
+    label, predicted = zip(*outcomes, strict=True)
+    ids = list(map(str, range(len(outcomes))))
+    columns = {"label": label, "predicted": predicted, "text_id": ids, "words": [1] * len(ids)}
+    rows = pa.table(columns | {"unit": label if one_unit else ids})
+    values = _mistakes(SimpleNamespace(labels=list("abc"), documents=rows), rows).values
+    confused = [one + other for one, other, *_ in values["confused"]]
+    return confused, values["by_label"][0]["taken_for"]
+
+
+def test_the_most_confused_are_named_with_their_near_ties():
+    assert mistakes({"ab": 20, "ac": 18}) == (["ab", "ac"], ["b", "c"])
+    assert mistakes({"ab": 20, "ac": 4}) == (["ab"], ["b"])
+
+
+def test_nothing_is_most_confused_on_one_text_or_one_writer():
+    assert mistakes({}) == mistakes({"ab": 1}) == mistakes({"ab": 9}, one_unit=True) == ([], [])
 
 
 @given(st.lists(st.text("ab ", max_size=40), max_size=12), st.integers(12, 26))
@@ -269,12 +297,6 @@ def test_long_labels_stay_distinct_in_a_figure():
     labels = [f"Learners of English from {it} in their first year" for it in ("Chad", "Peru")]
     svg = picture(partial(run_figures.confusion, labels, np.eye(2), np.ones(2))).svg
     assert svg.count(b"Chad") == svg.count(b"Peru") == 2
-
-
-def test_pairs_that_tie_as_the_most_confused_are_all_named():
-    wrong = np.array([[0, 0.2, 0.1], [0, 0, 0], [0.1, 0.1, 0]])
-    assert _most_confused("abc", wrong) == [("a", "b", 0.2, 0), ("a", "c", 0.1, 0.1)]
-    assert _most_confused("abc", 0 * wrong) == []
 
 
 def test_numbers_neither_claim_certainty_nor_use_exponents():

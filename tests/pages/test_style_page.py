@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from nld_dask.analyses.style.differences import clearest
+from nld_dask.analyses.style.differences import clearest, differing
 from nld_dask.analyses.style.figures import profiles
 from nld_dask.analyses.style.map import DocumentMap, _names, draw_map
 from nld_dask.analyses.style.statistics import Blocks, label_means
@@ -153,6 +153,12 @@ def test_among_many_labels_that_are_alike_the_headline_seldom_names_any():
     assert named <= 6 < 15 <= parted
 
 
+def test_a_pair_differs_only_within_a_voice_and_where_its_intervals_part():
+    rows = [profile("a", 10, 1), profile("b", 11, 1), profile("c", 20, 1)]
+    pairs = differing([*rows, profile("a", 50, 1, "dialogue")], ["length"])
+    assert [pair.low["label"] + pair.high["label"] for pair in pairs] == ["ac", "bc"]
+
+
 def test_one_wide_interval_does_not_flatten_the_profiles():
     rows, figure = [profile("a", 50, 1), profile("b", 54, 2), profile("c", 52, 50)], Figure()
     profiles(rows, {"length": "Length"}, 1, figure)
@@ -176,4 +182,4 @@ def test_texts_are_named_on_a_map_of_many_labels(names, shown):
         points, labels, np.array([0.2, 0.1]), *_names(names, {it: it for it in names})
     )
     draw_map(found, figure := Figure())
-    assert [text.get_text() for text in figure.axes[-1].texts] == shown
+    assert sorted(text.get_text() for text in figure.axes[-1].texts) == sorted(shown)

@@ -350,7 +350,9 @@ def _distinctive(tables: TransferTables, labels: Sequence[str]) -> Distinctive:
 
 def _transfer_rows(families: Sequence[Distinctive]) -> pa.Table:
     rows = [
-        row | {"family": found.name, "reading": found.family.describe(row["feature"])}
+        row
+        | {"family": found.name, "reading": found.family.describe(row["feature"])}
+        | {"feature": found.family.written(row["feature"])}
         for found in families
         for row in found.transfer.to_pylist()
     ]

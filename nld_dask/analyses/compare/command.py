@@ -115,7 +115,7 @@ def _results(
     notes += log_notes(list(_notes(comparison)))
     record = _record(job, systems.final, recipe, corpus) | {"notes": list(map(str, notes))}
     results = page.Results(comparison, tables, sets, shared, recipe.features, notes, record)
-    quoted = [ids[at] for at in page.quoted_texts(results) if job.report.quotes]
+    quoted = [ids[at] for at in page.quoted_texts(results)]
     outputs |= page.comparison_report(
         results,
         _subcorpus(corpus, [ids[at] for at in text], quoted, recipe),
@@ -192,8 +192,11 @@ def _places(names: Sequence[str], ids: list[str]) -> list[int]:
 def _tables(
     comparison: Comparison, sets: list[TextSet], shared: pa.Table, recipe: Recipe, review: Review
 ) -> dict[str, pa.Table]:
-    named = zip(shared["family"].to_pylist(), shared["feature"].to_pylist(), strict=True)
-    descriptions = [recipe.features[family].describe(name) for family, name in named]
+    families = [recipe.features[name] for name in shared["family"].to_pylist()]
+    named = list(zip(families, shared["feature"].to_pylist(), strict=True))
+    descriptions = [family.describe(name) for family, name in named]
+    written = as_strings([family.written(name) for family, name in named])
+    shared = with_column(shared, "feature", written)
     tables = {
         "texts": _with_unread(comparison.text_table(), review),
         **{

@@ -1,7 +1,8 @@
 """The page of `nld compare`. Its size is bounded, however many texts there are."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -24,12 +25,12 @@ from nld_dask.analyses.compare.support import FIRM
 from nld_dask.base.names import anonymous
 from nld_dask.base.notes import Note
 from nld_dask.features.family import Family
-from nld_dask.features.finding.examples import Examples
+from nld_dask.features.finding.habits import Habits, Row
 from nld_dask.features.finding.subcorpus import Subcorpus
-from nld_dask.pages.cards import fragment_of, showable
-from nld_dask.pages.figures import Plot, Section, evenly_spaced, page_files
+from nld_dask.pages.cards import card_of, showable
+from nld_dask.pages.figures import Plot, Section, evenly_spaced, page_files, short
 from nld_dask.pages.label_names import LabelNames
-from nld_dask.pages.page import glossary
+from nld_dask.pages.maps import MOST_POINTS, looks_of, text_map
 from nld_dask.pages.provenance import provenance
 
 _MOST_SETS, _MOST_QUOTED_A_SET, _MOST_MEMBERS = 40, 8, 12
@@ -51,7 +52,7 @@ class Results(NamedTuple):
 
 
 def quoted_texts(results: Results) -> list[int]:
-    """The texts from which the page takes its examples."""
+    """The texts in which the page finds its examples, and which features are one habit."""
     sets = (results.sets[at].texts for at in _sets_shown(results))
     spaced = (
         texts[at] for texts in sets for at in evenly_spaced(0, len(texts), _MOST_QUOTED_A_SET)
@@ -87,21 +88,9 @@ def comparison_report(
     clustering, size = comparison.clustering, len(comparison.ids)
     names = comparison.ids if quotes else [anonymous(at) for at in range(1, size + 1)]
     shared = _showable(results, quotes)
-    sets = _explained(results, shared, names, subcorpus)
+    sets = list(_explained(results, shared, names, subcorpus, quotes))
     pairs = _pairs(results, shared, names)
-    plots: dict[str, Plot] = {}
     values = provenance(results.record, corpus, results.notes, tables["rejected"], quotes=quotes)
-    if clustering is not None and size > 2:
-        leaves = _leaves(comparison, clustering, names)
-        plots["tree"] = partial(
-            drawn.dendrogram, clustering, leaves, drawn.looks_of(comparison.labels)
-        )
-        kinds = comparison.labels
-        if not any(kinds) and clustering.count > 1:
-            kinds = [f"Cluster {cluster + 1:>2}" for cluster in clustering.cluster.tolist()]
-        plots["map"] = partial(drawn.text_map, clustering.points, names, kinds)
-        values |= {"leaves": len(leaves)}
-    cards = [card for section in (*sets, *pairs) for card in section["cards"]]
     firm = _firm_sets(comparison, names)
     values |= {
         "is_sample": is_sample,
@@ -118,7 +107,6 @@ def comparison_report(
         "in_firm_sets": sum(firm_set["count"] for firm_set in firm),
         "has_short_texts": min(comparison.about["sentences"].to_pylist()) < 10,
         "firm": FIRM,
-        "figure_limits": drawn,
         "sets": sets,
         "pairs": pairs,
         "closest": min(pairs, key=lambda pair: pair["distance"]),
@@ -133,9 +121,28 @@ def comparison_report(
             results.families[name].topic_blind
             for name in results.record["settings"]["system"]["features"]
         ),
-        "glossary": glossary(card["fragment"] for card in cards),
     }
-    return page_files("comparison.html", Section(values, plots))
+    return page_files("comparison.html", Section(values, {}), _figures(comparison, names))
+
+
+def _figures(comparison: Comparison, names: Sequence[str]) -> Section:
+    """The map, and the tree: whole and, if it is too tall for one printed page, in parts."""
+    if (clustering := comparison.clustering) is None or len(names) < 3:
+        return Section({}, {})
+    labels, leaves = comparison.labels, _leaves(comparison, clustering, names)
+    tree = partial(drawn.dendrogram, clustering, leaves, looks_of(labels))
+    if not any(labels) and clustering.count > 1:
+        labels = [f"Cluster {cluster + 1}" for cluster in clustering.cluster.tolist()]
+    rows = evenly_spaced(0, len(names), MOST_POINTS)
+    mapped = clustering.points[rows], [labels[at] for at in rows], [short(names[at]) for at in rows]
+    plots: dict[str, Plot] = {"map": partial(text_map, *mapped)}
+    plots["tree"] = partial(tree, slice(0, len(leaves)))
+    pages = math.ceil(len(leaves) / drawn.LEAVES_A_PAGE)
+    for page in range(pages if pages > 1 else 0):
+        part = slice(page * len(leaves) // pages, (page + 1) * len(leaves) // pages)
+        plots[f"tree-{page + 1}"] = partial(tree, part)
+    values = {"leaves": len(leaves), "tree_pages": pages, "mapped": len(rows)}
+    return Section(values | {"least_support": drawn.LEAST_SUPPORT_SHOWN}, plots)
 
 
 def _firm_sets(comparison: Comparison, names: Sequence[str]) -> list[dict[str, Any]]:
@@ -152,68 +159,51 @@ def _firm_sets(comparison: Comparison, names: Sequence[str]) -> list[dict[str, A
     ]
 
 
-def _showable(results: Results, quotes: bool) -> dict[int, list[dict[str, Any]]]:
-    """The first few features of each family and direction, for each set."""
+def _showable(results: Results, quotes: bool) -> dict[int, list[Row]]:
+    """For each set, the first features of each family and direction, with some to spare."""
     words, seen = frozenset(results.record["recipe"]["function_words"]), Counter[Any]()
-    rows = defaultdict(list)
+    rows = defaultdict[int, list[Row]](list)
     for row in results.shared.to_pylist():
         key = row["set"], row["family"], row["direction"]
-        has_room = seen[key] < _CARDS_A_FAMILY[row["direction"]]
+        has_room = seen[key] <= _CARDS_A_FAMILY[row["direction"]]
         if has_room and showable(results.families[row["family"]], row["feature"], words, quotes):
             seen[key] += 1
             rows[row["set"]].append(row)
     return rows
 
 
-def _card(row: Mapping[str, Any], family: Family) -> dict[str, Any]:
-    name = row["feature"]
-    fragment = fragment_of(family, name)
-    return {**row, "fragment": fragment, "reading": family.describe(name), "example": None}
-
-
 def _explained(
     results: Results,
-    shared: Mapping[int, list[dict[str, Any]]],
+    shared: Mapping[int, list[Row]],
     names: Sequence[str],
     subcorpus: Subcorpus | None,
-) -> list[dict[str, Any]]:
-    comparison, sets = results.comparison, []
-    for at in _sets_shown(results):
-        text_set = results.sets[at]
-        sets.append(
-            {
-                "set": text_set,
-                "members": [names[text] for text in text_set.texts[:_MOST_MEMBERS]],
-                "support": _support(results, text_set),
-                "label": comparison.commonest_label(text_set.texts),
-                "cards": [
-                    _card(row, results.families[row["family"]]) for row in shared.get(at, ())
-                ],
-            }
-        )
-    if subcorpus is not None:
-        _add_examples(results, sets, subcorpus)
-    return sets
-
-
-def _add_examples(results: Results, sets: Sequence[dict[str, Any]], subcorpus: Subcorpus) -> None:
-    """For what a set uses more, a sentence from one of its texts."""
-    wanted = defaultdict(list)
+    quotes: bool,
+) -> Iterator[dict[str, Any]]:
+    """Each set with its habits and, for what it uses more, a sentence from one of its texts."""
+    if subcorpus is None:
+        return
+    comparison, shown = results.comparison, _sets_shown(results)
+    habits = Habits(subcorpus, results.families, (row for at in shown for row in shared[at]))
     at_hand = set(subcorpus.about["label"].to_pylist())
-    for section in sets:
-        quoted = sorted(at_hand & {results.comparison.ids[text] for text in section["set"].texts})
-        for card in section["cards"]:
-            if card["direction"] == "more":
-                wanted[card["family"]].append((card, quoted))
-    for family, cards in wanted.items():
-        features = list(dict.fromkeys(card["feature"] for card, _ in cards))
-        examples = Examples(subcorpus, results.families[family], features)
-        for card, quoted in cards:
-            card["example"] = next(iter(examples.of(card["feature"], quoted, 1)), None)
+    for at in shown:
+        text_set, cards, seen = results.sets[at], [], Counter[Any]()
+        quoted = sorted(at_hand & {comparison.ids[text] for text in text_set.texts})
+        for row in habits.distinct(shared[at]):
+            seen[kind := (row["family"], row["direction"])] += 1
+            if seen[kind] <= _CARDS_A_FAMILY[row["direction"]]:
+                examples = habits.examples(row, quoted, quotes and row["direction"] == "more")
+                cards.append(card_of(row, results.families[row["family"]], examples))
+        yield {
+            "set": text_set,
+            "members": [names[text] for text in text_set.texts[:_MOST_MEMBERS]],
+            "support": _support(results, text_set),
+            "label": comparison.commonest_label(text_set.texts),
+            "cards": cards,
+        }
 
 
 def _pairs(
-    results: Results, shared: Mapping[int, list[dict[str, Any]]], names: Sequence[str]
+    results: Results, shared: Mapping[int, list[Row]], names: Sequence[str]
 ) -> list[dict[str, Any]]:
     """Each text with its nearest or, in a large corpus, the closest pairs."""
     comparison, support = results.comparison, results.comparison.nearest_support
@@ -236,7 +226,7 @@ def _pairs(
                 "labels": [comparison.labels[text] for text in both],
                 "distance": float(distances[text]),
                 "support": None if support is None else support_or_none(support[text]),
-                "cards": [_card(row, results.families[row["family"]]) for row in more],
+                "cards": [card_of(row, results.families[row["family"]]) for row in more],
             }
         )
     return pairs

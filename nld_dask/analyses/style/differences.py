@@ -1,6 +1,7 @@
-"""The clearest differences in style between two labels, which head a page."""
+"""Which pairs of labels differ in style, and the clearest differences, which head a page."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from nld_dask.base.arrays import Floats
 from nld_dask.syntax.measures.sentences import SHARES
 
 _MOST = 3
-_MEASURES = ("length", *SHARES, "dependency_distance")
+_HEADLINE = ("length", *SHARES, "dependency_distance")
 
 Row = Mapping[str, Any]
 
@@ -27,26 +28,32 @@ class StyleDifference(NamedTuple):
 
 
 def clearest(profiles: Sequence[Row]) -> list[StyleDifference]:
-    """For a few measures, the two labels whose intervals lie furthest apart.
+    """For a few measures, the pair that is furthest apart, in the first voice in which any is."""
+    pairs, best = differing(profiles, _HEADLINE), dict[str, StyleDifference]()
+    for pair in sorted(pairs, key=lambda pair: -pair.gap):
+        if pair.low["voice"] == pairs[0].low["voice"]:
+            best.setdefault(pair.measure, pair)
+    return list(best.values())[:_MOST]
+
+
+def differing(profiles: Sequence[Row], measures: Sequence[str]) -> list[StyleDifference]:
+    """The pairs of one voice whose intervals are apart, voice by voice.
 
     Among many labels some intervals part by chance, so a pair must also pass a test that allows
-    for all the pairs and measures. They come from the first voice in which any does.
+    for all the pairs and measures. Those of the headline are tested apart from the rest, so that a
+    pair has one verdict on the whole page.
     """
     from scipy.stats import false_discovery_control
 
+    found = []
     for voice in dict.fromkeys(row["voice"] for row in profiles):
         rows = [row for row in profiles if row["voice"] == voice]
-        pairs = [
-            pair for measure in _MEASURES if measure in rows[0] for pair in _pairs(rows, measure)
-        ]
-        q_values = false_discovery_control([pair.p_value for pair in pairs])
-        best: dict[str, StyleDifference] = {}
-        for at in sorted(range(len(pairs)), key=lambda at: -pairs[at].gap):
-            if pairs[at].gap > 0 and q_values[at] <= FALSE_DISCOVERY_RATE:
-                best.setdefault(pairs[at].measure, pairs[at])
-        if best:
-            return list(best.values())[:_MOST]
-    return []
+        for family in (_HEADLINE, [name for name in measures if name not in _HEADLINE]):
+            pairs = [pair for name in family if name in rows[0] for pair in _pairs(rows, name)]
+            q_values = false_discovery_control([pair.p_value for pair in pairs])
+            passing = compress(pairs, q_values <= FALSE_DISCOVERY_RATE)
+            found += [pair for pair in passing if pair.gap > 0 and pair.measure in measures]
+    return found
 
 
 def _pairs(rows: Sequence[Row], measure: str) -> list[StyleDifference]:

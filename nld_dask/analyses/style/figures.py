@@ -1,11 +1,11 @@
 """Figures of how the labels write: their profiles and their fragments."""
 
 from collections.abc import Mapping, Sequence
+from textwrap import fill
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -16,18 +16,16 @@ from nld_dask.pages.figures import (
     PALETTE,
     ROW,
     RULE,
-    is_narrow,
+    SMALL,
     legend_below,
     named_panels,
     panel,
     room,
-    short,
 )
 from nld_dask.syntax.notation.drawing import (
     COLOURS,
     FONT_SIZE,
     GREY,
-    Geometry,
     drawable,
     is_tiny,
     lay_out,
@@ -72,11 +70,12 @@ def profiles(
                 color=colour,
                 label=_VOICES.get(voice, voice),
             )
-        axes.set_title(title, size=7.5)
+        axes.set_title(fill(title, 12), size=SMALL)
         axes.margins(x=0.08)
         _keep_readable(axes, middle, high - low)
-        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
-        axes.tick_params(labelsize=6.5)
+        axes.xaxis.set_major_locator(
+            MaxNLocator("auto" if len(titles) < 4 else 2, steps=[1, 2, 5, 10])
+        )
     if len(voices) > 1:
         legend_below(figure, *panels[0].get_legend_handles_labels())
 
@@ -94,44 +93,29 @@ class Cell(NamedTuple):
     note: str
 
 
-def fragments(rows: Sequence[Sequence[Cell]], figure: Figure) -> None:
-    """A grid of trees, each with a heading above it and a note below."""
-    step, top = room(figure) / max(3, *map(len, rows)), 0.0
-    if is_narrow(figure):
-        widest = max(lay_out(cell.fragment.shown).width for row in rows for cell in row)
-        columns = 1 if 0.8 * _TREE_SCALE * widest > room(figure) / 2 - 0.1 else 2
-        flat, step = [cell for row in rows for cell in row], room(figure) / columns
-        rows = [flat[at : at + columns] for at in range(0, len(flat), columns)]
+def fragments(cells: Sequence[Cell], figure: Figure) -> None:
+    """Trees at one scale, as many to a line as fit, each under a heading and a note."""
     axes = panel(figure, 0, 1, 1)  # An inch square, so that its units are inches.
     axes.set(xlim=(0, 1), ylim=(1, 0))
     axes.set_axis_off()
-    for cells in rows:
-        geometries = [lay_out(cell.fragment.shown) for cell in cells]
-        scales = [min(_TREE_SCALE, (step - 0.1) / geometry.width) for geometry in geometries]
-        height = 0.2 + max(
-            tree.height * scale for tree, scale in zip(geometries, scales, strict=True)
-        )
-        axes.plot([0, room(figure)], [top, top], color=RULE, lw=0.6, clip_on=False)
-        for at, (heading, fragment, note) in enumerate(cells):
-            middle, scale = (at + 0.5) * step, scales[at]
-            axes.text(at * step, top + 0.16, short(heading), weight="bold", size=7.5)
-            _tree(axes, fragment, geometries[at], middle, top + 0.2, scale)
-            axes.text(middle, top + height + 0.12, note, ha="center", size=6.5, color=GREY)
-        top += height + 0.22
-
-
-def _tree(
-    axes: Axes, fragment: Fragment, geometry: Geometry, middle: float, top: float, scale: float
-) -> None:
-    origin = np.array([middle - geometry.width * scale / 2, top])
-    lines = [origin + scale * np.array(points) for points, _ in geometry.lines]
-    styles = [":" if dashed else "-" for _, dashed in geometry.lines]
-    look: dict[str, Any] = {"colors": GREY, "linewidths": 0.6, "clip_on": False}
-    axes.add_collection(LineCollection(lines, linestyles=styles, **look), autolim=False)
-    for node, place in zip(fragment.shown, geometry.places, strict=True):
-        x, y = origin + scale * np.array(place)
-        look = {"color": COLOURS[node.kind], "size": 72 * FONT_SIZE * scale, "in_layout": False}
-        if is_tiny(node):
-            look |= {"weight": "bold"}
-        style = "italic" if node.kind == "word" else "normal"
-        axes.text(x, y, drawable(node.text), ha="center", style=style, **look)
+    left = top = bottom = 0.0
+    for heading, fragment, note in cells:
+        places, lines, width, height = lay_out(fragment.shown)
+        scale = min(_TREE_SCALE, room(figure) / width)
+        step = max(scale * width, 0.065 * len(heading), 0.06 * len(note)) + 0.15
+        if left and left + step > room(figure) + 0.15:
+            left, top = 0, bottom + 0.1
+        axes.plot([left, left + step - 0.15], [top, top], color=RULE, lw=0.6, clip_on=False)
+        axes.text(left, top + 0.15, heading, weight="bold", size=SMALL)
+        axes.text(left, top + 0.29, note, size=SMALL, color=GREY)
+        origin = np.array([left, top + 0.36])
+        for points, is_dashed in lines:
+            x, y = (origin + scale * np.array(points)).T
+            axes.plot(x, y, ":" if is_dashed else "-", color=GREY, lw=0.6, clip_on=False)
+        for node, place in zip(fragment.shown, places, strict=True):
+            x, y = origin + scale * np.array(place)
+            look: dict[str, Any] = {"color": COLOURS[node.kind], "size": 72 * FONT_SIZE * scale}
+            look |= {"weight": "bold" if is_tiny(node) else "normal", "ha": "center"}
+            style = "italic" if node.kind == "word" else "normal"
+            axes.text(x, y, drawable(node.text), style=style, **look)
+        left, bottom = left + step, max(bottom, origin[1] + scale * height)

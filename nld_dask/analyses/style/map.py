@@ -3,12 +3,10 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from itertools import product
 from os.path import commonprefix
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
@@ -18,23 +16,13 @@ from nld_dask.base.arrays import Floats
 from nld_dask.base.names import natural_key, shortened
 from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.features.fragments import CfgRules
-from nld_dask.pages.figures import (
-    MARKERS,
-    PALETTE,
-    RULE,
-    evenly_spaced,
-    is_narrow,
-    legend_below,
-    panel,
-    room,
-    short_names,
-)
-from nld_dask.syntax.notation.drawing import BLUE, GREY, drawable
+from nld_dask.pages.figures import PALETTE, RULE, SMALL, evenly_spaced, panel, room
+from nld_dask.pages.maps import MOST_NAMES, MOST_POINTS, text_map
+from nld_dask.syntax.notation.drawing import BLUE, drawable
 
 MOST_RULES = 300
-_MOST_POINTS, _FEWEST_POINTS, _BACKDROP_POINTS = 2000, 4, 2400
-_MOST_NAMED, _LONGEST_NAME, _ROOM_FOR_NAMES = 150, 18, 450
-_NAME_SIZE, _BACKDROP = 6.5, "#d3d7dc"
+_FEWEST_POINTS, _BACKDROP_POINTS, _BACKDROP = 4, 2400, "#d3d7dc"
+_LONGEST_NAME, _ROOM_FOR_NAMES = 18, 450
 
 
 class DocumentMap(NamedTuple):
@@ -50,9 +38,6 @@ class DocumentMap(NamedTuple):
     is_numbered: bool
     """True if the names had no room, so that each text has its place in the page's table."""
 
-    def of(self, label: str | None) -> Floats:
-        return self.points[[name == label for name in self.labels]]
-
 
 def document_map(subcorpus: Subcorpus, texts: Mapping[str, str]) -> DocumentMap | None:
     """Principal components of the commonest rules of masked trees, weighted as in Cosine Delta.
@@ -65,7 +50,7 @@ def document_map(subcorpus: Subcorpus, texts: Mapping[str, str]) -> DocumentMap 
     )
     unlabelled = subcorpus.about["label"].is_null().to_numpy()
     sides = [np.flatnonzero(side) for side in (~unlabelled, unlabelled) if side.any()]
-    rows = np.concatenate([side[evenly_spaced(0, len(side), _MOST_POINTS)] for side in sides])
+    rows = np.concatenate([side[evenly_spaced(0, len(side), MOST_POINTS)] for side in sides])
     if len(rows) < _FEWEST_POINTS:
         return None
     counts = CfgRules(binarise=False).count(subcorpus.documents).matrix[rows]
@@ -93,7 +78,7 @@ def document_map(subcorpus: Subcorpus, texts: Mapping[str, str]) -> DocumentMap 
 
 
 def _names(mapped: Sequence[str], texts: Mapping[str, str]) -> tuple[list[str], str, bool]:
-    if len(texts) > _MOST_NAMED:
+    if len(texts) > MOST_NAMES:
         return [], "", False
     start = re.sub(r"[0-9]+$", "", commonprefix(list(texts.values())))  # noqa: RUF071
     for shared in ("", start):
@@ -106,69 +91,19 @@ def _names(mapped: Sequence[str], texts: Mapping[str, str]) -> tuple[list[str], 
 
 
 def draw_map(found: DocumentMap, figure: Figure) -> None:
-    labels = sorted({label for label in found.labels if label is not None}, key=natural_key)
+    titles = [
+        f"{place} component ({share:.1%} of the variance)"
+        for place, share in zip(("First", "Second"), found.variance, strict=True)
+    ]
+    labels = sorted(set(filter(None, found.labels)), key=natural_key)
     if len(labels) <= len(PALETTE):
-        _one_map(figure, found, labels, 0)
+        text_map(found.points, found.labels, found.names, figure, titles=titles)
         return
-    top = _map_for_each_label(figure, found, labels)
+    top = _map_for_each_label(figure, found, labels) + 0.2
     if None in found.labels:
-        _one_map(figure, found, [], top + 0.2)
-
-
-def _one_map(figure: Figure, found: DocumentMap, coloured: Sequence[str], top: float) -> None:
-    """Draw every label on one map. Those that get no colour are grey."""
-    width = min(4.6 if coloured else 6, room(figure) - 0.2)
-    height = max(3.3, 0.7 * width)
-    axes = panel(figure, 0, width, height, top)
-    size, shown = float(np.clip(260 / len(found.points) ** 0.5, 7, 30)), short_names(coloured)
-    keys, names = [], [shown[label] for label in coloured]
-    for label, colour, marker in zip(coloured, PALETTE, MARKERS, strict=False):
-        look: dict[str, Any] = {"color": colour, "marker": marker, "linewidths": 0, "alpha": 0.8}
-        x, y = found.of(label).T
-        keys.append(axes.scatter(x, y, size, **look))
-    texts = found.of(None)
-    if not coloured:
-        x, y = found.points[: len(found.points) - len(texts)].T
-        axes.scatter(x, y, size, color=_BACKDROP, linewidths=0)
-    if len(texts):
-        look = {"facecolors": "none", "edgecolors": "black", "linewidths": 0.8}
-        keys.append(axes.scatter(texts[:, 0], texts[:, 1], min(1.2 * size, 22), **look))
-        names.append("no label")
-    first, second = (f"{share:.1%} of the variance" for share in found.variance)
-    axes.set(xticks=[], yticks=[], xlabel=f"First component ({first})")
-    axes.set_ylabel(f"Second component ({second})")
-    axes.margins(0.08)
-    if found.names:
-        _write_names(axes, texts, found.names, 72 * np.array([width, height]))
-    scale = (30 / size) ** 0.5
-    if coloured and is_narrow(figure):
-        legend_below(figure, keys, names, markerscale=scale)
-    elif coloured:
-        axes.legend(keys, names, loc="upper left", bbox_to_anchor=(1, 1), markerscale=scale)
-
-
-def _write_names(axes: Axes, points: Floats, names: Sequence[str], extent: Floats) -> None:
-    """Put each name at the nearest place that covers no other name or point, in points."""
-    low, high = np.array([axes.get_xlim(), axes.get_ylim()]).T
-    places = (points - low) / (high - low) * extent
-    middles, halves = places, np.full(places.shape, 2.6)
-    turns = np.array([0, 4, 2, 6, 1, 3, 5, 7]) * np.pi / 4
-    reach, turn = np.array(list(product((3.5, 9, 16, 24, 34), turns))).T
-    directions = np.column_stack([np.cos(turn), np.sin(turn)])
-    for name, point, place in zip(names, points, places, strict=True):
-        half = _NAME_SIZE * np.array([0.32 * len(name), 0.55])
-        offsets = directions * reach[:, None] + directions.round() * half
-        tried = place + offsets
-        covered = (abs(tried[:, None] - middles) < halves + half).all(axis=2).sum(axis=1)
-        outside = ((tried < half) | (tried > extent - half)).any(axis=1)
-        best = int(np.argmin(covered + 2 * outside))
-        middles, halves = np.vstack([middles, tried[best]]), np.vstack([halves, half])
-        line = {"arrowstyle": "-", "lw": 0.4, "color": GREY, "shrinkA": 0, "shrinkB": 2.5}
-        look: dict[str, Any] = {"size": _NAME_SIZE, "ha": "center", "va": "center_baseline"}
-        look |= (
-            {"arrowprops": line, "bbox": {"pad": 0, "lw": 0, "fill": False}} if best >= 8 else {}
-        )
-        axes.annotate(name, tuple(point), tuple(offsets[best]), textcoords="offset points", **look)
+        kinds = [label and "labelled" for label in found.labels]
+        looks = {"labelled": {"color": _BACKDROP, "marker": "o"}}
+        text_map(found.points, kinds, found.names, figure, looks=looks, titles=titles, top=top)
 
 
 def _map_for_each_label(figure: Figure, found: DocumentMap, labels: Sequence[str]) -> float:
@@ -177,14 +112,15 @@ def _map_for_each_label(figure: Figure, found: DocumentMap, labels: Sequence[str
     rows, side = math.ceil(len(labels) / columns), room(figure) / columns
     axes = panel(figure, 0, room(figure), side * rows)
     low, reach = found.points.min(axis=0), np.maximum(np.ptp(found.points, axis=0), 1e-9)
-    backdrop = found.points[:: math.ceil(len(found.points) * len(labels) / _BACKDROP_POINTS)]
+    places = 0.04 + (found.points - low) / reach * (0.86, 0.7)
+    backdrop = places[:: math.ceil(len(found.points) * len(labels) / _BACKDROP_POINTS)]
     behind, in_front, frames = [], [], []
-    for at, (label, name) in enumerate(shortened(labels, int(105 * side / _NAME_SIZE)).items()):
+    for at, (label, name) in enumerate(shortened(labels, int(105 * side / SMALL)).items()):
         corner = np.array([at % columns, -(at // columns)])
-        behind.append(corner + 0.04 + (backdrop - low) / reach * (0.86, 0.7))
-        in_front.append(corner + 0.04 + (found.of(label) - low) / reach * (0.86, 0.7))
+        behind.append(corner + backdrop)
+        in_front.append(corner + places[[other == label for other in found.labels]])
         frames.append(corner + np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * (0.94, 0.78))
-        axes.text(corner[0], corner[1] + 0.82, drawable(name), size=min(8, 105 * side / len(name)))
+        axes.text(corner[0], corner[1] + 0.82, drawable(name), size=SMALL)
     axes.add_collection(LineCollection(frames, colors=RULE, linewidths=0.6))
     axes.plot(*np.concatenate(behind).T, "o", ms=2.2, mew=0, color=_BACKDROP)
     axes.plot(*np.concatenate(in_front).T, "o", ms=2.4, mew=0, color=BLUE, alpha=0.8)

@@ -18,12 +18,12 @@ from nld_dask.pages.provenance import provenance
 from nld_dask.syntax.measures.complexity import INDICES, describe_index
 
 _DRAWN_INDICES = {
-    "MLS": "Words per\nsentence",
-    "MLT": "Words per\nT-unit",
-    "MLC": "Words per\nclause",
-    "DC/C": "Dependent\nclauses\nper clause",
-    "CP/C": "Coordinate\nphrases\nper clause",
-    "CN/C": "Complex\nnominals\nper clause",
+    "MLS": "Words per sentence",
+    "MLT": "Words per T-unit",
+    "MLC": "Words per clause",
+    "DC/C": "Dependent clauses per clause",
+    "CP/C": "Coordinate phrases per clause",
+    "CN/C": "Complex nominals per clause",
 }
 
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from textwrap import fill
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from nld_dask.analyses.style import figures as style_figures
-from nld_dask.analyses.style.differences import StyleDifference, clearest
+from nld_dask.analyses.style.differences import StyleDifference, clearest, differing
 from nld_dask.analyses.style.key import Sentences, shape_key, type_key
 from nld_dask.analyses.style.map import MOST_RULES, document_map, draw_map
 from nld_dask.analyses.style.markers import FALSE_DISCOVERY_RATE, LEAST_OCCURRENCES
@@ -31,24 +30,24 @@ TYPES = {
     "simple": "Simple",
     "complex": "Complex",
     "compound": "Compound",
-    "complex_compound": "Complex-\ncompound",
+    "complex_compound": "Complex-compound",
     "loose": "Loose",
     "periodic": "Periodic",
 }
 _SHAPES = {
-    "length": "Sentence\nlength",
-    "leaf_height": "Leaf\nheight",
-    "furcation_height": "Furcation\nheight",
-    "level_width": "Level\nwidth",
-    "horizontal_imbalance": "Horizontal\nimbalance",
-    "vertical_imbalance": "Vertical\nimbalance",
+    "length": "Sentence length",
+    "leaf_height": "Leaf height",
+    "furcation_height": "Furcation height",
+    "level_width": "Level width",
+    "horizontal_imbalance": "Horizontal imbalance",
+    "vertical_imbalance": "Vertical imbalance",
 }
 _DEPENDENCY_SHAPES = {
-    "length": "Sentence\nlength",
-    "dependency_distance": "Distance from\nword to head",
-    "dependency_depth": "Depth\nof a word",
-    "tree_depth": "Depth\nof a tree",
-    "head_first": "Share of words\nafter their head",
+    "length": "Sentence length",
+    "dependency_distance": "Distance from word to head",
+    "dependency_depth": "Depth of a word",
+    "tree_depth": "Depth of a tree",
+    "head_first": "Share of words after their head",
 }
 _MOST_RELATIONS = 6
 _LEAST_COMPARED = 10
@@ -90,16 +89,27 @@ def style_section(
         "compared": len({row["label"] for row in compared}),
         "of_one_text": _of_one_text(rows),
         "differences": [(pair, _showing(pair, sentences)) for pair in clearest(compared)],
-        "types": _in_one_line(types),
-        "shapes": _in_one_line(shapes),
-        "type_key": type_key(_in_one_line(types), sentences),
-        "shape_key": None if of_dependencies else shape_key(_in_one_line(shapes), sentences),
+        "columns": _columns(narration or rows, compared, [*types, *shapes]),
+        "types": types,
+        "shapes": shapes,
+        "type_key": type_key(types, sentences),
+        "shape_key": None if of_dependencies else shape_key(shapes, sentences),
         "outlines": markers_of(tables.outlines, "outline", Outlines(), subcorpus, detailed, quotes),
         "map": found,
         "map_rules": MOST_RULES,
         "sampled": None if subcorpus.is_whole else len(subcorpus.numbers),
     }
     return Section(values, plots)
+
+
+def _columns(rows: Sequence[Row], compared: Sequence[Row], measures: Sequence[str]) -> list[Row]:
+    """Rows for the reader to choose a pair from. Each says which others differ, in what."""
+    column = {(row["label"], row["voice"]): at for at, row in enumerate(rows)}
+    apart: list[dict[str, list[int]]] = [{name: [] for name in measures} for _ in rows]
+    for measure, low, high, *_ in differing(compared, measures):
+        lower, higher = (column[row["label"], row["voice"]] for row in (low, high))
+        apart[higher][measure].append(lower)
+    return [row | {"above": apart[at], "is_tested": row in compared} for at, row in enumerate(rows)]
 
 
 def _measured(table: pa.Table, labels: Sequence[str]) -> list[Row]:
@@ -141,10 +151,6 @@ def _unnarrated(rows: Sequence[Row], narration: Sequence[Row]) -> list[str]:
     ]
 
 
-def _in_one_line(titles: Mapping[str, str]) -> dict[str, str]:
-    return {name: title.replace("-\n", "-").replace("\n", " ") for name, title in titles.items()}
-
-
 def _profile_plots(
     rows: Sequence[Row], types: Mapping[str, str], shapes: Mapping[str, str]
 ) -> dict[str, Plot]:
@@ -181,7 +187,7 @@ def _relations(rows: Sequence[Row]) -> dict[str, str]:
     titles = {}
     for name in sorted(RELATION_SHARES, key=spread, reverse=True)[:_MOST_RELATIONS]:
         meaning = universal_meaning(name.removeprefix("relation_")) or "other relations"
-        titles[name] = fill(meaning.capitalize(), 14)
+        titles[name] = meaning.capitalize()
     return titles
 
 

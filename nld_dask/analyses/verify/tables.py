@@ -170,6 +170,7 @@ def _evidence_table(
         listed = features.take(as_column(ends)).to_pylist()
         for row in listed:
             row["reading"] = families[row["family"]].describe(row["feature"])
+            row["feature"] = families[row["family"]].written(row["feature"])
         rest = {
             "all other features": parts.sum() - parts[ends].sum(),
             "the baseline": baseline,

@@ -25,7 +25,7 @@ class Examples:
 
     def __init__(self, subcorpus: Subcorpus, family: Family, names: Sequence[str]) -> None:
         self._subcorpus, self._names = subcorpus, list(names)
-        self._matches = family.find(subcorpus.documents, names)
+        self.matches = family.find(subcorpus.documents, names)
         self._document = run_of_each(subcorpus.documents.starts)
         self._about = subcorpus.about.to_pylist()
         forest = subcorpus.documents.forest
@@ -36,21 +36,24 @@ class Examples:
         self._cost = abs(lengths - _EXAMPLE_TOKENS) // 4 + 3 * in_capitals + scatter
         self._used: Flags = np.zeros(len(forest), bool)
 
+    def matches_of(self, name: str) -> Ints:
+        return np.flatnonzero(self.matches.feature == self._names.index(name))
+
     def sentences(self, name: str) -> Ints:
         """The sentence of each of a feature's occurrences."""
-        sentences: Ints = self._matches.sentence[self._matches.feature == self._names.index(name)]
+        sentences: Ints = self.matches.sentence[self.matches_of(name)]
         return sentences
 
     def of(self, name: str, labels: Sequence[str] | None, count: int) -> list[Example]:
         """Examples from documents with these labels, or any. Sentences not yet shown go first."""
-        found = np.flatnonzero(self._matches.feature == self._names.index(name))
+        found = self.matches_of(name)
         if labels is not None:
             wanted = np.array([about["label"] in labels for about in self._about])
-            found = found[wanted[self._document[self._matches.sentence[found]]]]
+            found = found[wanted[self._document[self.matches.sentence[found]]]]
         return self._best(found, count)
 
     def _best(self, found: Ints, count: int) -> list[Example]:
-        sentences = self._matches.sentence[found]
+        sentences = self.matches.sentence[found]
         order = np.lexsort((self._cost[sentences], self._used[sentences]))
         by_unit: dict[Any, int] = {}
         by_sentence: dict[int, int] = {}
@@ -63,9 +66,9 @@ class Examples:
         return [self._example(match) for match in matches]
 
     def _example(self, match: int) -> Example:
-        sentence = self._matches.sentence[match]
+        sentence = self.matches.sentence[match]
         self._used[sentence], about = True, self._about[self._document[sentence]]
-        excerpt = self._matches.excerpt(match).clipped(EXAMPLE_CHARACTERS)
+        excerpt = self.matches.excerpt(match).clipped(EXAMPLE_CHARACTERS)
         return Example(
             excerpt, about["label"], about["text_id"], int(self._subcorpus.numbers[sentence])
         )

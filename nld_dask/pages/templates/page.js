@@ -45,22 +45,23 @@ function showEverywhere(name) {
 }
 
 function remember(place) {
-  history.replaceState(null, "", `#${place}&show=${encodeURIComponent(shownName)}`);
+  history.replaceState(null, "", `#${place}${tabSets.length ? `&show=${encodeURIComponent(shownName)}` : ""}`);
 }
 
+// The browser finds a place only by its id alone, and only if it is showing.
 function followAddress() {
-  if (!tabSets.length) return;
   const place = location.hash.slice(1).split("&")[0], target = document.getElementById(place);
   const asked = new URLSearchParams(location.hash.slice(1)).get("show");
   const panel = target?.closest("[role=tabpanel]");
   if (panel) showEverywhere(document.getElementById(panel.getAttribute("aria-labelledby")).dataset.name);
   else if (all("[role=tab]").some((tab) => tab.dataset.name === asked)) showEverywhere(asked);
   if (!target) return;
-  // The browser finds a place only by its id alone, and a passage opens when it is found.
-  // That change of address calls this function again, which then puts the name back.
-  if (asked !== null) location.replace(`#${place}`);
-  else remember(place);
-  if (panel === target) target.scrollIntoView();
+  for (const passage of all(".place")) passage.classList.toggle("open", passage === target);
+  const isSentence = target.matches(".sentence");
+  if (isSentence) target.click();
+  target.focus({ preventScroll: true });
+  target.scrollIntoView({ block: isSentence ? "center" : "start" });
+  remember(place);
 }
 
 for (const set of tabSets) {
@@ -74,8 +75,6 @@ for (const set of tabSets) {
   });
 }
 if (tabSets.length) showEverywhere(all("[role=tab]").at(0).dataset.name);
-addEventListener("hashchange", followAddress);
-followAddress();
 
 for (const button of all("[data-link]")) {
   button.addEventListener("click", () => {
@@ -140,15 +139,28 @@ for (const reading of all("div.reading")) {
   });
 }
 
-for (const link of all(".passages a")) {
-  link.addEventListener("click", (event) => {
-    event.preventDefault();
-    const sentence = document.getElementById(link.hash.slice(1));
-    sentence.click();
-    sentence.focus({ preventScroll: true });
-    sentence.scrollIntoView({ block: "center" });
-  });
+for (const sentence of all(".sentence")) sentence.addEventListener("click", () => remember(sentence.id));
+
+// The table has a column for every label. Each cell lists the columns that it is shown to be above.
+for (const table of all("table.two")) {
+  const pickers = all("#pair select"), [heading, ...rows] = table.rows;
+  const show = () => {
+    const pair = pickers.map((picker) => picker.selectedIndex);
+    const [one, other] = pair.map((at) => heading.cells[at + 1].dataset.voice);
+    for (const row of table.rows) all(".n", row).forEach((cell, at) => (cell.hidden = !pair.includes(at)));
+    for (const row of rows) {
+      const higher = pair.find((at, side) => row.cells[at + 1].dataset.above.split(" ").includes(`${pair[1 - side]}`));
+      const otherwise = one && one === other && pair[0] !== pair[1] ? "unclear" : "not tested";
+      row.lastElementChild.textContent = heading.cells[higher + 1]?.textContent ?? otherwise;
+      row.classList.toggle("ours", higher !== undefined);
+    }
+  };
+  for (const picker of pickers) picker.addEventListener("change", show);
+  show();
 }
+
+addEventListener("hashchange", followAddress);
+followAddress();
 
 let quiet;
 function announce(message) {

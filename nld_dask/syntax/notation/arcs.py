@@ -1,10 +1,10 @@
-"""Fragments of dependency trees: which words and arcs they stand for, and how they read."""
+"""Fragments of dependency trees: which words and arcs they stand for."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from nld_dask.syntax.trees.forest import ROOT
-from nld_dask.syntax.trees.universal import TAGS, TOP, universal_meaning
+from nld_dask.syntax.trees.universal import TAGS
 
 Kind = Literal["inner", "frontier", "word", "masked", "more"]
 
@@ -55,37 +55,3 @@ def heads_of(nodes: Sequence[Node]) -> list[int]:
             more = [child for child in children if nodes[child].kind == "more"]
             heads[at] = (tags or more[-1:] or [heads[children[0]]])[0]
     return heads
-
-
-def read_out(nodes: Sequence[Node]) -> str:
-    """A fragment in words, such as `subject: a noun, with determiner (“la”) before it`."""
-    children, heads = children_of(nodes), heads_of(nodes)
-    texts = [""] * len(nodes)
-    for at, node in reversed(list(enumerate(nodes))):
-        if node.kind not in ("inner", "frontier"):
-            continue
-        meaning = universal_meaning(node.text) or node.text
-        if node.text in TAGS:
-            words = [nodes[child].text for child in children[at] if nodes[child].kind == "word"]
-            article = "an" if meaning[0] in "aeiou" else "a"
-            texts[at] = f"“{words[0]}”" if words else f"{article} {meaning}"
-        elif node.text == ROOT:
-            texts[at] = "; ".join(filter(None, (texts[child] for child in children[at])))
-        elif node.kind == "frontier":
-            texts[at] = "any whole sentence" if node.text == TOP else f"any {meaning}"
-        else:
-            relations = [child for child in children[at] if is_relation(nodes[child])]
-            if nodes[heads[at]].kind == "more":
-                around = " and ".join(texts[child] for child in relations)
-                phrase = f"a word with {around}, among other dependents"
-            else:
-                before = " and ".join(texts[child] for child in relations if child < heads[at])
-                after = " and ".join(texts[child] for child in relations if child > heads[at])
-                sides = [f"{before} before it"] * bool(before) + [f"{after} after it"] * bool(after)
-                phrase = texts[heads[at]] + (f" with {', and '.join(sides)}" if sides else "")
-            is_top = node.parent < 0 or nodes[node.parent].text == ROOT
-            if is_top:
-                texts[at] = f"{meaning}: {phrase}"
-            else:
-                texts[at] = f"{meaning} ({phrase})" if relations else f"{phrase} as {meaning}"
-    return texts[0]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from nld_dask.base.errors import NldError
-from nld_dask.syntax.notation.arcs import Node, is_of_dependencies, read_out
+from nld_dask.syntax.notation.arcs import Node, is_of_dependencies
 from nld_dask.syntax.notation.drawing import tree_svg
 from nld_dask.syntax.trees import (
     BINARISED,
@@ -44,6 +44,7 @@ _LATEX = {
     "←": r"$\leftarrow$",
 }
 _SYMBOLS = {"masked": "any content word", "more": "more of the phrase"}
+_PACKAGE = r"% It needs \usepackage[linguistics]{forest}."
 _TRIANGLE = r" [\phantom{xx}, roof]"
 
 
@@ -95,7 +96,8 @@ class Fragment:
             text = rf"{{\itshape {text}}}" if node.kind == "word" else f"{{{text}}}"
             text += {"frontier": _TRIANGLE, "more": ", edge=dotted"}.get(node.kind, "")
             texts.append(text if node.kind in ("inner", "frontier") else f"[{text}]")
-        return rf"\begin{{forest}} {self._written('[{} ', ']', texts)} \end{{forest}}"
+        tree = self._written("[{} ", "]", texts)
+        return f"{_PACKAGE}\n" + rf"\begin{{forest}} {tree} \end{{forest}}"
 
     @cached_property
     def shown(self) -> list[Node]:
@@ -141,11 +143,6 @@ class Fragment:
             for node in self.nodes
             if node.kind == "word"
         )
-
-    @property
-    def as_dependencies(self) -> str | None:
-        """A fragment of a dependency tree in words; None for any other."""
-        return read_out(self.shown) if is_of_dependencies(self.nodes) else None
 
     def _written(self, opening: str, closing: str, texts: list[str]) -> str:
         parts: list[str] = []

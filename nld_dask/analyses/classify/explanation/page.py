@@ -13,11 +13,7 @@ from nld_dask.analyses.classify.doubts import (
     what_is_lacking,
 )
 from nld_dask.analyses.classify.explanation.contributions import Explanation
-from nld_dask.analyses.classify.explanation.reasons import (
-    FeatureNames,
-    reasons_by_side,
-    strongest_reasons,
-)
+from nld_dask.analyses.classify.explanation.reasons import reasons_of
 from nld_dask.analyses.classify.explanation.rolling import RollingText, rolling_plot
 from nld_dask.analyses.classify.explanation.shading import shaded_text
 from nld_dask.analyses.classify.learning import Model
@@ -27,12 +23,10 @@ from nld_dask.base.names import NONE_OF_THESE, PROBABILITY_PREFIX, anonymous
 from nld_dask.features.readings import of_family
 from nld_dask.pages import MOST_LISTED
 from nld_dask.pages.label_names import LabelNames
-from nld_dask.pages.page import glossary, render
+from nld_dask.pages.page import render
 from nld_dask.pages.provenance import name_of
 
-MOST_TEXTS, MOST_SENTENCES = 40, 3000
-_MOST_CHARACTERS = 400_000
-_TREES_A_SIDE, _OTHERS_A_SIDE = 4, 8
+MOST_TEXTS, _TREES_A_SIDE = 40, 4
 _MOST_PROBABILITIES, _FEW_TEXTS = 6, 15
 
 
@@ -75,15 +69,15 @@ def explanation_page(
     drawn = [
         rolling_plot(plot._replace(name=names[plot.name]), len(plots), quotes) for plot in plots
     ]
-    trees = (
-        tree.fragment for section in sections for side in section["trees"].values() for tree in side
+    is_told_by_plot = (
+        len(ids) == 1 and len(sections) == len(verdicts) and any(plot.stretches for plot in plots)
     )
     return render(
         "explanation.html",
         sections=sections,
         plots=drawn,
         question=question,
-        listed=listed if len(ids) > 1 or len(sections) < len(verdicts) else [],
+        listed=listed if len(verdicts) > 1 and not is_told_by_plot else [],
         total=len(verdicts),
         unread=verdicts["label"].null_count,
         source=name_of(source) if quotes else "",
@@ -96,7 +90,6 @@ def explanation_page(
         model=model,
         topic_blind=all(family.topic_blind for family in model.recipe.features.values()),
         quotes=quotes,
-        glossary=glossary(trees),
     )
 
 
@@ -114,28 +107,21 @@ def _name(verdict: Mapping[str, Any], names: Mapping[str, str]) -> str:
     return f"{name}#{verdict['piece']}" if "piece" in verdict else name
 
 
-def _section(
-    explanation: Explanation,
-    model: Model,
-    texts: int,
-    quotes: bool,
-) -> dict[str, Any]:
+def _section(explanation: Explanation, model: Model, texts: int, quotes: bool) -> dict[str, Any]:
     verdict, features = explanation.verdict, explanation.features
     chances = {label: verdict[PROBABILITY_PREFIX + label] for label in model.labels}
     chances |= {NONE_OF_THESE: verdict[P_NONE]} if P_NONE in verdict else {}
     sums = features.group_by("family", use_threads=False).aggregate(
         [("contribution", "sum"), ("contribution", "count")]
     )
-    names = FeatureNames(explanation, model.recipe.features, quotes)
+    families = model.recipe.features
     trees = _TREES_A_SIDE if texts <= _FEW_TEXTS else _TREES_A_SIDE // 2
     return {
         "verdict": verdict,
         "chances": sorted(chances.items(), key=lambda item: -item[1])[:_MOST_PROBABILITIES],
         "has_probabilities": has_probabilities(verdict),
         "explanation": explanation,
-        "strongest": strongest_reasons(explanation, names),
         "sums": sums.sort_by([("contribution_sum", "descending")]).to_pylist(),
-        "text": shaded_text(explanation, names, MOST_SENTENCES // texts, _MOST_CHARACTERS // texts),
-        "trees": reasons_by_side(explanation, names, trees, drawn=True),
-        "others": reasons_by_side(explanation, names, _OTHERS_A_SIDE, drawn=False),
+        "text": shaded_text(explanation, families, texts, quotes),
+        **reasons_of(explanation, families, trees, quotes),
     }

@@ -1,21 +1,24 @@
 """A text as its explanation shows it: sentences shaded by evidence, and its strongest passages."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nld_dask.analyses.classify.explanation.contributions import Explanation
-from nld_dask.analyses.classify.explanation.reasons import FeatureNames
 from nld_dask.base.arrays import Floats
 from nld_dask.base.names import clip
-from nld_dask.features.matches import Matches
+from nld_dask.features.family import Family
+from nld_dask.features.finding.habits import Habits
+from nld_dask.features.finding.subcorpus import Subcorpus
+from nld_dask.pages.cards import showable
 from nld_dask.pages.page import signed
 
+MOST_SENTENCES, _MOST_CHARACTERS = 3000, 400_000
 _LONG_TEXT, _PASSAGE, _PASSAGES_FOR, _PASSAGES_AGAINST = 50, 5, 3, 2
 _LONGEST_OPENING, _LONGEST_SENTENCE, _LONGEST_READING = 500, 2000, 240
-_REASONS_FOR, _REASONS_AGAINST, _MOST_MARKED = 3, 2, 8
+_REASONS_FOR, _REASONS_AGAINST, _CANDIDATES = 3, 2, 5
 _DEEPEST_SHADE = 0.55
 
 
@@ -36,9 +39,10 @@ class ShadedText(NamedTuple):
 
 
 def shaded_text(
-    explanation: Explanation, names: FeatureNames, most_sentences: int, most_characters: int
+    explanation: Explanation, families: Mapping[str, Family], sharing: int, quotes: bool
 ) -> ShadedText:
-    """A text's strongest passages, and as much of its opening as there is room for."""
+    """A text's strongest passages, and its opening. So many texts are `sharing` the page's room."""
+    most_sentences, most_characters = MOST_SENTENCES // sharing, _MOST_CHARACTERS // sharing
     values, numbers = explanation.by_sentence, explanation.text.numbers
     texts = explanation.text.documents.texts
     starts = _strongest_starts(values) if len(values) > _LONG_TEXT else []
@@ -46,10 +50,7 @@ def shaded_text(
     wanted = list(dict.fromkeys(chain(in_passages, range(min(len(values), _LONGEST_OPENING)))))
     sizes = np.cumsum([min(len(texts[row]), _LONGEST_SENTENCE) for row in wanted])
     rows = sorted(wanted[: min(most_sentences, int(np.searchsorted(sizes, most_characters)) + 1)])
-    reasons = [list(_reasons_in(explanation, names, row)) for row in rows]
-    columns = sorted({column for of_sentence in reasons for column, _ in of_sentence})
-    index = {column: at for at, column in enumerate(columns)}
-    marks = _Marks(explanation, names, rows, columns if names.quotes else [])
+    reasons, readings = _reasons(explanation, families, rows, quotes)
     deepest, sentences = np.quantile(abs(values), 0.95) or 1, []
     for at, row in enumerate(rows):
         text = " ".join(texts[row].split())
@@ -58,16 +59,13 @@ def shaded_text(
         sentences.append(
             {
                 "number": numbers[row],
-                "text": text if names.quotes else f"[{numbers[row]}]",
+                "text": text if quotes else f"[{numbers[row]}]",
                 "skipped": row - rows[at - 1] - 1 if at else row,
-                "ends_paragraph": names.quotes and "\n" in texts[row][len(texts[row].rstrip()) :],
+                "ends_paragraph": quotes and "\n" in texts[row][len(texts[row].rstrip()) :],
                 "value": values[row],
                 "shade": _DEEPEST_SHADE * min(abs(values[row]) / deepest, 1),
                 "title": f"Sentence {numbers[row]}: {_signed_share(values[row])}, for {side}",
-                "why": [
-                    [_signed_share(share), index[column], marks.of(at, column)]
-                    for column, share in reasons[at]
-                ],
+                "why": reasons[at],
             }
         )
     passages = [
@@ -76,12 +74,11 @@ def shaded_text(
             int(numbers[start + _PASSAGE - 1]),
             _signed_share(total := float(values[start : start + _PASSAGE].sum())),
             total > 0,
-            " ".join("".join(texts[start : start + _PASSAGE]).split()) if names.quotes else "",
+            " ".join("".join(texts[start : start + _PASSAGE]).split()) if quotes else "",
         )
         for start in starts
         if start in rows
     ]
-    readings = [clip(names.reading(column), _LONGEST_READING) for column in columns]
     return ShadedText(sentences, passages, readings)
 
 
@@ -96,54 +93,55 @@ def _strongest_starts(values: Floats) -> list[int]:
     return starts
 
 
-def _reasons_in(
-    explanation: Explanation, names: FeatureNames, row: int
-) -> Iterator[tuple[int, float]]:
-    """The columns and shares of a sentence's strongest features, those on its own side first."""
-    entries = slice(*explanation.shares.indptr[row : row + 2])
+def _reasons(
+    explanation: Explanation, families: Mapping[str, Family], sentences: list[int], quotes: bool
+) -> tuple[list[list[Any]], list[str]]:
+    """Each sentence's strongest features, as a share, an index into the readings, and marks."""
+    rows, (documents, about, numbers, _) = explanation.features.to_pylist(), explanation.text
+    sides = [list(_sides(explanation, sentence)) for sentence in sentences]
+    shown = {
+        at: rows[at]
+        for at in sorted({column for side in chain(*sides) for column, _ in side})
+        if showable(
+            families[rows[at]["family"]], rows[at]["feature"], documents.function_words, quotes
+        )
+    }
+    each = documents.by_sentence().take(sentences)
+    subcorpus = Subcorpus(each, about.take([0] * len(sentences)), numbers[sentences])
+    habits, readings = Habits(subcorpus, families, shown.values()), dict[str, int]()
+
+    def distinct(sentence: int, side: list[tuple[int, float]]) -> Iterator[Any]:
+        """Of features that mark the same characters, only the strongest."""
+        seen = []
+        for row, share in ((shown[column], share) for column, share in side if column in shown):
+            _, spans = habits.marks(row["family"], row["feature"], sentence)
+            if not spans or spans not in seen:
+                seen.append(spans)
+                index = readings.setdefault(
+                    clip(habits.reading(row), _LONGEST_READING), len(readings)
+                )
+                spans = [span for span in spans if quotes and span[1] <= _LONGEST_SENTENCE]
+                yield _signed_share(share), index, spans
+
+    reasons = [
+        [
+            *islice(distinct(at, with_it), _REASONS_FOR),
+            *islice(distinct(at, against), _REASONS_AGAINST),
+        ]
+        for at, (with_it, against) in enumerate(sides)
+    ]
+    return reasons, list(readings)
+
+
+def _sides(explanation: Explanation, sentence: int) -> Iterator[list[tuple[int, float]]]:
+    """The columns and shares of a sentence's strongest features: on its own side, then against."""
+    entries = slice(*explanation.shares.indptr[sentence : sentence + 2])
     shares, columns = explanation.shares.data[entries], explanation.shares.indices[entries]
-    leaning = shares if shares.sum() >= 0 else -shares
-    order = np.argsort(-leaning, kind="stable")
-    with_it, against = order[leaning[order] > 0], order[leaning[order] < 0][::-1]
-    for at in (*with_it[:_REASONS_FOR], *against[:_REASONS_AGAINST]):
-        if names.of(columns[at]):
-            yield int(columns[at]), float(shares[at])
+    for sign in (1, -1) if shares.sum() >= 0 else (-1, 1):
+        order = np.argsort(-sign * shares, kind="stable")[:_CANDIDATES]
+        yield [(columns[at], shares[at]) for at in order if sign * shares[at] > 0]
 
 
 def _signed_share(value: float) -> str:
     """Small shares get more decimals, since in a long text every sentence's share is small."""
     return signed(value, 3 if abs(value) >= 0.005 else 5)
-
-
-class _Marks:
-    """Where the features in some columns lie in the sentences of some rows."""
-
-    def __init__(
-        self,
-        explanation: Explanation,
-        names: FeatureNames,
-        rows: Sequence[int],
-        columns: Sequence[int],
-    ) -> None:
-        sentences = explanation.text.documents.by_sentence().take(rows)
-        self._found: dict[int, tuple[Matches, int]] = {}
-        for name, family in names.families.items():
-            if wanted := [column for column in columns if names.rows[column]["family"] == name]:
-                matches = family.find(sentences, [names.rows[at]["feature"] for at in wanted])
-                self._found |= {column: (matches, at) for at, column in enumerate(wanted)}
-
-    def of(self, sentence: int, column: int) -> list[tuple[int, int]]:
-        """Spans of characters, in the sentence with its white space made single spaces."""
-        if column not in self._found:
-            return []
-        matches, feature = self._found[column]
-        first, stop = np.searchsorted(matches.sentence, [sentence, sentence + 1])
-        spans = set()
-        for match in first + np.flatnonzero(matches.feature[first:stop] == feature)[:_MOST_MARKED]:
-            excerpt = matches.excerpt(int(match))
-            start = len(excerpt.before)
-            for text, mark in excerpt.match:
-                if mark and start + len(text) <= _LONGEST_SENTENCE:
-                    spans.add((start, start + len(text)))
-                start += len(text)
-        return sorted(spans)

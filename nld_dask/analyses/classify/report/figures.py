@@ -20,6 +20,7 @@ from nld_dask.pages.figures import (
     REFERENCE_LINE,
     ROW,
     RULE,
+    SMALL,
     evenly_spaced,
     is_narrow,
     named_panels,
@@ -85,7 +86,7 @@ def confusion(labels: Sequence[str], counts: Ints, totals: Ints, figure: Figure)
             int(row),
             "<1" if share <= 0.5 else ">99" if 99.5 <= share < 100 else f"{share:.0f}",
             color="white" if share > 50 else INK,
-            size=min(8, font - 1),
+            size=min(SMALL, font),
             ha="center",
             va="center_baseline",
             in_layout=False,
@@ -146,7 +147,7 @@ def decisions(
             # The two curves often meet, so each figure keeps to its own side of the line.
             offset = 4 * side, 7 if share < 0.1 else -8
             look: dict[str, Any] = {"ha": "left" if side > 0 else "right", "va": "center"}
-            look |= {"color": colour, "size": 7.5, "textcoords": "offset points"}
+            look |= {"color": colour, "size": SMALL, "textcoords": "offset points"}
             axes.annotate(f"{share:.1%}", (precision, share), offset, **look)
     axes.axvline(precision, color=GREY, lw=0.7, ls=(0, (1, 2)))
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Least probability asked for")
@@ -155,7 +156,7 @@ def decisions(
 
 
 def _finish_shares(axes: Axes) -> None:
-    axes.legend(loc="lower right", bbox_to_anchor=(1.04, 1.01), ncols=2, fontsize=7.5)
+    axes.legend(loc="lower right", bbox_to_anchor=(1.04, 1.01), ncols=2, fontsize=SMALL)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, 0))
     axes.grid()

@@ -19,7 +19,7 @@ from nld_dask.analyses.style.figures import Cell
 from nld_dask.analyses.style.measure import Measures, kind_of, measure
 from nld_dask.analyses.style.section import style_section
 from nld_dask.analyses.style.summary import StyleSettings, summarise
-from nld_dask.base.arrays import Floats, as_column, run_of_each
+from nld_dask.base.arrays import Floats, Ints, as_column, run_of_each
 from nld_dask.base.names import OTHERS, anonymous, natural_key
 from nld_dask.base.notes import Note
 from nld_dask.features.finding.subcorpus import Subcorpus
@@ -44,7 +44,7 @@ SPLITS = {
 """Each split in words, the most trustworthy first. The headline uses the first a run has."""
 
 _MOST_SYSTEMS_DRAWN, _OUTLINES = 60, 4
-_MOST_ROWS_OF_TREES, _TREES_A_ROW = 6, 4
+_MOST_TREES, _MOST_TREES_A_LABEL = 24, 4
 _MOST_CHAINS, _MOST_SAMPLED_FAMILIES = 8, 3
 
 
@@ -154,35 +154,41 @@ def _mistakes(results: RunResults, rows: pa.Table) -> Section:
     labels, counts = [labels[at] for at in kept], counts[np.ix_(kept, kept)]
     totals, named, right = totals[kept], named[kept], counts.diagonal()
     wrong = (counts - np.diag(right)) / np.maximum(totals, 1)[:, None]
+    # A text's pieces, a writer's texts and repeated tests go wrong together, so they count once.
+    distinct = rows.group_by(["unit", "label", "predicted"], use_threads=False).aggregate([])
+    units = learn.confusion(distinct)[1][np.ix_(kept, kept)] * (wrong > 0)
+    variances = wrong**2 / np.maximum(units, 1)
     sizes = results.documents.group_by("label", use_threads=False).aggregate(
         [("text_id", "count_distinct"), ("unit", "count_distinct"), ("words", "sum")]
     )
     by_label = {row["label"]: row for row in sizes.to_pylist() if row["label"] in results.labels}
     for at, label in enumerate(labels):
-        is_most = (wrong[at] == wrong[at].max()) & (wrong[at] > 0)
+        leaders = _leaders(wrong[at], variances[at], units[at])
         by_label[label] |= {
             "recall": right[at] / totals[at] if totals[at] else None,
             "precision": right[at] / named[at] if named[at] else None,
-            "taken_for": [labels[other] for other in np.flatnonzero(is_most)],
-            "taken": wrong[at].max(),
+            "taken_for": [labels[other] for other in leaders],
+            "taken": sorted(wrong[at, leaders[:1] + leaders[-1:]]),
         }
+    ones, others = np.triu_indices(len(labels), 1)
+    both_ways = ((cells + cells.T)[ones, others] for cells in (wrong, variances, units))
+    pairs = [(ones[at], others[at]) for at in _leaders(*both_ways) if len(labels) > 2]
     values = {
         "by_label": [by_label[label] for label in results.labels],
-        "confused": _most_confused(labels, wrong),
+        "confused": [(labels[a], labels[b], wrong[a, b], wrong[b, a]) for a, b in pairs],
         "is_numbered": len(labels) <= run_figures.MOST_NUMBERED,
     }
     plot = partial(run_figures.confusion, labels, counts, totals)
     return Section(values, {"confusion": plot} if kept else {})
 
 
-def _most_confused(labels: Sequence[str], wrong: Floats) -> list[tuple[str, str, float, float]]:
-    """The pair of labels, or those that tie, with the largest shares taken for each other."""
-    both = np.triu(wrong + wrong.T)
-    if len(labels) < 3 or not both.any():
-        return []
+def _leaders(shares: Floats, variances: Floats, units: Ints) -> list[int]:
+    """The largest share and those within a standard error of it, if two units show each."""
+    order = [at for at in np.argsort(-shares, kind="stable").tolist() if units[at] > 1]
     return [
-        (labels[one], labels[other], wrong[one, other], wrong[other, one])
-        for one, other in np.argwhere(np.isclose(both, both.max()))
+        at
+        for at in order
+        if (shares[order[0]] - shares[at]) ** 2 <= variances[order[0]] + variances[at]
     ]
 
 
@@ -224,12 +230,7 @@ def _distinctive(
 ) -> Section:
     trees = _leading_trees(cards[-1]) if cards else []
     plots = {"fragments": partial(style_figures.fragments, trees)} if trees else {}
-    key = {
-        symbol: meaning
-        for row in trees
-        for cell in row
-        for symbol, meaning in cell.fragment.key.items()
-    }
+    key = {symbol: meaning for cell in trees for symbol, meaning in cell.fragment.key.items()}
     shown = [
         (family, family_cards)
         for family, family_cards in zip(families, cards, strict=True)
@@ -238,23 +239,15 @@ def _distinctive(
     return Section({"marks": shown, "figure_key": dict(sorted(key.items()))}, plots)
 
 
-def _leading_trees(cards: Mapping[str, Mapping[str, list[Card]]]) -> list[list[Cell]]:
-    """The trees that fit a printed page: a row for each of a few labels, or else one tree each."""
-    names = short_names(cards)
-    rows = [
-        [
-            Cell("" if rank else names[label], card.fragment, _ratio(card.row))
-            for rank, card in enumerate(label_cards.get("over", [])[:_TREES_A_ROW])
-            if card.fragment
-        ]
+def _leading_trees(cards: Mapping[str, Mapping[str, list[Card]]]) -> list[Cell]:
+    """About as many trees as fit a printed page: the more labels, the fewer of each."""
+    each, names = min(_MOST_TREES_A_LABEL, _MOST_TREES // max(len(cards), 1)), short_names(cards)
+    return [
+        Cell(names[label], card["fragment"], _ratio(card))
         for label, label_cards in cards.items()
+        for card in label_cards.get("over", [])[:each]
+        if card["fragment"]
     ]
-    rows = [row for row in rows if row]
-    if len(rows) <= _MOST_ROWS_OF_TREES:
-        return rows
-    firsts = [row[0] for row in rows]
-    rows = [firsts[at : at + _TREES_A_ROW] for at in range(0, len(firsts), _TREES_A_ROW)]
-    return rows if len(rows) <= _MOST_ROWS_OF_TREES else []
 
 
 def _ratio(row: Mapping[str, Any]) -> str:
@@ -264,7 +257,7 @@ def _ratio(row: Mapping[str, Any]) -> str:
 
 
 def _grammars(results: RunResults) -> Section:
-    traces = _traces(results.chains)
+    traces = _traces(results.chains) if results.chains else {}
     values = {
         "drifts": {family: _drift(chains) for family, chains in traces.items()},
         "redundancy": results.redundancy.to_pylist() if results.redundancy else [],
@@ -272,16 +265,12 @@ def _grammars(results: RunResults) -> Section:
     return Section(values, {"chains": partial(run_figures.chains, traces)} if traces else {})
 
 
-def _traces(chains: pa.Table | None) -> dict[str, list[Floats]]:
-    if chains is None:
-        return {}
+def _traces(chains: pa.Table) -> dict[str, list[Floats]]:
     traces: dict[str, list[Floats]] = {}
     grouped = chains.group_by(["family", "chain"], use_threads=False)
     for row in grouped.aggregate([("log_likelihood", "list")]).sort_by("chain").to_pylist():
         traces.setdefault(row["family"], []).append(np.array(row["log_likelihood_list"]))
-    return {
-        family: traces[family][:_MOST_CHAINS] for family in list(traces)[:_MOST_SAMPLED_FAMILIES]
-    }
+    return {name: traces[name][:_MOST_CHAINS] for name in list(traces)[:_MOST_SAMPLED_FAMILIES]}
 
 
 def _drift(traces: Sequence[Floats]) -> float | None:
