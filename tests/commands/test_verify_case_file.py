@@ -188,3 +188,44 @@ def test_an_ending_is_no_habit(folder):
         for word in ("meetings", "men")
     ]
     assert scores[0] == scores[1]
+
+
+@pytest.fixture
+def phones(tmp_path):
+    """Each phone's export of a chat between Ann, under that phone's name for her, and a friend."""
+    for phone, people in {"old": ("Ann", "Bo"), "new": ("Annie", "Eve")}.items():
+        lines = [
+            f"05/03/2024, 10:00 - {name}: {line}\n"
+            for name, writer in zip(people, ("Ann", people[1]), strict=True)
+            for line in prose(writer, phone)
+        ]
+        (tmp_path / phone).mkdir()
+        (tmp_path / phone / "chat.txt").write_text("".join(lines))
+    return tmp_path
+
+
+def chat_case(known, questioned=None, **settings):
+    rows = [(writer, " ".join(prose(writer, work))) for writer in WRITERS[:12] for work in "xy"]
+    options = {"reference": pd.DataFrame(rows, columns=["label", "text"]), "workers": 1}
+    questioned = questioned or [" ".join(prose("Ann", "z"))]
+    return nld_dask.verify(known, questioned, **options | QUICK | settings)
+
+
+def test_the_people_in_a_chat_are_never_one_writer(phones):
+    with pytest.raises(nld_dask.NldError, match=r"Annie, Eve.*--layout senders"):
+        chat_case(phones)
+    with pytest.raises(nld_dask.NldError, match="layout=senders"):
+        chat_case(["Some words."], reference=phones)
+    with pytest.raises(nld_dask.NldError, match="leave out --pool"):
+        chat_case(["Some words."], phones / "old", pool=True)
+
+
+def test_a_chat_is_compared_only_with_a_text_whose_genre_is_stated(phones):
+    options = {"layout": "senders", "rename": {"Annie": "Ann"}, "labels": ["Ann"]}
+    with pytest.raises(nld_dask.NldError, match="--questioned-genre chat"):
+        chat_case(phones, **options)
+    with pytest.raises(nld_dask.NldError, match="--genre-column"):
+        chat_case(phones, questioned_genre="letter", **options)
+    found = chat_case(phones, questioned_genre="chat", **options)
+    assert found.label.tolist() == ["Ann"]
+    assert found.exhibits.query("role == 'known'").words_kept.count() == 2

@@ -3,6 +3,7 @@
 Each of the three is read and reviewed alone, so that none can change how another is understood.
 """
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from nld_dask.base.errors import NldError
 from nld_dask.base.notes import Note
 from nld_dask.base.planning import batches
 from nld_dask.base.wording import counted, some
+from nld_dask.corpus.findings import Columns
 from nld_dask.corpus.intake import Corpus, open_corpus
 from nld_dask.corpus.language import LanguageTools
 from nld_dask.corpus.parsing import TextRow, stored_rows
@@ -29,10 +31,10 @@ from nld_dask.engine.progress import log_notes
 from nld_dask.engine.runner import Runner
 from nld_dask.engine.storage.store import Table
 from nld_dask.reading import Rejection, pan
-from nld_dask.reading.records import FIELDS, SENDER
+from nld_dask.reading.records import FIELDS, SENDER, SENDERS_NAME
 from nld_dask.reading.typography import value_key
 
-ONE_SUSPECT, POOLED = "suspect", "pooled"
+ONE_SUSPECT, POOLED, _CHAT = "suspect", "pooled", "chat"
 ROLES = "questioned", "known", "reference"
 QUESTIONED, KNOWN, REFERENCE = range(3)
 """The three corpora, as they index all that is kept by role."""
@@ -41,6 +43,7 @@ MOST_PAIRS = 2_000_000
 
 _ANY_TABLE = {"id_column", "text_column", "tree_column", "genre_column", "kind", "max_rejected"}
 """The settings of `[corpus]` that also hold for the questioned texts, which have no labels."""
+_PROFILE = ["id", "group", "clues", "wording", "signature", "words"]
 _HANDLED_HERE = ("short", "duplicate", "near-duplicate", "joined-writers")
 _SUSPICIOUSLY_MANY_WORKS, _WORDS_A_TASK = 30, 2_000_000
 
@@ -128,7 +131,12 @@ def read_case(
     for role, corpus in zip(ROLES, corpora, strict=True):
         handled = _HANDLED_HERE if role == "reference" else (*_HANDLED_HERE, "no-column")
         notes += corpus.accept(role=f"the {role} texts", handled=handled)
-    texts = _with_genres([corpus.texts for corpus in corpora], listings, settings)
+    profiles = [_profiles(runner, corpus.texts) for corpus in corpora]
+    senders = list(map(_chat_senders, profiles))
+    _require_one_sender([corpus.texts for corpus in corpora], senders, pool=settings.pool)
+    stated = settings.questioned_genre, settings.known_genre
+    defaults = [value_key(stated[side] or _CHAT * any(senders[side])) for side in SIDES]
+    texts = _with_genres([corpus.texts for corpus in corpora], listings, defaults)
     questioned, known, reference = texts
     require_clear_suspects(
         known.select(["id", "source", "label"]).to_pydict(), listings.by_role[KNOWN].options.layout
@@ -139,7 +147,7 @@ def read_case(
         ids = known["id"].take(unnamed).to_pylist()
         notes.append(Note("warning", "no-suspect", sentence, examples=some(ids)))
     suspects = dict(sorted(suspects.items())) or {ONE_SUSPECT: unnamed}
-    writers = _writers(runner, reference)
+    writers = _writers(reference, profiles[REFERENCE])
     if np.median([len(writer.works) for writer in writers] or [0]) > _SUSPICIOUSLY_MANY_WORKS:
         sentence = "each label of the reference is taken for one writer, though most have dozens "
         sentence += "of works; if labels are classes of writers, name the writers' column in "
@@ -158,20 +166,65 @@ def read_case(
     return Case(whole, texts, rejections, (questions, suspects), writers, *pairs, log_notes(notes))
 
 
+def _profiles(runner: Runner, texts: pa.Table) -> dict[str, list[Any]]:
+    """The texts as they were read. Their groups are those stated, and not a review's guesses."""
+    names = [name.replace(TEXTS, PROFILES, 1) for name in texts["table"].unique().to_pylist()]
+    profiles = read_profiles([Table(runner.graph.store, name) for name in names])
+    profiles = profiles.take(indices_in(as_strings(texts["id"]), as_strings(profiles["id"])))
+    return dict(profiles.select(_PROFILE).to_pydict())
+
+
+def _chat_senders(profiles: Columns) -> list[str]:
+    """The sender of each text that is from a chat, or ''. Mail has an address or a name's clue."""
+    return [
+        group.removeprefix(SENDER)
+        if (group or "").startswith(SENDER) and "@" not in group and SENDERS_NAME not in dict(clues)
+        else ""
+        for group, clues in zip(profiles["group"], profiles["clues"], strict=True)
+    ]
+
+
+def _require_one_sender(
+    tables: Sequence[pa.Table], senders: Sequence[Sequence[str]], *, pool: bool
+) -> None:
+    """Stop where a folder's name, or pooling, would make one writer of the people in a chat."""
+    fixes = "leave out --pool", "give --layout senders", "give --set reference.layout=senders"
+    for role in (QUESTIONED,) * pool + (KNOWN, REFERENCE):
+        people = defaultdict(set)
+        labels, sources = tables[role].select(["label", "source"]).to_pydict().values()
+        for label, source, sender in zip(labels, sources, senders[role], strict=True):
+            if sender:
+                people[source, role != QUESTIONED and label].add(sender)
+        for (source, _), names in people.items():
+            if len(names) > 1:
+                raise NldError(
+                    f"the people in the chat {source} ({some(sorted(names))}) would be taken for "
+                    f"one writer; {fixes[role]}"
+                )
+
+
 def _with_genres(
-    tables: Sequence[pa.Table], listings: Listings, settings: Verification
+    tables: Sequence[pa.Table], listings: Listings, defaults: Sequence[str]
 ) -> list[pa.Table]:
-    """Each role's texts, with their genres or empty strings."""
-    columns = [listing.options.genre_column for listing in listings.by_role]
-    defaults, found = (settings.questioned_genre, settings.known_genre, None), []
-    if any((*columns, *defaults)) and not columns[REFERENCE]:
-        raise NldError("the reference's texts need genres too; name their column in --genre-column")
-    for table, column, default, role in zip(tables, columns, defaults, ROLES, strict=True):
+    """Each role's texts, with their genres or empty strings. Each side has a default, or ''."""
+    columns, found = [listing.options.genre_column for listing in listings.by_role], []
+    if not columns[REFERENCE]:
+        fix = "the reference needs texts of both genres, and their column in --genre-column"
+        if any(columns) or (all(defaults) and len(set(defaults)) > 1):
+            raise NldError(fix)
+        if any(defaults) and not all(defaults):
+            role, genre = ROLES[defaults.index("")], max(defaults)
+            raise NldError(
+                f"one side's genre is {genre}; if the {role} texts' is too, give --{role}-genre "
+                f"{shlex.quote(genre)}; if not, {fix}"
+            )
+        defaults = ["", ""]
+    for table, column, default, role in zip(tables, columns, [*defaults, ""], ROLES, strict=True):
         if column and column.casefold() in FIELDS:
             cells = table[column.casefold()].to_pylist()
         else:
             cells = [dict(further).get(column) for further in table["further"].to_pylist()]
-        genres = [value_key(cell or default or "") for cell in cells]
+        genres = [value_key(cell or default) for cell in cells]
         if role != "reference" and columns[REFERENCE] and not all(genres):
             name = table["id"][genres.index("")].as_py()
             raise NldError(f"the {role} text {name} has no genre; give it with --{role}-genre NAME")
@@ -218,16 +271,11 @@ def _unread(lost: Rejection, suspect: str) -> dict[str, str]:
     return {"id": lost.id or lost.source, "label": suspect, "reason": reason}
 
 
-def _writers(runner: Runner, texts: pa.Table) -> list[Writer]:
+def _writers(texts: pa.Table, columns: dict[str, list[Any]]) -> list[Writer]:
     """A label is a writer and a group is a work. With no labels, a group is a writer.
 
-    Only the groups that the corpus states count, since a review's guesses are at writers. Texts
-    that are near-duplicates are one work, and so their writers are one.
+    Texts that are near-duplicates are one work, and so their writers are one.
     """
-    names = [name.replace(TEXTS, PROFILES, 1) for name in texts["table"].unique().to_pylist()]
-    profiles = read_profiles([Table(runner.graph.store, name) for name in names])
-    profiles = profiles.take(indices_in(as_strings(texts["id"]), as_strings(profiles["id"])))
-    columns = profiles.select(["id", "group", "wording", "signature", "words"]).to_pydict()
     labels = texts["label"].to_pylist()
     if not any(labels):
         labels, columns["group"] = texts["group"].to_pylist(), [None] * len(texts)

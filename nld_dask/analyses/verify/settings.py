@@ -34,7 +34,7 @@ class Verification(Settings):
     ] = False
     known_genre: Annotated[
         str | None,
-        Option("With --genre-column, the genre of any known text that has none.", "NAME"),
+        Option("The genre of any known text that has none. A WhatsApp export's is chat.", "NAME"),
     ] = None
     questioned_genre: Annotated[
         str | None, Option("Likewise, the genre of any questioned text that has none.", "NAME")
