@@ -8,6 +8,7 @@ part's pairs. A third of a genre's writers are suspects, and the others are its 
 
 import argparse
 import logging
+import textwrap
 from functools import cache, partial
 from itertools import permutations
 from pathlib import Path
@@ -16,6 +17,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
+import nld_dask
 from benchmarks.genres import AUTHORS, choose
 from benchmarks.timing import print_table
 from nld_dask.analyses.job import CorpusSettings
@@ -57,8 +59,9 @@ def chosen_texts(tables, genre):
 
 
 class Suite:
-    def __init__(self, tables, job, runner):
-        self.tables, self.job, self.runner, self.texts = tables, job, runner, cache(self._texts)
+    def __init__(self, tables, job, runner, store):
+        self.tables, self.job, self.runner, self.store = tables, job, runner, store
+        self.texts = cache(self._texts)
 
     def _texts(self, genre):
         """The chosen rows, with each one's parsed `text` and the `third` of its writer."""
@@ -182,6 +185,36 @@ def across(suite):
     return pd.concat(found)
 
 
+def laid_out(suite):
+    """CMCC's mail through the whole command, in three layouts, against a flattened reference."""
+    texts = suite.texts("cmcc-emails")[["id", "writer", "third", "subject"]]
+    texts = texts.merge(pd.read_csv(suite.tables / "cmcc-emails.csv")[["id", "text"]])
+    texts = texts.rename(columns={"writer": "label"})
+    flat = texts.assign(text=texts.text.str.split().str.join(" "))
+    is_asked = (texts.third == 0) & texts.subject.isin(sorted(set(texts.subject))[3:])
+    layouts = {
+        "as sent": texts,
+        "flattened": flat,
+        "wrapped": texts.assign(
+            text=texts.text.map(partial(textwrap.fill, break_on_hyphens=False))
+        ),
+    }
+    found = []
+    for name, table in layouts.items():
+        known, questioned = table[(texts.third == 0) & ~is_asked], table[is_asked]
+        verdicts = nld_dask.verify(
+            known[["id", "label", "text"]],
+            questioned[["id", "text"]],
+            reference=flat[flat.third != 0][["id", "label", "text"]],
+            store=suite.store,
+            workers=1,
+            explained=0,
+        )
+        same = verdicts.label == verdicts.id.map(texts.set_index("id").label)
+        found.append(verdicts[["id", "label", "log10_lr"]].assign(layout=name, same=same))
+    return pd.concat(found)
+
+
 def fit_guard(pairs):
     """The guard's weights and threshold, from the pairs that it would judge.
 
@@ -257,6 +290,12 @@ def report_guard(results):
     )
     show("The worst cells", cells.nlargest(8).to_frame("strangers at 10 or more"))
     show("By case", cells.groupby("case").agg(["mean", "max"]))
+    learners = strangers[strangers.case.isin(list(LEARNERS)) & (strangers.right == "fce")]
+    for name, some in ("Learners", learners), ("Models", strangers[strangers.case.isin(MODELS)]):
+        print(
+            f"{name}: of {len(some):,} pairs, {some.answered.sum():,} are answered, and "
+            f"{(some.ratio >= 1).sum():,} get 10 or more"
+        )
     right = pairs.query("case == reference")
     answered = right[right.answered].groupby("case")
     table = (
@@ -303,8 +342,17 @@ def report_across(results):
     show("Across genres", pd.concat([table, pd.DataFrame(summary).T]))
 
 
-PARTS = {"guard": report_guard, "intervals": report_intervals, "across": report_across}
-RUNS = {run.__name__: run for run in (grid, suited, redrawn, across)}
+def report_layout(results):
+    ratios = results("laid_out").pivot(index=["same", "id", "label"], columns="layout").log10_lr
+    change = ratios.sub(ratios.flattened, axis=0).abs()
+    table = {"answered": ratios.count(), "mean change": change.mean(), "most": change.max()}
+    table["strangers at 10 or more"] = (ratios.loc[False] >= 1).sum()
+    show("The log10 ratio in other layouts", pd.DataFrame(table))
+
+
+REPORTS = report_guard, report_intervals, report_across, report_layout
+PARTS = {report.__name__.removeprefix("report_"): report for report in REPORTS}
+RUNS = {run.__name__: run for run in (grid, suited, redrawn, across, laid_out)}
 
 
 def results_of(suite, work, name):
@@ -325,14 +373,15 @@ def main():
     logging.disable(logging.WARNING)
     job = verify.load(arguments.job, {"cluster": {"workers": 1}})
 
+    store = arguments.store or str(arguments.work / "store")
+
     def report(runner):
-        results = partial(
-            results_of, Suite(arguments.tables.resolve(), job, runner), arguments.work
-        )
+        suite = Suite(arguments.tables.resolve(), job, runner, store)
+        results = partial(results_of, suite, arguments.work)
         for part in arguments.parts or PARTS:
             PARTS[part](results)
 
-    with_runner(job.cluster, arguments.store or str(arguments.work / "store"), None, report)
+    with_runner(job.cluster, store, None, report)
 
 
 if __name__ == "__main__":
