@@ -29,7 +29,7 @@ def systems_of(job):
     return {system.name: system.model_dump() for system in load_job(job).systems}
 
 
-SYSTEMS = systems_of("lexical") | systems_of("default")
+SYSTEMS = systems_of("errors") | systems_of("lexical") | systems_of("default")
 DEFAULT, LEXICAL = SYSTEMS["default"], SYSTEMS["lexical"]
 NGRAMS, SVM = SYSTEMS["baseline/ngram-ridge-lda"], SYSTEMS["baseline/ngram-svm"]
 
@@ -58,7 +58,7 @@ def show(run, title):
 
 
 def fce(run, corpora):
-    systems = [DEFAULT, LEXICAL, NGRAMS, SVM]
+    systems = [DEFAULT, LEXICAL, SYSTEMS["default+errors"], NGRAMS, SVM]
     for seed in SEEDS:
         show(run(corpora / "fce", systems=systems, largest_labels=14, seed=seed), f"Seed {seed}")
 

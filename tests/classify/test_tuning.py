@@ -1,13 +1,16 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
+import nld_dask
 from nld_dask.analyses.classify.learning import System, fit_model
 from nld_dask.analyses.classify.learning.family_weights import held_out_loss
 from nld_dask.base.planning import now
 from nld_dask.features.bands import Band
 from nld_dask.features.family import Counts
 from nld_dask.features.recipe import FAMILIES, Recipe
+from tests.corpora import documents, write_folders
 
 
 def test_the_gradient_is_that_of_the_loss():
@@ -63,3 +66,23 @@ def test_a_label_with_few_pieces_is_still_found(corpus_of):
     model = corpus.at(np.flatnonzero(place < np.where(label, 14, 3))).fit(cost=10)
     new = corpus.at(np.arange(4, 24))
     assert (model.probabilities(new.band, new.words).argmax(axis=1) == 0).mean() > 0.7
+
+
+def test_no_test_document_has_a_part_in_the_weights(tmp_path, plain_figures):
+    """So changing one moves no probability in its own fold, and does in the others."""
+    corpus = write_folders(tmp_path / "corpus", sentences=2)
+    tuned = {"name": "tuned", "features": ["function-ngrams", "syn_v+h"], "tune": True}
+    job = {"systems": [tuned], "evaluation": {"folds": 3}, "cluster": {"workers": 1}}
+
+    def held_out(out):
+        nld_dask.run(corpus, out=tmp_path / out, **job)
+        return pd.read_parquet(tmp_path / out / "held-out.parquet").set_index("id")
+
+    before = held_out("before")
+    [(_, _, trees)] = documents(["Wordy"], each=1, sentences=40, seed=1)
+    (corpus / "Terse/Terse0.mrg").write_text("\n".join(trees))
+    changed = next(name for name in before.index if "Terse0" in name)
+    is_moved = (held_out("after").probability - before.probability).drop(changed).abs() > 1e-6
+    is_beside = before.fold.drop(changed) == before.fold[changed]
+    assert not is_moved[is_beside].any()
+    assert is_moved[~is_beside].any()
