@@ -2,14 +2,16 @@
 
     python -m benchmarks.graph RECORDS.jsonl [CORPUS AND OTHER ARGUMENTS OF nld run]
 
-With a corpus, this runs the job and records its tasks, on two workers that have 2 GB each and
-Dask's default settings. Without, it reads the records. Times are CPU seconds. A task's memory is
-the most by which its worker's resident size, which Dask watches, grew during it.
-The run goes to the folder RECORDS.run, which should be new.
+With a corpus, this runs the job and records its tasks, on two workers that have 2 GB each (or
+WORKER_MEMORY) and Dask's default settings. Without, it reads the records. Times are CPU seconds.
+A task's memory is the most by which its worker's resident size, which Dask watches, grew during
+it. The client's memory includes the scheduler's. The run goes to the new folder RECORDS.run, and a
+picture of its tasks to RECORDS.png.
 """
 
 import json
 import os
+import resource
 import sys
 import threading
 import time
@@ -18,13 +20,22 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.timing import NLD, command_cost, print_table
+from benchmarks.timing import print_table
 
-PHASES = {"read": 0, "parse": 1, "copy": 1, "trees": 1}
-"""The client waits after reading, and after cutting trees into documents."""
+PHASES = {"read": 0, "review": 1, "deal": 2, "parse": 3, "copy": 3, "trees": 3}
+"""The client waits after each of these, and then hands over all the rest."""
+COLOURED = {
+    "read": ("read", "review", "deal"),
+    "parse": ("parse", "copy", "trees"),
+    "induce": ("select", "induce", "gather"),
+    "count": ("count",),
+    "learn and test": ("learn", "score", "predict"),
+    "contrast": ("transfer",),
+}
+MEMORY = os.environ.get("WORKER_MEMORY", "2GB")
 CLUSTER = (
     "--set=cluster.class=distributed.LocalCluster",
-    '--set=cluster.options={n_workers = 2, threads_per_worker = 1, memory_limit = "2GB"}',
+    f'--set=cluster.options={{n_workers = 2, threads_per_worker = 1, memory_limit = "{MEMORY}"}}',
 )
 
 
@@ -44,7 +55,7 @@ def dask_setup(worker):
 
     def recorded(task, *arguments):
         peak[0] = before = megabytes()
-        start = time.thread_time()
+        start, began = time.thread_time(), time.time()
         result = run(task, *arguments)
         record = {
             "key": task.key,
@@ -52,6 +63,7 @@ def dask_setup(worker):
             "function": task.function.__qualname__,
             "needs": task.needs,
             "seconds": time.thread_time() - start,
+            "span": [began, time.time()],
             "megabytes": peak[0] - before,
             "worker": peak[0],
             "process": process.pid,
@@ -69,7 +81,7 @@ def critical_path(tasks):
     longest = defaultdict(float)
     ends = defaultdict(lambda: defaultdict(float))
     for task in tasks:
-        phase = PHASES.get(task["stage"], 2)
+        phase = PHASES.get(task["stage"], 4)
         before = max((ends[phase][need] for need in task["needs"]), default=0)
         ends[phase][task["key"]] = before + task["seconds"]
         longest[phase] = max(longest[phase], before + task["seconds"])
@@ -81,18 +93,52 @@ def summary(tasks):
     return [len(tasks), sum(seconds), max(seconds), round(max(task["megabytes"] for task in tasks))]
 
 
+def run_job(records, arguments):
+    """This process is the client."""
+    records.write_text("")
+    os.environ["NLD_TASK_RECORDS"] = str(records)
+    os.environ["DASK_DISTRIBUTED__WORKER__PRELOAD"] = "['benchmarks.graph']"
+    from nld_dask.cli import main as nld
+
+    try:
+        nld(["run", *CLUSTER, "--out", str(records.with_suffix(".run")), *arguments])
+    except SystemExit as stop:
+        if stop.code:
+            raise
+    client, workers = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    seconds = time.thread_time()
+    row = [workers.ru_utime + workers.ru_stime, time.process_time() - seconds, seconds]
+    header = "workers' CPU s", "scheduler's", "client's", "client's MB"
+    print_table(header, [[*row, client.ru_maxrss >> 10]])
+
+
+def draw(tasks, path):
+    """A row for each worker, and a bar for each task."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 2.6), layout="constrained")
+    axes, start = figure.subplots(), min(task["span"][0] for task in tasks)
+    workers = list(dict.fromkeys(task["process"] for task in tasks))
+    for colour, (name, stages) in enumerate(COLOURED.items()):
+        drawn = [task for task in tasks if task["stage"] in stages]
+        axes.barh(
+            [workers.index(task["process"]) + 1 for task in drawn],
+            [(task["span"][1] - task["span"][0]) / 60 for task in drawn],
+            left=[(task["span"][0] - start) / 60 for task in drawn],
+            **{"color": f"C{colour}", "edgecolor": "white", "linewidth": 0.3, "label": name},
+        )
+    axes.set(xlabel="Minutes", ylabel="Worker", yticks=range(1, len(workers) + 1))
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper center", ncols=len(COLOURED), frameon=False)
+    figure.savefig(path, dpi=120)
+
+
 def main():
     records = Path(sys.argv[1]).resolve()
     if sys.argv[2:]:
-        records.write_text("")
-        env = os.environ | {
-            "NLD_TASK_RECORDS": str(records),
-            "DASK_DISTRIBUTED__WORKER__PRELOAD": "['benchmarks.graph']",
-            "PYTHONPATH": str(Path(__file__).parents[1]),
-        }
-        command = NLD, "run", *CLUSTER, "--out", records.with_suffix(".run"), *sys.argv[2:]
-        print_table(["wall s", "CPU s", "MB"], [command_cost(*command, env=env)])
+        run_job(records, sys.argv[2:])
     tasks, kinds = list(map(json.loads, records.read_text().splitlines())), defaultdict(list)
+    draw(tasks, records.with_suffix(".png"))
     for task in tasks:
         kinds[task["stage"], task["function"]].append(task)
     rows = [[*kind, *summary(of_kind)] for kind, of_kind in kinds.items()]
@@ -100,8 +146,8 @@ def main():
     print_table(header, [*rows, ["all", "", *summary(tasks)]])
     work, path = summary(tasks)[1], critical_path(tasks)
     row = [work, path, work / path, round(max(task["worker"] for task in tasks))]
-    row.append(len({task["process"] for task in tasks}) - 2)
-    print_table(["work s", "critical path s", "ratio", "a worker's peak MB", "restarts"], [row])
+    row.append(len({task["process"] for task in tasks}))
+    print_table(["work s", "critical path s", "ratio", "a worker's peak MB", "workers"], [row])
 
 
 if __name__ == "__main__":
