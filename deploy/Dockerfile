@@ -1,12 +1,14 @@
 # One image for the client, the scheduler and the workers. From the repository's root:
 #   docker build -f deploy/Dockerfile -t nld-dask .
-FROM python:3.12-slim-bookworm AS build
+# `buildah build` takes the same arguments. BASE may be any image with Python 3.11 or later.
+ARG BASE=python:3.12-slim-bookworm
+FROM ${BASE} AS build
 ARG EXTRAS=s3
 COPY . /source
 RUN python -m venv /opt/nld \
     && /opt/nld/bin/pip install --no-cache-dir "/source[${EXTRAS}]"
 
-FROM python:3.12-slim-bookworm
+FROM ${BASE}
 COPY --from=build /opt/nld /opt/nld
 COPY deploy/certificate.sh /usr/local/bin/nld-certificate
 COPY deploy/tls.yaml /etc/nld/tls.yaml
