@@ -125,7 +125,10 @@ def draw(tasks, path):
             [workers.index(task["process"]) + 1 for task in drawn],
             [(task["span"][1] - task["span"][0]) / 60 for task in drawn],
             left=[(task["span"][0] - start) / 60 for task in drawn],
-            **{"color": f"C{colour}", "edgecolor": "white", "linewidth": 0.3, "label": name},
+            color=f"C{colour}",
+            edgecolor="white",
+            linewidth=0.3,
+            label=name,
         )
     axes.set(xlabel="Minutes", ylabel="Worker", yticks=range(1, len(workers) + 1))
     axes.spines[["top", "right"]].set_visible(False)

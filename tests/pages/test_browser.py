@@ -197,7 +197,8 @@ def test_no_printed_type_is_small(visit, name):
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.evaluate("document.documentElement.scrollWidth") == 673, "or all of it shrinks"
-    pixels = """[...document.querySelectorAll("main *:not(svg *)")].filter(it => it.checkVisibility())
+    pixels = """[...document.querySelectorAll("main *:not(svg *)")]
+        .filter(it => it.checkVisibility())
         .map(it => parseFloat(getComputedStyle(it).fontSize))"""
     assert 0.75 * min(page.evaluate(pixels)) > 7.4
     for image in page.locator("figure img:visible").all():
