@@ -38,7 +38,12 @@ def test_grid_search(transformer, grid):
     assert (copy.predict(TREES) == search.predict(TREES)).all()
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+def test_errors_are_refused_since_trees_have_no_corrections():
+    with pytest.raises(NldError, match="needs a correction"):
+        Features("errors").fit(TREES[:4])
+
+
+@pytest.mark.parametrize("family", sorted(set(FAMILIES) - {"errors"}))
 def test_every_family_is_a_transformer(family):
     transformer, trees = Features(family), TREES[:4]
     if FAMILIES[family].needs.trees == "dependencies":

@@ -113,7 +113,7 @@ def test_ridge_over_bands_agrees_with_the_exact_one(corpus_of, monkeypatch, boun
 
 def test_ridge_over_bands_holds_out_each_part_as_a_refit_would(corpus_of, monkeypatch):
     matrix, problem = problem_of(corpus_of(units=(30, 10, 20), pieces=2))
-    monkeypatch.setattr(conjugate, "_MOST_HELD_OUT", 45)
+    monkeypatch.setattr(conjugate, "MOST_HELD_OUT", 45)
     rows, found, parts = over_bands(matrix, problem, [0, 50, 120]).held_out
     dense, targets = matrix.toarray(), problem.targets().toarray()
     assert np.bincount(problem.labels[rows]).tolist() == [15, 15, 15]

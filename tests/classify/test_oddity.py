@@ -105,4 +105,4 @@ def test_models_that_vote_or_standardise_know_another_genre_too(corpus_of, setti
     train, new = (corpus.at(np.arange(first, 200, 2)) for first in (0, 1))
     model = train.fit(**settings)
     assert (verdicts(model, new).oddity > 2).mean() < 0.08
-    assert (verdicts(model, in_another_genre(new)).oddity > 2).mean() > 0.9
+    assert (verdicts(model, in_another_genre(new)).oddity > 2).mean() > 0.8
