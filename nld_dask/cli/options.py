@@ -64,7 +64,7 @@ class CommandLine(click.Command):
             options = {name: options[name] for name in names}
         sections: dict[str, list[tuple[str, str]]] = defaultdict(list, Options=[])
         for option in options.values():
-            if row := option.get_help_record(ctx):
+            if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
                 heading = getattr(option, "heading", None) if ctx.meta.get(_SHOWS_ALL) else None
                 sections[heading or "Options"].append(row)
         for heading, rows in sections.items():

@@ -190,7 +190,7 @@ def _is_mail(contents: Contents) -> bool:
     return len(labels) < 2 or any(_MIXED_MAIL.search(file.name) for file in mail)
 
 
-SENDERS = Layout("mail, labelled by its senders", _messages, _is_mail)
+SENDERS = Layout("messages, labelled by their senders", _messages, _is_mail)
 
 
 AUTO = "auto"

@@ -1,9 +1,7 @@
 """Dropping the features of a ranked list that are only another form of a higher one."""
 
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
-
-_OVERLAP = 0.6
 
 T = TypeVar("T")
 
@@ -15,8 +13,3 @@ def without_repeats(ranked: Iterable[T], repeats: Callable[[T, T], bool]) -> Ite
         if not any(repeats(candidate, earlier) for earlier in kept):
             kept.append(candidate)
             yield candidate
-
-
-def in_same_places(places: Set[object], others: Set[object]) -> bool:
-    """Whether two features lie in much the same sentences."""
-    return len(places & others) > _OVERLAP * len(places | others)

@@ -13,6 +13,7 @@ from tests.commands.test_verify import case, text, verify, write  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("plain_figures")
 QUICK = {"verification": {"explained": 0}}
+POOL = QUICK | {"pool": True}
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +95,18 @@ def test_messages_that_are_too_short_alone_can_be_pooled(folder):
     assert pooled.log10_lr["pooled", "Ann"] > 0 > pooled.log10_lr["pooled", "<b>Bob"]
 
 
+def test_a_text_that_is_given_twice_counts_once(folder, tmp_path):
+    whole = text("Ann", "x", 32)
+    once = {"known/long": whole, "notes/note": text("Ann", "z")}
+    copies = {"known/part": whole.rsplit("\n", 8)[0], "notes/note again": text("Ann", "z")}
+    first, second = (
+        verify(write(tmp_path, texts), questioned="notes", reference=folder / "reference", **POOL)
+        for texts in (once, copies)
+    )
+    assert first.log10_lr.notna().all()
+    assert second.equals(first)
+
+
 def test_no_trial_has_more_text_than_its_pair(folder):
     write(folder / "lengths", {f"of{size}": text("Ann", size, size) for size in (11, 13, 15, 17)})
     sides = folder / "known/Ann", folder / "lengths"
@@ -148,7 +161,7 @@ def test_a_reference_with_other_writers_in_each_genre_is_refused():
 
 def test_a_text_with_no_genre_needs_one(folder):
     reference, letter = table(WRITERS, ["mail"]), folder / "questioned/anns.mrg"
-    with pytest.raises(nld_dask.NldError, match="--questioned-genre"):
+    with pytest.raises(nld_dask.NldError, match=r"--questioned-genre .*: mail$"):
         across(reference, letter)
     assert across(reference, letter, questioned_genre="Mail", **QUICK).log10_lr[0] > 0
 

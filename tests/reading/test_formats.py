@@ -100,6 +100,7 @@ def test_a_damaged_file_is_refused(read_file, name, data):
         ("05.03.24, 10:01 - ", "<Medien ausgeschlossen>"),
         ("5/3/2024, 10:01 a.\u00a0m. - ", "IMG-1.jpg (archivo adjunto)"),
         ("[05/03/2024, 10:01:02] ", "\u200eimage omitted"),
+        ("\u200e[05/03/2024, 10:01:02] ", "My plan.pdf • \u200e3 pages \u200edocument omitted"),
         ("\u200e[3/5/24, 10:01:02\u202fAM] ", "\u200eThis message was deleted."),
     ],
 )

@@ -116,6 +116,8 @@ class Case:
     rejections: Sequence[list[Rejection]]
     members: Sequence[dict[str, list[int]]]
     """For each side, the rows of each question or suspect. Pooled texts are one question."""
+    repeats: Sequence[set[int]]
+    """For each side, the rows that repeat another text of the same question or suspect."""
     writers: list[Writer]
     pairs: Ints
     """A row for each: a place among the members of each side."""
@@ -163,7 +165,18 @@ def read_case(
         pairs = _pairs_of_problems(questioned, list(suspects), unread)
     every = pa.concat_tables(corpus.texts for corpus in corpora)
     whole = replace(corpora[KNOWN].with_texts(every), tools=tools.settled_by(every))
-    return Case(whole, texts, rejections, (questions, suspects), writers, *pairs, log_notes(notes))
+    members = questions, suspects
+    repeats = [set(_repeats(profiles[side], members[side].values())) for side in SIDES]
+    return Case(whole, texts, rejections, members, repeats, writers, *pairs, log_notes(notes))
+
+
+def _repeats(profiles: Columns, members: Iterable[list[int]]) -> Iterator[int]:
+    """The shorter of any two texts that are much the same, as a chat is on both its phones."""
+    for rows in members:
+        columns = {name: [column[row] for row in rows] for name, column in profiles.items()}
+        _, copies, near_copies = find_units(columns)
+        for pair in (*copies, *near_copies):
+            yield rows[min(pair, key=lambda at: (columns["words"][at], -at))]
 
 
 def _profiles(runner: Runner, texts: pa.Table) -> dict[str, list[Any]]:
@@ -219,17 +232,23 @@ def _with_genres(
                 f"{shlex.quote(genre)}; if not, {fix}"
             )
         defaults = ["", ""]
-    for table, column, default, role in zip(tables, columns, [*defaults, ""], ROLES, strict=True):
+    for table, column, default in zip(tables, columns, [*defaults, ""], strict=True):
         if column and column.casefold() in FIELDS:
             cells = table[column.casefold()].to_pylist()
         else:
             cells = [dict(further).get(column) for further in table["further"].to_pylist()]
-        genres = [value_key(cell or default) for cell in cells]
-        if role != "reference" and columns[REFERENCE] and not all(genres):
-            name = table["id"][genres.index("")].as_py()
-            raise NldError(f"the {role} text {name} has no genre; give it with --{role}-genre NAME")
-        found.append(table.append_column("genre", as_strings(genres)))
-    return found
+        found.append([value_key(cell or default) for cell in cells])
+    for side in SIDES if columns[REFERENCE] else ():
+        if "" in found[side]:
+            role, name = ROLES[side], tables[side]["id"][found[side].index("")].as_py()
+            raise NldError(
+                f"the {role} text {name} has no genre; give --{role}-genre with one of the "
+                f"reference's: {some(sorted(set(found[REFERENCE]) - {''}))}"
+            )
+    return [
+        table.append_column("genre", as_strings(genres))
+        for table, genres in zip(tables, found, strict=True)
+    ]
 
 
 def grouped(values: Iterable[Any]) -> dict[Any, list[int]]:

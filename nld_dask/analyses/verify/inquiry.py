@@ -64,6 +64,10 @@ class Inquiry:
         involved, trims = involvements(case, by_name=by_name), settings.trim_reference
         works = self._reference_works(involved if trims else [])
         reasons = self._early_refusals([] if trims else involved, works)
+        if involved and not trims:
+            sentence = "the reference has writers with a part in the case; take them out, or give "
+            names = some(sorted({case.writers[part.writer].names[0] for part in involved}))
+            self._note(Note("warning", "reference", f"{sentence}--trim-reference", examples=names))
         if all(reasons):
             return Answers([[]], [[]], np.zeros_like(case.pairs), reasons)
         questions, suspects = (self._sides(side) for side in SIDES)
@@ -173,23 +177,30 @@ class Inquiry:
         parsed = self._parsed(side, self.case.texts[side], self.job.pieces.cap)
         for row in set(range(len(parsed))) - set(chain(*members)):
             self.left_out[side, parsed[row].id] = "it has no label, and so no suspect"
-        for rows in members:
+        repeats = self.case.repeats[side]
+        self._set_aside(side, [parsed[row] for row in sorted(repeats)], "repeats another")
+        for every_row in members:
+            rows = [row for row in every_row if row not in repeats]
             ranks = seeded_ranks([parsed[row].id for row in rows], self.job.seed)
             order = [rows[at] for at in np.argsort(ranks)]
             chosen, *rest = batches(order, [parsed[row].words for row in order], _WORDS_A_SUSPECT)
             self.left_out |= {(side, parsed[row].id): SURPLUS for row in chain(*rest)}
             texts = [parsed[row] for row in sorted(chosen)]
-            sides.append(self._set_aside(side, texts, self._foreign, "does not look like English"))
+            sides.append(self._without(side, texts, self._foreign, "does not look like English"))
         return sides
 
-    def _set_aside(self, side: int, texts: list[Text], odd: set[Text], why: str) -> list[Text]:
+    def _set_aside(self, side: int, texts: list[Text], why: str) -> None:
+        if ids := [text.id for text in texts]:
+            self.left_out |= {(side, name): f"set aside: it {why}" for name in ids}
+            sentence = f"a {ROLES[side]} text that {why} is set aside"
+            self._note(Note("warning", "set-aside", sentence, examples=some(ids)))
+
+    def _without(self, side: int, texts: list[Text], odd: set[Text], why: str) -> list[Text]:
         """The texts without the odd ones, unless those are most of them and so not odd at all."""
-        ids = [text.id for text in texts if text in odd]
-        if not ids or 2 * len(ids) > len(texts):
+        found = [text for text in texts if text in odd]
+        if 2 * len(found) > len(texts):
             return texts
-        self.left_out |= {(side, name): f"set aside: it {why}" for name in ids}
-        sentence = f"a {ROLES[side]} text that {why} is set aside"
-        self._note(Note("warning", "set-aside", sentence, examples=some(ids)))
+        self._set_aside(side, found, why)
         return [text for text in texts if text not in odd]
 
     def _without_odd_texts(
@@ -199,7 +210,7 @@ class Inquiry:
         self.checks = _checked(weigher, [suspects[at] for at in asked])
         is_odd = self.checks.typicality[:, QUESTIONED] < LEAST_TYPICALITY
         odd = {self.checks.sides[QUESTIONED][at][0] for at in np.flatnonzero(is_odd).tolist()}
-        kept = [self._set_aside(KNOWN, texts, odd, "is unlike the reference") for texts in suspects]
+        kept = [self._without(KNOWN, texts, odd, "is unlike the reference") for texts in suspects]
         if kept != suspects:
             self.checks = _checked(weigher, [kept[at] for at in asked])
         return kept

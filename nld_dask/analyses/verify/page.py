@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 from matplotlib.figure import Figure
 
-from nld_dask.analyses.verify.case import ONE_SUSPECT
+from nld_dask.analyses.verify.case import ONE_SUSPECT, REFERENCE, ROLES
 from nld_dask.analyses.verify.evidence import RatioEvidence
-from nld_dask.analyses.verify.habits import Habits
+from nld_dask.analyses.verify.habits import PairHabits
 from nld_dask.analyses.verify.ratios import LEAST_SUPPORT, RatioCalibration, cautious_end
 from nld_dask.analyses.verify.results import odds
 from nld_dask.base.names import anonymous
@@ -27,7 +27,7 @@ _ODDS = (1, 3, 10, 30, 100, 300)
 class Explained(NamedTuple):
     verdict: Mapping[str, Any]
     evidence: RatioEvidence
-    habits: Habits
+    habits: PairHabits
 
 
 def verification_files(
@@ -61,6 +61,8 @@ def verification_files(
     ends = (verdicts[f"log10_lr_{end}"].drop_null().to_pylist() for end in ("low", "high"))
     ratios = np.array(list(map(cautious_end, *ends)))
     strays = [row for row in checks.to_pylist() if (row["log10_lr"] or 0) <= -LEAST_SUPPORT]
+    exhibits = [row for row in tables["exhibits"].to_pylist() if row["id"]]
+    left_out = [row for row in exhibits if row["reason"] and row["role"] != ROLES[REFERENCE]]
     values = {
         "unnamed": ONE_SUSPECT,
         "is_pooled": record["job"]["verification"]["pool"],
@@ -68,9 +70,8 @@ def verification_files(
         "checked": len(checks) - checks["log10_lr"].null_count,
         "strays": [shown(row) for row in strays[:_MOST_ROWS]],
         "stray_count": len(strays),
-        "exhibits": Counter(
-            (row["role"], not row["reason"]) for row in tables["exhibits"].to_pylist() if row["id"]
-        ),
+        "exhibits": Counter((row["role"], not row["reason"]) for row in exhibits),
+        "left_out": left_out[:_MOST_REASONS] if quotes else [],
         "supports": {
             "same": int((ratios >= LEAST_SUPPORT).sum()),
             "other": int((ratios <= -LEAST_SUPPORT).sum()),

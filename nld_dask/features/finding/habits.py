@@ -63,9 +63,9 @@ class Habits:
 
     def distinct(self, ranked: Iterable[Row]) -> Iterator[Row]:
         """The rows, in order, less those that repeat an earlier one."""
-        return without_repeats(ranked, self._are_one_habit)
+        return without_repeats(ranked, self.are_one)
 
-    def _are_one_habit(self, one: Row, other: Row) -> bool:
+    def are_one(self, one: Row, other: Row) -> bool:
         """Whether most uses of the rarer lie on words of the commoner, and are a fair part of it.
 
         So a dash inside a clause repeats a dash, but “in fact” does not repeat a preposition.

@@ -15,7 +15,7 @@ _STAMP = re.compile(
 )
 # An iPhone puts a left-to-right mark before each notice, in any language.
 _NOTICE = re.compile(
-    r"\u200e.*|<[^<>\n]{1,60}>$|\A\S+\.\w{3,4} \([^()\n]+\)$"
+    r"(?:\A.*\.\w{3,4} • )?\u200e.*|<[^<>\n]{1,60}>$|\A\S+\.\w{3,4} \([^()\n]+\)$"
     r"|\A(?:null|(?:live )?location(?::.*| shared)"
     r"|This message was deleted|You deleted this message|Missed (?:voice|video) call)\.?$",
     re.MULTILINE,
