@@ -373,6 +373,7 @@ def main():
     logging.disable(logging.WARNING)
     job = verify.load(arguments.job, {"cluster": {"workers": 1}})
 
+    arguments.work.mkdir(parents=True, exist_ok=True)
     store = arguments.store or str(arguments.work / "store")
 
     def report(runner):

@@ -53,15 +53,20 @@ class FileNames:
         return []
 
 
+def _files_named(table: CellTable, names: FileNames) -> list[int]:
+    """For each column, how many of a sample of its values name a file."""
+    step = len(table.lines) // 500 + 1
+    return [
+        sum(bool(names.find(cell)) for cell in set(table.cells(column)[::step]) if len(cell) < 500)
+        for column in range(len(table.names))
+    ]
+
+
 def file_column(table: CellTable, names: FileNames, options: CorpusOptions) -> int | None:
     """The column that names the most files, if any does."""
     if options.id_column:
         return find_columns(table, options)["id"]
-    step = len(table.lines) // 500 + 1
-    matches = [
-        sum(bool(names.find(cell)) for cell in set(table.cells(column)[::step]) if len(cell) < 500)
-        for column in range(len(table.names))
-    ]
+    matches = _files_named(table, names)
     if not any(matches):
         return None
     usual = find_columns(table, options).get("id")
@@ -204,7 +209,7 @@ def _is_our_output(table: CellTable, names: FileNames) -> bool:
     """Whether nld wrote this table about these files. It must never come back as their labels."""
     keys = set(map(key_of, table.names))
     is_ours = any(columns <= keys for columns in _OUTPUTS.values())
-    return is_ours and file_column(table, names, CorpusOptions()) is not None
+    return is_ours and any(_files_named(table, names))
 
 
 def _describes_files(table: CellTable, names: FileNames, options: CorpusOptions) -> bool:

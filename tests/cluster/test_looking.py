@@ -93,4 +93,5 @@ def test_an_output_in_a_bucket_is_told_from_the_inputs_beside_it(nld, on_s3):
     files.write_bytes(f"{on_s3}/a.mrg", b"(ROOT (S (NP (PRP It)) (VP (VBD rained))))")
     command = "fragments", on_s3, "--method", "cfg", "--workers", 1, "--out"
     assert "would overwrite" in nld(*command, f"{on_s3}/a.mrg", status=1).err
-    assert nld(*command, f"{on_s3}/g.tsv") == nld(*command, f"{on_s3}/g.tsv")
+    first, second = (nld(*command, f"{on_s3}/g.tsv") for _ in range(2))
+    assert first.out == second.out

@@ -135,7 +135,9 @@ def test_pieces_of_a_text_stay_on_one_side(nld, quick, tmp_path):
 
 def test_a_second_corpus_is_only_tested_on(nld, corpus, quick, tmp_path):
     other = write_folders(tmp_path / "other", each=2, seed=1)
-    nld("run", corpus, *quick, "--test", other, "--out", "run")
+    command = "run", corpus, *quick, "--test", other, "--out", "run"
+    assert "may share a writer" in nld(*command, status=1).err, "both have a Plain0"
+    nld(*command, "--group-column", "")
     nld("train", corpus, *quick, "--out", "model")
     score = rows(tmp_path / "run/scores.csv")[0]
     assert (score["split"], score["documents"]) == ("test", "6")
