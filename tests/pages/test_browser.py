@@ -177,6 +177,26 @@ def test_an_address_reopens_a_passage_or_a_sentence(visit):
     expect(page.locator(".why:visible b")).to_contain_text("Sentence 7:")
 
 
+def test_a_printed_pair_has_its_hypotheses_scale_and_validation(visit):
+    page = visit("verification")
+    page.evaluate("() => { window.print = () => {}; }")
+    page.locator("#evidence [data-print=alone]").click()
+    page.emulate_media(media="print")
+    printed = page.inner_text("main")
+    assert "strangers" not in printed
+    for part in ("Another writer.", "The verbal scale", "equal error rate", "not the probability"):
+        assert printed.count(part) == 1
+
+
+def test_a_page_opens_on_a_label_that_has_findings(visit, pages):
+    html = (pages / "run.html").read_text("utf-8")
+    panel = re.compile('<div class="panel"[^>]*>')
+    (pages / "blank.html").write_text(
+        panel.sub(r'\g<0><p class="no-finding"></p>', html, 1), "utf-8"
+    )
+    expect(visit("blank").locator("[aria-selected=true]").first).to_have_text("Terse")
+
+
 def test_the_verdict_comes_before_the_plot(visit):
     page = visit("explanation")
     lede, plot = (page.locator(f"{part}:visible").first for part in (".lede", ".rolling"))
@@ -191,7 +211,7 @@ def test_a_phone_shows_why_a_text_was_refused(visit, name, table):
     assert all(box["x"] + box["width"] <= 360 for box in (it.bounding_box() for it in reasons))
 
 
-@pytest.mark.parametrize("name", ["run", "style", "explanation", "comparison"])
+@pytest.mark.parametrize("name", PAGES)
 def test_no_printed_type_is_small(visit, name):
     page = visit(name, viewport={"width": 673, "height": 900})  # The text of an A4 page.
     page.emulate_media(media="print")

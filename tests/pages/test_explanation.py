@@ -1,5 +1,6 @@
 import json
 import math
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -118,6 +119,16 @@ def test_one_colon_is_one_reason_and_a_phrase_does_not_repeat_its_preposition():
     ]
     ranked = [{"family": family, "feature": feature} for family, feature in named]
     assert list(Habits(text, FAMILIES, ranked).distinct(ranked)) == [ranked[0], *ranked[3:]]
+
+
+def test_a_sentence_gives_the_same_words_one_reason(nld, corpus, tmp_path):
+    model = model_of(corpus, tmp_path / "model", {"features": ["function-ngrams"]})
+    nld("predict", model, corpus / "unlabelled", "--explain", tmp_path / "why.html")
+    for sentence in soup(tmp_path / "why.html").select(".sentence"):
+        reasons = json.loads(sentence["data-why"])
+        for sign in "+−":
+            marks = [set(map(tuple, spans)) for share, _, spans in reasons if share[0] == sign]
+            assert not any(one <= other for one, other in permutations(marks, 2))
 
 
 def test_a_text_that_is_too_short_gets_the_length_needed_and_no_numbers(nld, finished, tmp_path):

@@ -57,14 +57,16 @@ def forest(rows: Sequence[Row], axis_name: str, figure: Figure) -> None:
     ends = np.log([min(ratios.min(), 1), max(ratios.max(), 1)])
     limits = np.exp(ends + np.array([-1, 1]) * (0.04 * np.ptp(ends) + 1e-4))
     axes.set(xscale="log", xlim=limits, xlabel=_wrapped(axis_name, letters + 8))
-    if np.ptp(ends) < 1.4:
+    if is_close := np.ptp(ends) < 1.4:
         ticks = np.array(
             MaxNLocator(round(width * 2), steps=[1, 2, 5, 10]).tick_values(*limits), float
         )
     else:
         ticks = (2.0 if np.ptp(ends) < 1.5 * width else 4.0) ** np.arange(-6, 7)
     ticks = ticks[(ticks >= limits[0]) & (ticks <= limits[1])]
-    axes.set_xticks(ticks, [f"{tick:.4g}" if tick > 0.4 else f"1/{1 / tick:.3g}" for tick in ticks])
+    axes.set_xticks(
+        ticks, [f"{at:.4g}" if is_close or at >= 1 else f"1/{1 / at:g}" for at in ticks]
+    )
     axes.minorticks_off()
     if len(series) > 1:
         keys = [Line2D([], [], color=PALETTE[at], marker=MARKERS[at]) for at in range(len(series))]

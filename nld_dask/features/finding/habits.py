@@ -40,7 +40,7 @@ class Habits:
             if not families[family].measures
         }
         self._describe = cache(lambda family, name: families[family].describe(name))
-        self._uses, self._places = cache(self._uses_of), cache(self._places_in)
+        self._uses, self.places = cache(self._uses_of), cache(self._places_in)
 
     def reading(self, row: Row) -> str:
         return self._describe(row["family"], row["feature"])
@@ -79,7 +79,7 @@ class Habits:
         if len(together) <= least:
             return False
         sample = together[:: -(-len(together) // _USES_COMPARED)].tolist()
-        meet = [bool(self._places(*keys[0], at) & self._places(*keys[1], at)) for at in sample]
+        meet = [bool(self.places(*keys[0], at) & self.places(*keys[1], at)) for at in sample]
         return bool(np.mean(meet) * len(together) > least)
 
     def _uses_of(self, family: str, name: str) -> tuple[Ints, Ints]:

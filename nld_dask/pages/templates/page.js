@@ -74,7 +74,11 @@ for (const set of tabSets) {
     remember(set.id);
   });
 }
-if (tabSets.length) showEverywhere(all("[role=tab]").at(0).dataset.name);
+if (tabSets.length) {
+  // A page opens on the first label that has something to show.
+  const tabs = all("[role=tab]", tabSets[0]), panels = all("[role=tabpanel]", tabSets[0]);
+  showEverywhere((tabs.find((_, at) => !panels[at].querySelector(".no-finding")) ?? tabs[0]).dataset.name);
+}
 
 for (const button of all("[data-link]")) {
   button.addEventListener("click", () => {

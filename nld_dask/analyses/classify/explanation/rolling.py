@@ -76,6 +76,7 @@ def rolling_plot(text: RollingText, plots: int, quotes: bool) -> dict[str, Any]:
         "window": min(text.window, count),
         "labels": len(labels),
         "lines": lines,
+        "has_blanks": not text.evidence.scores.any(axis=1).all(),
         "low": low,
         "high": high,
         "zero": heights[0, -1],

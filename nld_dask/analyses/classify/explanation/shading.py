@@ -10,7 +10,7 @@ from nld_dask.analyses.classify.explanation.contributions import Explanation
 from nld_dask.base.arrays import Floats
 from nld_dask.base.names import clip
 from nld_dask.features.family import Family
-from nld_dask.features.finding.habits import Habits
+from nld_dask.features.finding.habits import Characters, Habits
 from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.pages.cards import showable
 from nld_dask.pages.page import signed
@@ -18,7 +18,7 @@ from nld_dask.pages.page import signed
 MOST_SENTENCES, _MOST_CHARACTERS = 3000, 400_000
 _LONG_TEXT, _PASSAGE, _PASSAGES_FOR, _PASSAGES_AGAINST = 50, 5, 3, 2
 _LONGEST_OPENING, _LONGEST_SENTENCE, _LONGEST_READING = 500, 2000, 240
-_REASONS_FOR, _REASONS_AGAINST, _CANDIDATES = 3, 2, 5
+_REASONS_FOR, _REASONS_AGAINST, _CANDIDATES = 3, 2, 8
 _DEEPEST_SHADE = 0.55
 
 
@@ -111,15 +111,16 @@ def _reasons(
     habits, readings = Habits(subcorpus, families, shown.values()), dict[str, int]()
 
     def distinct(sentence: int, side: list[tuple[int, float]]) -> Iterator[Any]:
-        """Of features that mark the same characters, only the strongest."""
-        seen = []
+        """Of features that rest mostly on the same words, only the strongest."""
+        seen: list[set[Characters]] = []
         for row, share in ((shown[column], share) for column, share in side if column in shown):
-            _, spans = habits.marks(row["family"], row["feature"], sentence)
-            if not spans or spans not in seen:
-                seen.append(spans)
-                index = readings.setdefault(
-                    clip(habits.reading(row), _LONGEST_READING), len(readings)
-                )
+            use = row["family"], row["feature"], sentence
+            (_, spans), places = habits.marks(*use), habits.places(*use)
+            if not any(2 * len(places & other) > min(len(places), len(other)) for other in seen):
+                seen += [places] if spans else []
+                is_named = families[row["family"]].is_catalogue
+                reading = row["feature"] if is_named else habits.reading(row)
+                index = readings.setdefault(clip(reading, _LONGEST_READING), len(readings))
                 spans = [span for span in spans if quotes and span[1] <= _LONGEST_SENTENCE]
                 yield _signed_share(share), index, spans
 

@@ -202,7 +202,7 @@ def _calibration(results: RunResults, rows: pa.Table, headline: Mapping[str, Any
     if len(curve := learn.decision_curve(rows)):
         precision = results.record["job"]["evaluation"]["precision"]
         plots["decisions"] = partial(run_figures.decisions, curve, precision, decisions)
-    return Section({"decisions": decisions}, plots)
+    return Section({"decisions": decisions, "decided": rows["decided"].to_numpy().sum()}, plots)
 
 
 def _style(results: RunResults, texts: Mapping[str, str], quotes: bool) -> Section:
