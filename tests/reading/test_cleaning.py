@@ -42,6 +42,7 @@ def test_paragraphs_need_no_blank_line(width):
         ),
         ("not to-\nday, he said to-day", "not to-day, he said to-day"),
         ("it is becou-\nse of my brother-in-\nlaw", "it is becouse of my brother-in-law"),
+        ("behind the win-\ndow-curtain", "behind the window-curtain"),
         ("an anti-\nAmerican mood in 1914-\n18", "an anti-American mood in 1914-18"),
         ("pre-\nand post-war, a thous-\nand", "pre- and post-war, a thousand"),
         ("A DIFFI-\nCULT ROAD", "A DIFFICULT ROAD"),

@@ -269,6 +269,8 @@ HANDS = '<handNote xml:id="a" scope="major"/><handNote xml:id="b" scope="minor"/
         "We saw the la<supplied>-</supplied> <lb/>-ke.",
         "We saw the<add place='marginleft'>194</add> <seg type='catch'>lake</seg><pb/>lake.",
         "We saw the<space/><orig>lake</orig><reg>loch</reg>.",
+        "We saw the <choice><orig>lake</orig></choice><reg>loch</reg>.",
+        "We <add>˄</add> <add>saw</add> the lake.",
         "We saw the <app><rdgGrp><rdg>pond</rdg></rdgGrp><rdgGrp><lem>lake</lem></rdgGrp></app>.",
     ],
 )
@@ -299,8 +301,11 @@ def test_a_transcribers_lost_and_stray_spaces(read_file, body, text):
     assert read_file("a.xml", tei(body)).documents[0].text == text
 
 
-def test_a_writers_note_in_the_margin_follows_the_text(read_file):
-    notes = '<note place="margin">It was cold.</note><note place="margin" resp="#ed">In May.</note>'
+@pytest.mark.parametrize(
+    "note", ['<note place="margin">{}</note>', '<note><add place="margin">{}</add></note>']
+)
+def test_a_writers_note_in_the_margin_follows_the_text(read_file, note):
+    notes = note.format("It was cold.") + '<note place="margin" resp="#ed">In May.</note>'
     file = tei(f"We saw {notes}<placeName>Tette</placeName>at noon.")
     assert read_file("a.xml", file).documents[0].text == "We saw Tette at noon.\nIt was cold."
 

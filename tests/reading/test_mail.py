@@ -36,6 +36,8 @@ def message(sender, text):
         "Best,\nAnnie | Planning\nPlease think of the trees before you print this out.",
         "______\nThe Planning Office\nwww.example.org",
         "From: Bo\nSent: Sunday\nTo: Ann\n\nHere is the plan.",
+        "From: bo@example.org\n[mailto:bo@example.org] On Behalf Of\nBo Li\nSent: Sunday\nTo: Ann\n"
+        "Subject: plan\n\nHere is the plan.",
         "Bo Li <bo@example.org> wrote:\nHere is the plan.",
         "ann",
         "A. Lee\nExample Ltd.\n\nThis e-mail is confidential, and intended solely for its\nreader.",
@@ -179,7 +181,6 @@ def test_an_earlier_message_in_any_language(introduction):
         "{}\n\nIf you are not the intended recipient, delete it.\nWe accept no liability for it.",
         "CAUTION: This email originated from outside the firm. Take care.\n\n{}",
         "-----Original Message-----\n> From: Bo\n> Is it good?\n\n{}\n\n[snip]\n> Bo",
-        f"> {EARLIER} It is the one that we talked about on\nMonday\n> in the office.\n\n{{}}",
         "On Monday, Bo wrote:\n[...]\n> Is it good?\n\n{}",
         "From: Bo Li <bo at example.org>\n\n> Is it good?\n\n{}",
         "{}\n\nAnn\n[http://example.org/logo.png]",
@@ -262,6 +263,11 @@ def test_signed_answers_in_the_message_under_a_reply_stay(tag):
     under = f"From: {SENT}\nSent: Monday\nTo: Ann\n\n"
     body = f"See below.\n\n{under}When?\n{tag} On Friday.\n[Bo] Why?\n\n{under}{tag} Never.\n"
     assert as_mail(HEAD + body) == "See below.\nOn Friday."
+
+
+def test_a_short_answer_between_quoted_lines_stays():
+    asked = "> Tell me if you would rather meet in the office or at the café by the river"
+    assert as_mail(f"{HEAD}{asked}\nThe café.\n> And when?\nAt six.") == "The café.\nAt six."
 
 
 def test_a_line_like_a_field_above_an_earlier_message_stays():

@@ -131,8 +131,7 @@ def test_a_speech_that_ends_a_line_runs_on_to_its_speaker():
     [
         ("“to‐day”", "to-day"),
         ("to-day-or-never", "to-day"),
-        ("to-morrow", "to-day"),
-        ("tomorrow", "today"),
+        ("today", "today"),
     ],
 )
 def test_an_old_spelling_keeps_its_hyphen_at_a_line_end(hyphen, elsewhere, word):

@@ -171,7 +171,6 @@ _LONGEST_WORD = 40
 _MARKS_AS_SPACES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "-" else 32 for byte in range(256)
 )
-_SPELT_ALIKE = (("to", "day"), ("to", "morrow"), ("to", "night"))
 _AFTER_A_HANGING_HYPHEN = {"and", "or", "to"}
 
 
@@ -211,10 +210,6 @@ def _mended(hyphen: re.Match[str], words: Counter[bytes]) -> str:
         return "" if is_soft else hyphen[0]
     head, tail = (unicodedata.normalize("NFKC", part[0]).lower() for part in (before, after))
     whole, compound = (words[f"{head}{link}{tail}".encode()] for link in ("", "-"))
-    if whole == compound and (head, tail) in _SPELT_ALIKE:
-        whole, compound = (
-            sum(words[link.join(pair).encode()] for pair in _SPELT_ALIKE) for link in ("", "-")
-        )
     if is_soft:
         return "-" * (compound > whole)
     known = english_words()
@@ -231,4 +226,5 @@ def _mended(hyphen: re.Match[str], words: Counter[bytes]) -> str:
     )
     if tail in _AFTER_A_HANGING_HYPHEN and not (is_word or is_in_compound):
         return "- "
-    return "-" if are_words and (is_in_compound or not is_word) else ""
+    is_part = is_in_compound and not spell_one_word(head, tail)
+    return "-" if are_words and (is_part or not is_word) else ""

@@ -26,7 +26,7 @@ _NAME = r"[ \t]*+\*?[^\W\d][\w -]{0,14}\s?[:：]"
 # A value may be on the next line or be wrapped, and HTML leaves blank lines between the fields.
 HEADERS = re.compile(
     rf"(?:{_NAME}(?:[ \t]*\n(?!{_NAME}))?.*\n(?:[ \t]+\S.*\n)*+"
-    rf"(?:(?:(?!{_NAME}).+\n|\n{{1,3}})(?={_NAME}))?){{3,12}}+"
+    rf"(?:(?:(?:(?!{_NAME}).+\n){{1,3}}|\n{{1,3}})(?={_NAME}))?){{3,12}}+"
 )
 _ADDRESS, _TIME = re.compile(r"@(?<=\w@)\w"), re.compile(r":(?<=\d:)\d\d\b")
 
@@ -69,7 +69,6 @@ _LONGEST_ATTRIBUTION = 300
 _QUOTED_LINES = re.compile(r"(?:\n[ \t]{0,4}>.*)+")
 _OPENS_QUOTED = re.compile(r"\s*>")
 _AMOUNT = re.compile(r"\s*> ?\d")
-_SURELY_A_FULL_LINE, _LONGEST_OVERFLOW = 60, 20
 
 
 def has_a_programs_lines(text: str) -> bool:
@@ -112,10 +111,7 @@ def without_quoted(text: str, removed: Removed) -> str:
     """The text without its lines under `>`, and those that introduce them."""
     kept, done = [], 0
     for quoted in _QUOTED_LINES.finditer(text):
-        above = text[done : quoted.start()]
-        start = done + _introduction_start(above)
-        if done and _is_overflow(text[max(done - _SURELY_A_FULL_LINE, 0) : done], above):
-            start = done
+        start = done + _introduction_start(text[done : quoted.start()])
         # A line may also start with the sign for "more than".
         is_amount = quoted[0].count("\n") == 1 and _AMOUNT.match(quoted[0])
         if text[start : quoted.start()].strip() or not is_amount:
@@ -168,9 +164,3 @@ def _introduction_start(above: str) -> int:
     is_header = SENDER.match(line.lstrip()) and "<" in line
     is_introduction = (has_sign and line.endswith((":", "："))) or is_header
     return start if is_introduction or _EARLIER_MESSAGE.match(f"{line}\n") else len(text)
-
-
-def _is_overflow(quoted: str, between: str) -> bool:
-    """Whether the words between two quoted lines only fell off the end of the first."""
-    is_cut = "\n" not in quoted and not ends_sentence(quoted)
-    return is_cut and between.count("\n") == 1 and len(between) <= _LONGEST_OVERFLOW

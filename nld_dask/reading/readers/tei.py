@@ -56,9 +56,10 @@ def read_tei(top: Any, kind: Kind | None) -> Content:
     for choice in list(top.iter(*tags("choice app rdgGrp subst"))):
         _choose(choice)
     _keep_marginal_notes(top)
-    for original in top.iter(*tags("orig sic abbr")):  # Some pairs lack their `choice`.
+    for original in top.iter(*tags("orig sic abbr choice")):  # Some pairs lack their `choice`.
         following = next(original.itersiblings(), original)
-        if not original.tail and name_of(following) in _EDITORIAL.split():
+        is_second = name_of(following) in _EDITORIAL.split() and not original.tail
+        if is_second and any(map(str.isalpha, text_in(following))):
             following.clear(keep_tail=True)
     for element in list(top.iter(*tags("div div1 div2 ab seg label add"))):
         if _is_the_editors(element):
@@ -98,7 +99,7 @@ def read_tei(top: Any, kind: Kind | None) -> Content:
 def _mark_phrases(top: Any) -> None:
     """Mark the tags beside which transcribers lose a space, or add one."""
     for addition in top.iter("{*}add"):  # A caret, or the end of a word that did not fit its line.
-        text = (addition.text or "").replace("^", "")
+        text = re.sub("[˄‸^]", "", addition.text or "")
         addition.text = CONTINUED * bool(re.match("-[a-z]", text)) + text
     for name in top.iter(*tags("persName placeName")):
         after = name.xpath("string(following::text()[1])")
@@ -135,7 +136,7 @@ def _is_in_margin(element: Any) -> bool:
 def _keep_marginal_notes(top: Any) -> None:
     """A note in a margin that is not said to be an editor's becomes a last paragraph."""
     for note in list(top.iter("{*}note")):
-        is_marginal = _is_in_margin(note) or _is_in_margin(note.getparent())
+        is_marginal = any(map(_is_in_margin, (note, note.getparent(), *note[:1])))
         if is_marginal and not (note.get("resp") or note.get("type", "").startswith("edit")):
             paragraph = deepcopy(note)
             paragraph.tag, paragraph.tail = "p", None
