@@ -27,12 +27,14 @@ NOT_ENGLISH = 0.1
 """English prose has 0.25 to 0.45 of its words in the profile's list."""
 NO_LABELS = (
     "no document has a label, which `nld run` and `nld train` need (`nld compare` and `nld verify` "
-    "do not); name a table's column of labels with --label-column or use a folder for each label"
+    "do not); name a table's column of labels with --label-column or use a folder for each label; "
+    'names such as `Austen - Emma.pdf` need --pattern "(?P<label>[^/]+?) - "'
 )
 ENOUGH_TO_JUDGE = 30
 _SHORT = 20
 _FEWEST_TO_STOP = 5
 _FEW_UNITS = 5
+_FEWEST_WITH_A_TEMPLATE, _SHARE_WITH_A_TEMPLATE = 4, 0.02
 _NUMBERED = re.compile(r"(?:.*/)?(?:unnamed )?\d+")
 _MAYBE_MISSING = ("na", "nan", "none")
 
@@ -130,6 +132,26 @@ def of_texts(columns: Columns) -> Iterator[Note]:
             "some documents are trees and others raw text; two parsers' habits can pass for style"
         )
         yield Note("warning", "mixed-parsers", message)
+
+
+def of_templates(columns: Columns) -> Iterator[Note]:
+    """A long paragraph near the top of many writers' texts is a task's wording, or a form's."""
+    openings, units = columns["opening"], columns["unit"]
+    cases = zip(openings, units, strict=True)
+    uses = {(code, unit) for codes, unit in cases for code in codes if code}
+    fewest = max(_FEWEST_WITH_A_TEMPLATE, _SHARE_WITH_A_TEMPLATE * len(set(units)))
+    shared = {code for code, count in Counter(code for code, _ in uses).items() if count >= fewest}
+    places = [
+        f"paragraph {min(map(codes.index, found)) + 1} of {_name(columns, row)}"
+        for row, codes in enumerate(openings)
+        if (found := shared.intersection(codes))
+    ]
+    if places:
+        message = (
+            f"{counted(len(places), 'document')} have a paragraph in common, which counts as each "
+            "writer's; if it is the task or part of a form, delete it from them"
+        )
+        yield Note("warning", "template", message, examples=some(places))
 
 
 def not_english(columns: Columns) -> list[str]:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +29,7 @@ PROFILE_SCHEMA = pa.schema(
         ("digest", pa.large_string()),  # Of the text and the trees, exactly.
         ("wording", pa.large_string()),  # Of the words alone, in lower case.
         ("signature", pa.large_binary()),
+        ("opening", pa.list_(pa.int64())),  # A hash of each first paragraph; 0 for a short one.
         ("english", pa.float64()),  # The share of words that are in `_ENGLISH`.
         ("garbled", pa.bool_()),
         ("named", pa.bool_()),
@@ -54,6 +56,7 @@ _SLOTS = np.uint32(0xFFFF)
 _ENGLISH_BY_SLOT = np.arange(_SLOTS + 1, dtype=np.uint32) + 1
 """A hash table of their codes. An empty slot holds a code that belongs elsewhere."""
 _ENGLISH_BY_SLOT[word_codes([*_ENGLISH]) & _SLOTS] = word_codes([*_ENGLISH])
+_OPENING_PARAGRAPHS, _LONGEST_FORMULA = 8, 70
 _BETWEEN_TOKENS = "9f3c07d1be52"
 """A word that no text has."""
 # Each sign opens with a character beyond ASCII, which makes the search quick.
@@ -89,6 +92,7 @@ def _row(document: Document) -> tuple[object, ...]:
         _digest("\0".join(content).encode()),
         _digest(codes.tobytes()),
         signature(codes),
+        _opening_of(document.text),
         np.count_nonzero(_ENGLISH_BY_SLOT.take(codes & _SLOTS) == codes) / max(len(codes), 1),
         not spellings.isascii() and _GARBLED.search(spellings) is not None,
         document.named,
@@ -98,6 +102,11 @@ def _row(document: Document) -> tuple[object, ...]:
         document.corrected and _digest(document.corrected.encode()),
         [part[:3] for part in document.stored_parts],
     )
+
+
+def _opening_of(text: str) -> list[int]:
+    paragraphs = text.split("\n", _OPENING_PARAGRAPHS)[:_OPENING_PARAGRAPHS]
+    return [crc32(line.encode()) * (len(line) > _LONGEST_FORMULA) for line in paragraphs]
 
 
 class _Wording(NamedTuple):

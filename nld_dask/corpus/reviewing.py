@@ -157,7 +157,7 @@ def _aligned(names: Sequence[str], numbers: Mapping[str | None, Sequence[int]]) 
     return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
 
 
-_FOR_REVIEW_ONLY = ("signature", "named", "clues", "removed", "garbled")
+_FOR_REVIEW_ONLY = ("signature", "opening", "named", "clues", "removed", "garbled")
 _UNREAD = ("digest", "stored_parts")
 
 
@@ -212,6 +212,7 @@ def review(
     if texts:
         units = {row.label: row.units for row in counts if row.label is not None}
         found += findings.of_texts(columns)
+        found += findings.of_templates(columns)
         found += findings.of_copies(columns, copies, "duplicate")
         found += findings.of_copies(columns, near_copies, "near-duplicate")
         found += findings.of_labels(columns, units, wanted, notices)

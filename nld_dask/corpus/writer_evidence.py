@@ -43,6 +43,9 @@ class Evidence:
 
     def __init__(self, columns: Columns, open_rows: Sequence[int]) -> None:
         self._labels, self._key = columns["label"], cache(_loose_key)
+        # A file that was saved twice is one text, unless a table describes each copy.
+        described = enumerate(zip(columns["wording"], columns["clues"], strict=True))
+        self._texts = [row if cells else wording for row, (wording, cells) in described]
         self._has_labels = len(set(self._labels) - {None}) > 1
         self._has_books = median(columns["words"]) > _WORDS_OF_A_BOOK
         is_table = cache(lambda source: format_of(source).kind in TABLES)
@@ -76,7 +79,7 @@ class Evidence:
         for place, names in self._names.items():
             for row, name in names.items():
                 spot = self._labels[row], self._tables[row], _scope(place, self._key(name))
-                holders[self._key(name)][spot].add(groups[row] or row)
+                holders[self._key(name)][spot].add(groups[row] or self._texts[row])
         for place, names in self._names.items():
             cases = {(self._labels[row], self._key(name)) for row, name in names.items()}
             values = {key for _, key in cases}
@@ -87,12 +90,13 @@ class Evidence:
                 continue
             twins, shared = set(), set()
             for row, name in names.items():
+                writer = groups[row] or self._texts[row]
                 for (label, table, scope), writers in holders[self._key(name)].items():
                     if table == self._tables[row] and scope != _scope(place, self._key(name)):
                         continue
                     if label not in (None, self._labels[row]):
                         shared.add(row)
-                    elif label == self._labels[row] and writers != {groups[row] or row}:
+                    elif label == self._labels[row] and writers != {writer}:
                         twins.add(row)
             recurring = len(twins | shared)
             agreement = len(twins - shared) / max(recurring, 1)

@@ -146,7 +146,7 @@ def _of_joins(
         return
     message = (
         f"{counted(sum(map(len, joined)), 'document')} are taken for the texts of "
-        f"{counted(len(joined), 'writer')} or books, {why}"
+        f"{counted(len(joined), 'writer')} or book{'s' * (len(joined) > 1)}, {why}"
     )
     # Training documents are left out for these, which the user must not miss.
     ids, is_test = columns["id"], columns["held_out"]

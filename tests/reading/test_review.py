@@ -179,3 +179,21 @@ def test_the_index_of_a_dataframe_is_not_an_unused_column(check, essay, tmp_path
     table = pd.DataFrame({"text": [essay(1), essay(2), essay(3)], "label": list("ABA")}, [5, 2, 9])
     table.to_parquet(tmp_path / "essays.parquet")
     assert "not used" not in check(tmp_path / "essays.parquet").render()
+
+
+@pytest.mark.parametrize(("writers", "is_template"), [(10, True), (1, False)])
+def test_a_task_left_in_many_writers_texts_is_a_warning(documents, writers, is_template):
+    task = "Write a story about something that happened to you, in between 120 and 180 words."
+    documents[:10] = [
+        document._replace(text=f"My story\n{task}\n{document.text}", group=f"w{at % writers}")
+        for at, document in enumerate(documents[:10])
+    ]
+    found = [note for note in review(profile(documents)).findings if note.kind == "template"]
+    assert [note.message[:12] for note in found] == ["10 documents"] * is_template
+    assert all("paragraph 2 of d00" in note.message for note in found)
+
+
+def test_the_pattern_that_is_offered_for_names_gives_their_labels(check, write, essay):
+    folder = write({"Jane Austen - Emma.txt": essay(1), "old/Scott - 1819 - Ivanhoe.txt": essay(2)})
+    [note] = [note for note in check(folder, layout="unlabelled").findings if note.about_labels]
+    assert check(folder, pattern=note.message.split('"')[1]).labels == ["Jane Austen", "Scott"]

@@ -124,6 +124,13 @@ def test_names_that_only_suggest_writers_stop_an_evaluation_and_warn_others(chec
     assert units(result) == 18
 
 
+def test_a_file_that_was_saved_twice_suggests_no_writer(check, write, essay):
+    names = "French/Anne French/Luc French/Paul Thai/Dao Thai/Lek Thai/Nok"
+    files = {f"{name} - essay.txt": essay(name) for name in names.split()}
+    result = check(write(files | {"French/Anne - essay (1).txt": essay("French/Anne")}))
+    assert (notes(result, "doubtful-writers"), units(result)) == ([], 6)
+
+
 def test_books_are_not_joined_by_their_titles(check, write):
     titles = "A Tale of the Marsh", "A Winter Voyage", "Hard Frost", "Hard Cash", "Bleak Moor"
     others = "The Adventures of a Clerk", "The Adventures of a Crow", "Sir Giles"
