@@ -121,6 +121,15 @@ def test_one_colon_is_one_reason_and_a_phrase_does_not_repeat_its_preposition():
     assert list(Habits(text, FAMILIES, ranked).distinct(ranked)) == [ranked[0], *ranked[3:]]
 
 
+def test_a_long_phrase_repeats_the_word_that_opens_it():
+    took = "(VP (VBD took) (NP (DT the) (JJ old) (JJ red) (NN cart)) (ADVP (RB home)))"
+    trees = [f"(ROOT (S (NP (PRP He)) (VP {took} (CC and) (VP (VBD left)))))"]
+    text = Subcorpus(one_document(trees), pa.table({"text_id": ["a"]}), np.arange(1))
+    fragments = "(VP (VP (VBD ) (VP|<> )) (VP|<> ))", "(VP (VP ) (VP|<> ))"
+    ranked = [{"family": "btsg", "feature": fragment} for fragment in fragments]
+    assert list(Habits(text, FAMILIES, ranked).distinct(ranked)) == ranked[:1]
+
+
 def test_a_sentence_gives_the_same_words_one_reason(nld, corpus, tmp_path):
     model = model_of(corpus, tmp_path / "model", {"features": ["function-ngrams"]})
     nld("predict", model, corpus / "unlabelled", "--explain", tmp_path / "why.html")

@@ -25,7 +25,15 @@ from nld_dask.engine.storage.exports import csv_bytes
     Argument("known", "corpus"),
     Argument("questioned", "test", required=False),
     results=VerificationResults,
-    usual=["out", "reference", "pool", "genre_column", "trim_reference", "quotes"],
+    usual=[
+        "out",
+        "reference",
+        "pool",
+        "genre_column",
+        "questioned_genre",
+        "trim_reference",
+        "quotes",
+    ],
 )
 def verify(job: VerifyJob) -> Outcome:
     """KNOWN holds texts that the suspect wrote, such as a folder of mail or a mailbox. If it has

@@ -37,7 +37,7 @@ class Verification(Settings):
         Option("The genre of any known text that has none. A WhatsApp export's is chat.", "NAME"),
     ] = None
     questioned_genre: Annotated[
-        str | None, Option("Likewise, the genre of any questioned text that has none.", "NAME")
+        str | None, Option("The genre of any questioned text that has none.", "NAME")
     ] = None
     checked: NonNegativeInt = Field(
         30, description="The most known texts of a suspect that are questioned against the others."

@@ -90,10 +90,10 @@ class Habits:
         return matches, finder.matches.sentence[matches]
 
     def _places_in(self, family: str, name: str, sentence: int) -> set[Characters]:
-        """Each marked token. A long phrase is one place, whatever words fill it."""
+        """Each marked token. Of a long phrase, only the first counts, whatever words follow."""
         (text, spans), places = self.marks(family, name, sentence), set[Characters]()
         tokens = [token.span() for token in _TOKEN.finditer(text)]
         for start, stop in spans:
             inside = [(first, end) for first, end in tokens if first < stop and end > start]
-            places.update(inside if len(inside) <= _MOST_TOKENS_PINNED else [(start, stop)])
+            places.update(inside if len(inside) <= _MOST_TOKENS_PINNED else inside[:1])
         return places or {(0, len(text))}
