@@ -242,7 +242,13 @@ def test_a_bad_view_gets_a_message(explorer, path, view):
 
 def test_the_command_prints_its_address_first_and_serves_a_run(finished):
     command = [sys.executable, "-m", "nld_dask", "explore", finished, "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        text=True,
+        # A test run in a shell's background would hand down an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         try:
             address = process.stdout.readline().strip()
             assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[\w-]{32}", address)
