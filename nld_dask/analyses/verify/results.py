@@ -58,7 +58,7 @@ def _show_verdicts(verdicts: pa.Table) -> None:
         if words is None:
             ratio = odds(row["log10_lr"])
             interval = f"{odds(row['log10_lr_low'])} to {odds(row['log10_lr_high'])}"
-            words = row["support"] + ", at the reference's limit" * row["bounded"]
+            words = row["support"] + "; the ratio is at the reference's limit" * row["bounded"]
             words += f"; but {row['caution']}" if row["caution"] else ""
         rows.append(
             (printable(row["id"]), printable(row["label"]), ratio, interval, printable(words))
