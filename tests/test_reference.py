@@ -22,7 +22,7 @@ CALLS = {
     "compare": ["essays.csv --resamples 10 --out out"],
     "contrast": ["essays.csv --out out", "essays.csv --by mark --out out"],
     "search": [
-        "the essays.csv --out out/FILE.csv",
+        "the essays.csv --table lines --out out/FILE.csv",
         "the essays.csv --table rates --out out/FILE.csv",
         "_NN essays.csv --fillers words --table fillers --out out/FILE.csv",
     ],
@@ -97,6 +97,7 @@ def test_every_file_and_column_is_described(nld, inputs, tmp_path, command, argu
             entry
             for name, entry in files.items()
             if any(matches(word.partition("/")[0], path.name) for word in name.split())
+            or (name.startswith("--") and name in arguments)
         ]
         assert entries, f"{path.name} is not described"
         if path.suffix in (".csv", ".parquet"):

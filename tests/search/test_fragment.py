@@ -113,6 +113,7 @@ def test_no_two_labels_of_a_drawing_overlap(trees):
 
 def test_latex_keeps_its_triangles_and_escapes_special_characters():
     assert Fragment("(NP (PRP$ ) (NN 5%) …)").latex() == (
+        "% It needs \\usepackage[linguistics]{forest}.\n"
         r"\begin{forest} [{NP} [{PRP\$} [\phantom{xx}, roof] ] [{NN} [{\itshape 5\%}]] "
         r"[{\dots}, edge=dotted]] \end{forest}"
     )
