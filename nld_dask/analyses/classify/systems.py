@@ -83,13 +83,23 @@ class Systems:
         ]
         if dropped := [old.name for old, new in zip(self.every, kept, strict=True) if not new]:
             notes.append(f"so are the systems that have no other family: {', '.join(dropped)}")
-        adapted = replace(self, every=_distinct(kept, self.every))
+        adapted = replace(self, every=self._distinct(kept))
         if not traits.english:
             foreign = {name: family.for_other_languages() for name, family in adapted.read.items()}
             changed = [name for name in foreign if foreign[name] != self.families[name]]
             adapted = replace(adapted, families={**self.families, **foreign})
             notes += [f"English endings are left out of {' and '.join(changed)}"] * bool(changed)
         return adapted, log_notes([Note("notice", "families", note) for note in notes])
+
+    def _distinct(self, adapted: list[System | None]) -> tuple[System, ...]:
+        """Those left, less any but the final one that has become a copy of an earlier one."""
+        kept: list[System] = []
+        for system, original in zip(adapted, self.every, strict=True):
+            if system is not None:
+                twins = (other.model_copy(update={"name": system.name}) for other in kept)
+                if system == original or original is self.final or system not in twins:
+                    kept.append(system)
+        return tuple(kept)
 
 
 class SystemsJob(FeatureJob):
@@ -128,14 +138,3 @@ def _with(system: System, more: Mapping[str, float], lacking: Mapping[str, str])
     stated = {**more, **system.weights}
     weights = {name: weight for name, weight in stated.items() if name in features}
     return system.model_copy(update={"features": features, "weights": weights})
-
-
-def _distinct(systems: list[System | None], before: tuple[System, ...]) -> tuple[System, ...]:
-    """The systems, less any that has become a copy of an earlier one under a misleading name."""
-    kept: list[System] = []
-    for system, original in zip(systems, before, strict=True):
-        if system is not None:
-            twins = (other.model_copy(update={"name": system.name}) for other in kept)
-            if system == original or system not in twins:
-                kept.append(system)
-    return tuple(kept)
