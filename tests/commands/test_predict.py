@@ -78,3 +78,12 @@ def test_a_model_in_a_zip_archive(nld, corpus, quick, tmp_path, inside):
     shutil.make_archive("packed", "zip", "all" if inside else "all/model")
     packed = f"zip://{inside}::{tmp_path}/packed.zip"
     assert nld("predict", packed, corpus).out == nld("predict", "all/model", corpus).out
+
+
+def test_a_foreign_training_text_is_declined_as_a_training_text(nld, corpus, quick, tmp_path):
+    (corpus / "Plain/german.mrg").write_text(GERMAN)
+    nld("train", corpus, *quick, "--out", "model")
+    texts = corpus / "Plain/german.mrg"
+    done = nld("predict", "model", texts, "--out", "new.csv", "--explain", "why.html")
+    assert rows(tmp_path / "new.csv")[0]["reason"] == "in the training texts"
+    assert "reached without passages" not in done.err

@@ -127,7 +127,9 @@ def gather_verdicts(
     verdicts = verdicts.select([name for name in verdicts.column_names if name not in last] + last)
     if model.recipe.english:
         is_foreign = pc.is_in(verdicts["id"], as_strings(corpus.not_english))
-        verdicts = declined(verdicts, is_foreign, NOT_ENGLISH)
+        # Only its reason shows that a training text was scored whole, so that reason stays.
+        is_new = pc.not_equal(verdicts["reason"], IN_TRAINING)
+        verdicts = declined(verdicts, pc.and_(is_foreign, is_new), NOT_ENGLISH)
     unread = [
         rejection
         for rejection in review.rejections

@@ -140,7 +140,7 @@ def _unlike(model: Model, evidence: Evidence, best: Ints) -> Flags:
 
 
 def declined(table: pa.Table, is_declined: pa.Array, reason: str) -> pa.Table:
-    """The verdicts, with some left undecided for a reason that outweighs all others."""
+    """The verdicts, with some left undecided for a reason that replaces any other."""
     for name, value in (("decided", False), ("reason", reason)):
         table = with_column(table, name, pc.if_else(is_declined, value, table[name]))
     return table
