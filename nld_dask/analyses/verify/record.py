@@ -58,6 +58,10 @@ def _command(inquiry: Inquiry) -> str:
     # These two tables inherit from `corpus` wherever they are silent.
     given |= job.model_dump(mode="json", include={"test", "reference"}, exclude_unset=True)
     given["features"] = {name: given["features"].get(name) for name in method.families}
+    for name, family in job.features.items():
+        # A family's settings have the patterns that were read from a file, and not its name.
+        if name in method.families and (file := dict(family).get("file")):
+            given["features"][name]["file"] = file
     weights = dict(zip(method.families, method.weights, strict=True))
     given["verification"]["weights"] = dict.fromkeys(default.verification.weights, 0) | weights
     words = ["nld", "verify", job.source, *filter(None, [job.questioned])]
