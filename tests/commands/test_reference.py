@@ -80,7 +80,10 @@ def test_a_reference_adapts_a_trained_model(nld, corpus, others, quick, tmp_path
     texts = write_folders(tmp_path / "new", seed=1) / "Terse"
     done = nld("predict", "model", texts, "--reference", others, "--explain", "why.html")
     assert "like one of the corpus's: Mr Terse" in done.err
-    assert "s 4 writers" in (tmp_path / "why.html").read_text("utf-8")
+    page = (tmp_path / "why.html").read_text("utf-8")
+    assert "s 4 writers" in page
+    assert "right in testing, before it was adapted" in page
+    assert "its accuracy here is not known" in page
     assert {row["label"] for row in table(done) if row["decided"] == "True"} == {"Terse"}
 
 
