@@ -85,10 +85,8 @@ class Contrast(NamedTuple):
             for _ in range(_HALVINGS):
                 middle = (inside + outside) / 2
                 is_out = self._deviance(middle, dispersion) > critical
-                inside, outside = (
-                    np.where(is_out, inside, middle),
-                    np.where(is_out, middle, outside),
-                )
+                inside = np.where(is_out, inside, middle)
+                outside = np.where(is_out, middle, outside)
             ends.append(np.exp(np.where(outside == edge, edge * np.inf, inside)))
         return ends[0], ends[1]
 

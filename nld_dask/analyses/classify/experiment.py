@@ -346,8 +346,11 @@ class _Learner:
 
 
 def _as_table(model: Model, runs: list[Ints], closed_set: bool) -> pa.Table:
-    """A large file takes several rows, since writing Parquet makes many copies of each value."""
-    model = replace(model, closed_set=closed_set, fingerprints=Fingerprints.of(runs))
+    return model_table(replace(model, closed_set=closed_set, fingerprints=Fingerprints.of(runs)))
+
+
+def model_table(model: Model) -> pa.Table:
+    """A model's files. A large one takes several rows, since writing Parquet copies each value."""
     return pa.concat_tables(
         pa.table(
             {

@@ -120,9 +120,8 @@ def predict(job: PredictJob) -> Outcome:
             parts = [no_passages(model, question, cut) if cut else no_verdicts(model, question)]
         verdicts = gather_verdicts(parts, model, corpus, review)
         if explain is not None:
-            from nld_dask.analyses.classify.explanation.texts import (
-                write_page,  # It is slow to import.
-            )
+            # The page is slow to import.
+            from nld_dask.analyses.classify.explanation.texts import write_page
 
             places = list(rows_by_partition(graph, corpus, review))
             write_page(

@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nld_dask.analyses.classify.experiment import text_starts
+from nld_dask.analyses.classify.experiment import model_table, text_starts
 from nld_dask.analyses.classify.learning import Evidence, Model
-from nld_dask.analyses.classify.learning.model import model_files
 from nld_dask.analyses.classify.learning.new_genre import adapted_to_genre
 from nld_dask.analyses.classify.learning.recognition import recognised
 from nld_dask.analyses.classify.prediction import open_model, parse_for
@@ -156,10 +155,7 @@ def _adapted(source: Located[str], parts: list[_Strangers], writers: list[str | 
     evidence = Evidence(*(np.concatenate(column)[rows] for column in columns))
     counts = stacked([part.markers.matrix for part in parts])[rows]
     markers = Counts(parts[0].markers.features, counts)
-    contents = model_files(adapted_to_genre(open_model(source), evidence, [markers], numbers))
-    return pa.table(
-        {"name": list(contents), "content": pa.array(contents.values(), pa.large_binary())}
-    )
+    return model_table(adapted_to_genre(open_model(source), evidence, [markers], numbers))
 
 
 def parse_reference(

@@ -316,10 +316,8 @@ def _result_files(
             outputs[name] = csv_bytes(table) if is_csv else files.parquet_bytes(table)
 
     log.info("writing the report")
-    from nld_dask.analyses.classify.report.page import (
-        RunResults,
-        run_report,  # It imports matplotlib.
-    )
+    # The page is slow to import.
+    from nld_dask.analyses.classify.report.page import RunResults, run_report
 
     results = RunResults(
         record=record,

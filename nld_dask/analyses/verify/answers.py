@@ -152,10 +152,8 @@ class Weigher:
             design = Design(genres, *shape.tolist())
             table = graph.table("validate", stored_trials, sampled, design, folder="trials")
             trials[design] = np.flatnonzero((shapes == shape).all(axis=1)), table
-        cuts, folds = (
-            [answers.cuts(pairs, side) for side in SIDES],
-            _FOLDS_FOR_AN_INTERVAL * intervals,
-        )
+        cuts = [answers.cuts(pairs, side) for side in SIDES]
+        folds = _FOLDS_FOR_AN_INTERVAL if intervals else 0
         scores = plan_scores(graph, sampled, self.method, cuts, answers.pairs[pairs], folds)
         return _Plan(sampled, pairs, trials, list(scores))
 

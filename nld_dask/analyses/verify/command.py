@@ -61,10 +61,8 @@ def _verify(
     method, quotes = method_for(systems, case.corpus), job.report.quotes
     inquiry = Inquiry(case, method, job)
     answers = inquiry.answer(by_name=listings.have_names)
-    rows, evidence = (
-        verdict_rows(case, answers),
-        evidence_of(answers, job.verification.explained, method),
-    )
+    rows = verdict_rows(case, answers)
+    evidence = evidence_of(answers, job.verification.explained, method)
     tables = tables_of(inquiry, listings, rows, answers.calibrations, evidence)
     outputs = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
     if listings.truth is not None:

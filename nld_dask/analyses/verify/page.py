@@ -13,7 +13,7 @@ from nld_dask.analyses.verify.case import ONE_SUSPECT, REFERENCE, ROLES
 from nld_dask.analyses.verify.evidence import RatioEvidence
 from nld_dask.analyses.verify.habits import PairHabits
 from nld_dask.analyses.verify.ratios import LEAST_SUPPORT, RatioCalibration, cautious_end
-from nld_dask.analyses.verify.results import odds
+from nld_dask.analyses.verify.results import by_falling_ratio, odds
 from nld_dask.base.names import anonymous
 from nld_dask.base.notes import Note
 from nld_dask.pages.figures import PALETTE, REFERENCE_LINE, Section, page_files, panel, room
@@ -54,7 +54,6 @@ def verification_files(
         label = ONE_SUSPECT if verdict["label"] == ONE_SUSPECT else names.of(verdict["label"])
         return {**verdict, "id": anonymous(ids[verdict["id"]]), "label": label, "reason": reason}
 
-    ranked = verdicts.sort_by([("log10_lr", "descending"), ("score", "descending")])
     pairs = [pair._replace(verdict=shown(pair.verdict)) for pair in explained]
     used = sorted({pair.verdict["validation"] for pair in explained})
     reasons = Counter(map(_cause, verdicts["reason"].drop_null().to_pylist()))
@@ -76,7 +75,7 @@ def verification_files(
             "same": int((ratios >= LEAST_SUPPORT).sum()),
             "other": int((ratios <= -LEAST_SUPPORT).sum()),
         },
-        "verdicts": [shown(row) for row in ranked[:_MOST_ROWS].to_pylist()],
+        "verdicts": [shown(row) for row in by_falling_ratio(verdicts)[:_MOST_ROWS].to_pylist()],
         "total": len(verdicts),
         "refusals": reasons.most_common(_MOST_REASONS),
         "refused": reasons.total(),

@@ -176,10 +176,8 @@ def calibrate(
     trials: Trials, genres: Genres, known_words: int, questioned_words: int
 ) -> RatioCalibration:
     same, writers = trials.same, len(np.unique(trials.writers[trials.same]))
-    curves, ratios = (
-        held_out_curves(trials.scores, same, trials.folds, writers),
-        np.zeros(len(same)),
-    )
+    curves = held_out_curves(trials.scores, same, trials.folds, writers)
+    ratios = np.zeros(len(same))
     for fold, curve in enumerate(curves):
         ratios[trials.folds == fold] = curve.ratios(trials.scores[trials.folds == fold])
     fitted = fit_curve(trials.scores, same, writers), curves, validate(ratios, same)

@@ -39,6 +39,10 @@ def odds(ratio: float) -> str:
     return f"1/{times}" if ratio < 0 and times != "1" else times
 
 
+def by_falling_ratio(verdicts: pa.Table) -> pa.Table:
+    return verdicts.sort_by([("log10_lr", "descending"), ("score", "descending")])
+
+
 def show_verification(verdicts: pa.Table, scores: pa.Table | None, out: str | None) -> None:
     _show_verdicts(verdicts)
     for row in scores.to_pylist() if scores else ():
@@ -52,8 +56,7 @@ def show_verification(verdicts: pa.Table, scores: pa.Table | None, out: str | No
 
 def _show_verdicts(verdicts: pa.Table) -> None:
     rows = [("questioned", "suspect", "ratio", "90% interval", "in words")]
-    ranked = verdicts.sort_by([("log10_lr", "descending"), ("score", "descending")])
-    for row in ranked[:_MOST_ROWS].to_pylist():
+    for row in by_falling_ratio(verdicts)[:_MOST_ROWS].to_pylist():
         ratio, interval, words = "none", "", row["reason"]
         if words is None:
             ratio = odds(row["log10_lr"])

@@ -83,10 +83,8 @@ class SampledReference(NamedTuple):
     def space(self, counts: Sequence[Counts], fitted: Flags, others: Ints, genres: Names) -> Space:
         """Other rows of the counts, with these genres, as some of its samples see them."""
         rows, population = np.r_[np.flatnonzero(fitted), others], self.population
-        matrices, genres = (
-            [one.matrix[rows] for one in counts],
-            np.r_[population.genres[fitted], genres],
-        )
+        matrices = [one.matrix[rows] for one in counts]
+        genres = np.r_[population.genres[fitted], genres]
         return Space(matrices, self.weights, population.writers[fitted], genres)
 
     def space_of_case(

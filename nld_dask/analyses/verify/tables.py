@@ -102,10 +102,8 @@ def _known_text_table(case: Case, checks: Answers) -> pa.Table:
 
 
 def _rows_of(answers: Answers) -> Iterator[dict[str, Any]]:
-    words, genres = (
-        [answers.words(side).tolist() for side in SIDES],
-        list(map(answers.genres, SIDES)),
-    )
+    words = [answers.words(side).tolist() for side in SIDES]
+    genres = [answers.genres(side) for side in SIDES]
     numbers = np.column_stack([answers.ratios, answers.lows, answers.highs, answers.scores])
     typicality = (answers.typicality.round(2) + 0).tolist()
     for at, (ratio, low, high, score) in enumerate((numbers.round(3) + 0).tolist()):

@@ -20,7 +20,7 @@ from nld_dask.analyses.classify.learning.recognition import (
     without_sentences,
     word_counts,
 )
-from nld_dask.analyses.classify.learning.segments import USUAL_PIECE, sentence_evidence
+from nld_dask.analyses.classify.learning.segments import piece_size, sentence_evidence
 from nld_dask.analyses.classify.learning.verdicts import IN_TRAINING, Question, answered
 from nld_dask.analyses.classify.passages import GivenText, given_texts
 from nld_dask.analyses.classify.report.page import SPLITS
@@ -52,14 +52,12 @@ def write_page(
     wanted = dict.fromkeys([*(row["id"] for row in first), *list(dict.fromkeys(ids))[:MOST_PLOTS]])
     texts = {text.id: text for text in _texts(model, corpus, places, wanted)}
     found = [explanation(model, texts[verdict["id"]].parsed, verdict) for verdict in first]
-    window = model.recipe.pieces.sentences or USUAL_PIECE
-    long = [name for name in wanted if len(texts[name].parsed.numbers) >= 2 * window]
+    long = [name for name in wanted if len(texts[name].parsed.numbers) >= 2 * piece_size(model)]
     stretches = verdicts if "start_low" in verdicts.column_names else None
     plots = [
         _rolling_text(model, texts[name], question, stretches and stretches.filter(ids == name))
         for name in long[:MOST_PLOTS]
     ]
-    sentence = answered(model, question.is_closed(model))
     page = explanation_page(
         found,
         model,
@@ -68,8 +66,8 @@ def write_page(
         source=source,
         accuracy=accuracy_of(model, source),
         long_texts=long,
-        question=sentence,
-        precision=model.precision if question.precision is None else question.precision,
+        question=answered(model, question.is_closed(model)),
+        precision=question.precision_for(model),
         quotes=quotes,
     )
     files.write_bytes(url, page)
@@ -139,7 +137,7 @@ def _rolling_text(
         numbers=text.parsed.numbers,
         offsets=offsets,
         evidence=evidence,
-        window=model.recipe.pieces.sentences or USUAL_PIECE,
+        window=piece_size(model),
         stretches=stretches.to_pylist() if stretches else [],
         marks=list(_marks(text.given or "", offsets)),
     )

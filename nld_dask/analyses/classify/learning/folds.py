@@ -96,10 +96,8 @@ class _Pool(NamedTuple):
 
     def shuffled(self, seed: int | str) -> "_Pool":
         # A unit is known by its first id, since its own number may depend on the order of rows.
-        ranks, by_id = (
-            seeded_ranks(self.ids.to_pylist(), seed),
-            pc.sort_indices(self.ids).to_numpy(),
-        )
+        ranks = seeded_ranks(self.ids.to_pylist(), seed)
+        by_id = pc.sort_indices(self.ids).to_numpy()
         _, firsts, unit = np.unique(self.units[by_id], return_index=True, return_inverse=True)
         units = np.empty(len(ranks), np.int64)
         units[by_id] = np.argsort(np.argsort(ranks[by_id[firsts]]))[unit]

@@ -9,15 +9,12 @@ solved by `conjugate.py`.
 Each row may come with the difference between its document's halves. That is one more row, whose
 target is zero and which has no intercept, and it is held out with its document. With R for those
 rows, the regression is then the plain one on features multiplied by (I + cost RᵀR)^-½: the
-shrinking of `similarity.py`, in a form that needs no Gram matrix and so also serves over bands.
+shrinking of `stats/similarity.py`, in a form that needs no Gram matrix and so also serves over bands.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csr_array
 
-from nld_dask.analyses.classify.learning.conjugate import ridge_over_bands
 from nld_dask.analyses.classify.learning.folds import cross_table, deal
 from nld_dask.analyses.classify.learning.linear import (
     MOST_ROWS,
@@ -28,7 +25,6 @@ from nld_dask.analyses.classify.learning.linear import (
     with_last_fit,
 )
 from nld_dask.base.arrays import Floats, Ints, membership, offsets_of
-from nld_dask.base.planning import Call, Deferred
 from nld_dask.stats.gram import gram
 
 # With this many units a label, the estimates weigh as much as the target that they are shrunk to.
@@ -40,22 +36,12 @@ _MANY_LABELS, _MOST_ROWS_OF_MANY_LABELS = 50, 8000
 
 
 def ridge_lda(matrix: csr_array, problem: Problem) -> Linear:
-    by_row = _with_discriminant(exact_ridge(matrix, problem), problem)
+    by_row = with_discriminant(exact_ridge(matrix, problem), problem)
     return by_row._replace(weights=matrix.T @ by_row.weights.astype(np.float32))
 
 
-def ridge_lda_over_bands(
-    call: Call,
-    bands: Sequence[Deferred[csc_array]],
-    bounds: Ints,
-    problem: Problem,
-    differences: Sequence[Deferred[csc_array]] = (),
-) -> Deferred[Linear]:
-    ridge = ridge_over_bands(call, bands, bounds, problem, differences)
-    return call(_with_discriminant, ridge, problem)
-
-
-def _with_discriminant(ridge: Linear, problem: Problem) -> Linear:
+def with_discriminant(ridge: Linear, problem: Problem) -> Linear:
+    """The second step, for a ridge that either solver gave."""
     weights, intercept, held_out, left_out = ridge
     assert held_out is not None
     sizes, labels = np.bincount(problem.labels), problem.labels[held_out.rows]

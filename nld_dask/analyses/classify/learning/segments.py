@@ -32,9 +32,7 @@ from nld_dask.base.planning import batches
 from nld_dask.features.family import ParsedDocuments
 from nld_dask.features.passages import Passages, windows
 
-USUAL_PIECE = 50
-"""The sentences in a piece, where the model was trained on whole texts."""
-
+_USUAL_PIECE = 50
 _COST_OF_A_CHANGE = 7.0
 """In natural log odds. A stretch inside a text must gain twice this."""
 _TAIL = 0.05
@@ -52,6 +50,11 @@ class SentenceEvidence(NamedTuple):
     """Each sentence's share of a piece, by its words."""
     labels: tuple[str, ...]
     """The label of each column of the scores. The last may be "none of these"."""
+
+
+def piece_size(model: Model) -> int:
+    """The sentences in the model's pieces, or a usual number if it was trained on whole texts."""
+    return model.recipe.pieces.sentences or _USUAL_PIECE
 
 
 def window_verdicts(
@@ -76,7 +79,7 @@ def sentence_evidence(model: Model, texts: ParsedDocuments, question: Question) 
 
     What is left, such as the intercept, is shared by length.
     """
-    size = model.recipe.pieces.sentences or USUAL_PIECE
+    size = piece_size(model)
     pieces = windows(texts.starts, size).of(texts)
     piece, band, sentences = run_of_each(pieces.starts), model.count(pieces), pieces.by_sentence()
     by_piece = membership(piece)

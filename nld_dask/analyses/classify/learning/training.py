@@ -13,11 +13,12 @@ import pyarrow as pa
 from scipy.sparse import csc_array, csr_array
 
 from nld_dask.analyses.classify.learning import calibration, family_weights, oddity, outsiders
+from nld_dask.analyses.classify.learning.conjugate import ridge_over_bands
 from nld_dask.analyses.classify.learning.folds import inner_folds, units_by_label
 from nld_dask.analyses.classify.learning.linear import NO_FOLD, HeldOut, Linear, Problem
 from nld_dask.analyses.classify.learning.model import Model
 from nld_dask.analyses.classify.learning.outsiders import Trial
-from nld_dask.analyses.classify.learning.ridge import is_exact, ridge_lda_over_bands
+from nld_dask.analyses.classify.learning.ridge import is_exact, with_discriminant
 from nld_dask.analyses.classify.learning.system import CLASSIFIERS, System
 from nld_dask.analyses.classify.learning.weighting import (
     Weighting,
@@ -255,7 +256,8 @@ def _fit(
             call(_weighed_differences, weightings, group, shrink) for group in joined if shrink
         ]
         bounds = bounds[offsets_of(list(map(len, joined)))]
-        linear = ridge_lda_over_bands(call, matrices, starts[bounds], problem, differences)
+        ridge = ridge_over_bands(call, matrices, starts[bounds], problem, differences)
+        linear = call(with_discriminant, ridge, problem)
     else:
         matrices = [call(weigh, weightings, band) for band in bands]
         differences = [

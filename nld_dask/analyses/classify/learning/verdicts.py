@@ -39,6 +39,9 @@ class Question(NamedTuple):
     def is_closed(self, model: Model) -> bool:
         return model.closed_set if self.closed_set is None else self.closed_set
 
+    def precision_for(self, model: Model) -> float:
+        return model.precision if self.precision is None else self.precision
+
 
 def predict(
     model: Model,
@@ -73,7 +76,7 @@ def predict(
 
 def verdicts(model: Model, evidence: Evidence, ids: pa.Array, question: Question) -> pa.Table:
     """A verdict for each row of the evidence."""
-    precision = model.precision if question.precision is None else question.precision
+    precision = question.precision_for(model)
     if not 0 <= precision <= 1:
         raise NldError(f"the precision must lie between 0 and 1, such as 0.9, not {precision}")
     is_open, scores = not question.is_closed(model), model.without_prior(evidence.scores)
