@@ -1,6 +1,6 @@
 """Features in plain English, for readers who have never seen a treebank.
 
-Each function reads one family's notation. Pages and tables get them through `Family.reading`.
+Each function reads one family's notation. Pages and tables get them through `Family.describe`.
 """
 
 import re
@@ -54,6 +54,7 @@ _FAMILIES = {
     "function-ngrams": "runs of function words and word classes",
     "function-pairs": "pairs of function words or word classes, with a gap",
     "spelling": "slips of spelling",
+    "errors": "errors that were corrected",
     "punctuation": "punctuation, spacing and capitals",
     "constructions": "named constructions",
     "token-ngrams": "runs of words and marks",

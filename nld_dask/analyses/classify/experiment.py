@@ -243,7 +243,7 @@ def _count_where_needed(
 
 
 def _scores(held_out: Sequence[Table], sizes: list[tuple[tuple[str, str], list[int]]]) -> pa.Table:
-    """`sizes` has the number of training documents in each fold, by system and split."""
+    """The scores. `sizes` counts each fold's training documents, by system and split."""
     return score_table(read_all(held_out), {key: float(np.mean(each)) for key, each in sizes})
 
 

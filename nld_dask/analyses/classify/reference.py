@@ -142,7 +142,7 @@ def _strangers_in(source: Located[str], trees: Table, about: Table) -> _Stranger
 
 
 def _adapted(source: Located[str], parts: list[_Strangers], writers: list[str | None]) -> pa.Table:
-    """`writers` has None for each piece that is left out. So is one of a training text."""
+    """The adapted model. Pieces of training texts, and those with no writer, are left out."""
     is_new = ~np.concatenate([part.is_recognised for part in parts])
     rows = np.flatnonzero(is_new & [writer is not None for writer in writers])
     names, numbers = numbered([str(writers[row]) for row in rows])

@@ -104,7 +104,6 @@ class Samples(NamedTuple):
 
 def load_samples(cuts: Sequence[SampleCut], function_words: Sequence[str]) -> Samples:
     """Read the sentences of some cuts' samples."""
-
     read = cache(Table.read)
     parts, sizes, lengths = [], [], []
     for texts, count, samples in cuts:

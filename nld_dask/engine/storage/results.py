@@ -1,4 +1,4 @@
-"""The folders that `nld style`, `nld compare` and `nld verify` write, each with its record."""
+"""The folder of results that an analysis such as `nld verify` writes, with its record."""
 
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase

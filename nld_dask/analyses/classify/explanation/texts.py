@@ -46,7 +46,7 @@ def write_page(
     source: str,
     quotes: bool,
 ) -> None:
-    """`places` says, for each partition, where reading left its texts."""
+    """Write the page to `url`. `places` says where reading left each partition's texts."""
     with_unread, verdicts = verdicts, verdicts.filter(verdicts["label"].is_valid())
     first, ids = verdicts[:MOST_TEXTS].to_pylist(), np.array(verdicts["id"].to_pylist(), object)
     wanted = dict.fromkeys([*(row["id"] for row in first), *list(dict.fromkeys(ids))[:MOST_PLOTS]])

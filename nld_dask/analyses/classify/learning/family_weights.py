@@ -1,8 +1,8 @@
 """Choosing how much each feature family counts, from how well held-out units are told apart.
 
 The loss is the log loss of a ridge's scores with each unit left out in turn, which have a closed
-form, as has its gradient. A normal prior on the logarithm of each
-factor holds a small corpus near the job's weights.
+form, as has its gradient. A normal prior on the logarithm of each factor holds a small corpus near
+the job's weights.
 """
 
 from collections.abc import Sequence

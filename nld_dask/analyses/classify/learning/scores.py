@@ -136,7 +136,7 @@ class Outcomes(NamedTuple):
     unit: Ints
     label: Ints
     predicted: Ints
-    """A label that no test document has gets a number past the others."""
+    """Labels that no test document has share a number past the others."""
 
     def cells(self, labels: Ints, weights: Any = None) -> Floats:
         """Totals by fold and label."""

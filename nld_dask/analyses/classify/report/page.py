@@ -215,8 +215,8 @@ def _style(results: RunResults, texts: Mapping[str, str], quotes: bool) -> Secti
     ids = about["text_id"].take(run_of_each(documents.starts))
     whole = about.take(np.unique(about["text_id"].to_numpy(), return_index=True)[1])
     groups = pa.table({"id": whole["text_id"], "label": whole["label"], "group": whole["unit"]})
-    material = CorpusTraits(kind_of(documents.forest), record["recipe"]["english"])
-    sentences, rules = measure(documents.forest, documents.texts, ids, material)
+    traits = CorpusTraits(kind_of(documents.forest), record["recipe"]["english"])
+    sentences, rules = measure(documents.forest, documents.texts, ids, traits)
     # This page lists no rules, and ranking them would be a large part of its cost.
     no_rules = pa.repeat(pa.scalar([], sentences["rules"].type), len(sentences))
     sentences = sentences.drop_columns("rules").append_column("rules", no_rules)
