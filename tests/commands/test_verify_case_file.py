@@ -73,13 +73,16 @@ def test_the_recorded_command_gives_the_same_verdicts(folder, found, nld, tmp_pa
         assert (tmp_path / "DIR" / name).read_bytes() == (tmp_path / "first" / name).read_bytes()
 
 
-def test_the_recorded_command_names_a_file_of_constructions(folder, tmp_path):
+def test_the_recorded_command_reads_the_same_constructions(folder, nld, tmp_path):
     mine = tmp_path / "mine.toml"
     mine.write_text("[adverb]\npattern = 'RB'\n")
     settings = {"features": {"constructions": {"file": str(mine)}}, "out": tmp_path / "out"}
     verify(folder, "checked", "questioned/brief.mrg", **QUICK, **settings)
     command = json.loads((tmp_path / "out/verification.json").read_text())["command"]
-    assert f"features.constructions.file={json.dumps(str(mine))}" in shlex.split(command)
+    nld(*shlex.split(command)[1:], "--store", folder / "store")
+    first, again = ((tmp_path / out / "patterns.json").read_text("utf-8") for out in ("out", "DIR"))
+    assert '"adverb"' in first
+    assert again == first
 
 
 def test_the_record_has_the_digest_of_the_patterns(found, tmp_path):

@@ -9,7 +9,7 @@ solved by `conjugate.py`.
 Each row may come with the difference between its document's halves. That is one more row, whose
 target is zero and which has no intercept, and it is held out with its document. With R for those
 rows, the regression is then the plain one on features multiplied by (I + cost RᵀR)^-½: the
-shrinking of `stats/similarity.py`, in a form that needs no Gram matrix and so also serves over bands.
+shrinking of `stats/similarity.py`, in a form that needs no Gram matrix and so serves over bands.
 """
 
 import numpy as np
