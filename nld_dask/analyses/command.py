@@ -105,7 +105,7 @@ class Command(Generic[Model]):
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         given = self.__signature__.bind_partial(*arguments, **keywords).arguments
         given = given.pop("settings", {}) | given
-        job = os.fspath(given.pop("job", None) or "default")
+        job = os.fspath(given.pop("job", None) or self._job_of_open_corpus(given) or "default")
         with ExitStack() as temporary_files:
             settings = self.load(job, self.in_tables(given, temporary_files))
             return self.perform(settings, job).result()
@@ -133,6 +133,13 @@ class Command(Generic[Model]):
             # What a call says itself goes before what its corpus was opened with.
             tables = merged(part, tables) if isinstance(value, OpenCorpus) else merged(tables, part)
         return tables
+
+    def _job_of_open_corpus(self, keywords: Mapping[str, Any]) -> Any:
+        """The job that the main corpus was opened with, which may say how to read it."""
+        for name, setting in self.keywords.items():
+            if setting.keys == ("corpus",) and isinstance(corpus := keywords.get(name), OpenCorpus):
+                return corpus.keywords.get("job")
+        return None
 
     def _of_open_corpus(
         self, setting: Setting, corpus: OpenCorpus, temporary_files: ExitStack

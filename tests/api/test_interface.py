@@ -111,6 +111,13 @@ def test_an_open_corpus_keeps_its_settings_and_its_trees(tmp_path):
     assert nld_dask.complexity(corpus, labels=["Greek"])["S"].tolist() == [1]
 
 
+def test_an_open_corpus_keeps_its_job(corpus, tmp_path):
+    (job := tmp_path / "job.toml").write_text('[corpus]\nlabels = ["Terse"]')
+    opened = nld_dask.open_corpus(corpus, job=job)
+    assert set(nld_dask.complexity(opened)["label"]) == {"Terse"}
+    assert set(opened.parse().count(["cfg"])["cfg"]["label"]) == {"Terse"}
+
+
 def test_a_transformer_keeps_its_trees_in_a_store(tmp_path):
     stored = nld_dask.CfgFeatures(store=tmp_path / "store").fit_transform(TEXTS)
     assert (stored != nld_dask.CfgFeatures().fit_transform(TEXTS)).nnz == 0
