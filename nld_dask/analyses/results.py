@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 _TEXT_COLUMNS = (
     *("id", "label", "group", "unit", "topic", "level", "source", "reason", "system", "baseline"),
     *("family", "feature", "reading", "example", "example_id", "against", "allowed_for"),
-    *("runner_up", "nearest", "Source", "Target", "document", "text"),
+    *("runner_up", "nearest", "Source", "Target", "document", "text", "outline", "fillers"),
+    *("nearest_by_cosine_delta", "nearest_by_burrows_delta", "commonest_label", "ids"),
+    *("dominant_word", "dominant_topic", "shared_with"),
+    *("genre", "known_genre", "questioned_genre"),
 )
 """A label such as NA or 007 must stay as it is written."""
 

@@ -83,8 +83,10 @@ def test_results_are_the_same_fresh_written_and_opened_again(corpus, tmp_path):
 
 def test_ids_that_look_like_numbers_stay_as_they_are():
     frame = pd.DataFrame({"id": ["007", "1e3"], "text": TEXTS})
-    distances = nld_dask.compare(frame, job="text", resamples=0).distances
-    assert list(distances.index) == list(distances.columns) == ["1e3", "007"]
+    result = nld_dask.compare(frame.assign(label=["01", "02"]), job="text", resamples=0)
+    assert list(result.distances.index) == list(result.distances.columns) == ["1e3", "007"]
+    assert result.texts["nearest_by_burrows_delta"].tolist() == ["007", "1e3"]
+    assert set(result.clusters["commonest_label"]) == {"01", "02"}
 
 
 def test_style_in_python_writes_what_the_command_writes(nld, corpus, tmp_path):  # noqa: F811
