@@ -203,9 +203,13 @@ def as_path(name: str, corpus: Any, temporary_files: ExitStack) -> str:
         if not texts or not all(isinstance(text, str) or pd.isna(text) is True for text in texts):
             raise NldError(f"`{name}` must be a path, a DataFrame or a list of strings")
         corpus = pd.DataFrame({"text": texts})
+    corpus = corpus.rename(columns=str)
+    if corpus.columns.has_duplicates:
+        repeated = corpus.columns[corpus.columns.duplicated()][0]
+        raise NldError(f"`{name}` has several columns named {repeated!r}; rename or drop one")
     path = files.join(temporary_files.enter_context(files.temporary_folder()), "DataFrame.parquet")
     # A missing value turns a column of integers to floats, but id 7 must not become 7.0.
-    corpus.rename(columns=str).convert_dtypes().astype("string").to_parquet(path, index=False)
+    corpus.convert_dtypes().astype("string").to_parquet(path, index=False)
     return path
 
 

@@ -68,7 +68,7 @@ def read_corpus(corpus: Any, **options: Any) -> pd.DataFrame:
 
     The options are those of a job's `[corpus]` table. For a parsed corpus, `text` holds the trees.
     """
-    checked: Checked = check(corpus, keep_texts=True, workers=1, **options)
+    checked: Checked = check(corpus, keep_texts=True, **{"workers": 1} | options)
     review = checked.review.without("not-english")
     review.raise_errors(labels=False)
     log_notes(review.relevant(labels=False))

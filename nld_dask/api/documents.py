@@ -87,15 +87,21 @@ def _stored_parses(texts: list[str], parser: str | None, store: str) -> list[lis
     return with_runner(ClusterSettings(workers=1), store, None, work)
 
 
+def _is_tree(item: Any) -> bool:
+    """Whether it may be a tree: in brackets, or NLTK's."""
+    return isinstance(item, str) or hasattr(item, "label")
+
+
 def _ready_made(document: Any, index: int) -> list[tuple[str, str]]:
     if isinstance(document, str) and looks_like_conllu(data := document.encode(errors="replace")):
         table, _, faults = read_conllu(data.replace(b"\r\n", b"\n"))
         if faults:
             raise NldError(f"document {index}, line {faults[0][0]}: {faults[0][1]}")
         return [(f"{row['text']} ", row["tree"]) for row in table.to_pylist()]
-    if isinstance(document, bytes) or not isinstance(document, Iterable):
+    is_single = _is_tree(document) or not isinstance(document, Iterable)
+    trees = [document] if is_single else list(document)
+    if isinstance(document, bytes) or not all(map(_is_tree, trees)):
         raise NldError(f"document {index} is {document!r:.60}, which is neither a text nor trees")
-    trees = [document] if isinstance(document, str) or hasattr(document, "label") else document
     brackets = "\n".join(tree if isinstance(tree, str) else nltk_brackets(tree) for tree in trees)
     sentences, problems = read_trees([brackets])[0]
     if problems:

@@ -63,6 +63,20 @@ def test_a_text_in_place_of_a_path_is_refused_unprinted(text):
     assert "secret" not in str(refusal.value)
 
 
+def test_a_dataframe_with_two_columns_of_one_name_is_refused():
+    with pytest.raises(NldError, match="several columns named 'text'"):
+        nld_dask.check(pd.DataFrame([TEXTS], columns=["text", "text"]))
+
+
+def test_tagged_words_are_no_document():
+    with pytest.raises(NldError, match="neither a text nor trees"):
+        nld_dask.CfgFeatures().fit([[("Dogs", "NNS"), ("bark", "VBP")]])
+
+
+def test_a_corpus_can_be_read_with_a_number_of_workers():
+    assert nld_dask.read_corpus(TEXTS, workers=1)["text"].tolist() == TEXTS
+
+
 def test_a_folder_with_spaces_in_its_name_is_a_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_folders(tmp_path / "My own essays", each=1)
