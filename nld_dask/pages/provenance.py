@@ -21,8 +21,10 @@ _CHOICES = frozenset({
 })  # fmt: skip
 """The settings whose text is a method's name. Any other text may be a person's."""
 _WITHHELD = "…"
+_OWN_PARSER = re.compile(r"[0-9a-f]{8,}")
 _PARSER_IDENTITY = re.compile(
-    r"[0-9a-f]{8,}|spacy:[a-z]{2}_(?:core|dep)_[a-z]{3,4}_[a-z]{2,3}-[0-9.]+|text:[a-z]{2,3}"
+    _OWN_PARSER.pattern
+    + r"|spacy:[a-z]{2}_(?:core|dep)_[a-z]{3,4}_[a-z]{2,3}-[0-9.]+|text:[a-z]{2,3}"
 )
 
 
@@ -53,6 +55,7 @@ def provenance(
         "quotes": quotes,
         "corpus": name_of(corpus) if quotes else _UNNAMED,
         "parsers": list(dict.fromkeys(parsers)),
+        "is_own_parser": all(map(_OWN_PARSER.fullmatch, record["parsers"])),
         "notes": list(dict.fromkeys(said))[:_MOST_NOTES],
         "warnings": sum(is_warning for is_warning, _ in set(said)),
         "rejected": len(rejected),

@@ -188,3 +188,16 @@ def test_plain_words_need_no_parser_in_any_language():
     corpus = pd.DataFrame({"text": texts, "label": list("xy") * 6})
     table = nld_dask.contrast(corpus, query="sin embargo", language="es", workers=1).contrast
     assert table["count"].sum() == "".join(texts).count("sin embargo")
+
+
+@pytest.mark.parametrize(
+    ("parser", "credit"),
+    [
+        ("Stanford", "by Stanford."),
+        ("0123abcd", "by the package’s constituency parser (0123abcd)."),
+    ],
+)
+def test_the_methods_credit_the_parser_that_made_the_trees(tmp_path, parser, credit):
+    texts = written("p", lambda _: [2, 2], 12, label=["Thai", "Greek"], parser=[parser])
+    nld_dask.contrast(texts, out=tmp_path / "out", **QUICK)
+    assert credit in (tmp_path / "out/methods.txt").read_text("utf-8")
