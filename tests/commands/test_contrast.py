@@ -201,3 +201,11 @@ def test_the_methods_credit_the_parser_that_made_the_trees(tmp_path, parser, cre
     texts = written("p", lambda _: [2, 2], 12, label=["Thai", "Greek"], parser=[parser])
     nld_dask.contrast(texts, out=tmp_path / "out", **QUICK)
     assert credit in (tmp_path / "out/methods.txt").read_text("utf-8")
+
+
+def test_too_few_texts_to_test_are_not_said_to_be_alike(tmp_path):
+    texts = written("f", lambda _: [2, 2], 4, label=["Thai", "Greek"])
+    result = nld_dask.contrast(texts, out=tmp_path / "out", **QUICK)
+    assert result.contrast.empty
+    assert any("transfer.min_writers" in note for note in result.notes)
+    assert "Nothing could be tested" in soup(tmp_path / "out/report.html").select_one(".lede").text

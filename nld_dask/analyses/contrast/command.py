@@ -216,6 +216,12 @@ def _contrasts(job: ContrastJob, source: Corpus, queries: Queries) -> Contrasts:
         notes += log_notes(
             [Note("warning", "no-match", sentence, examples=some(sorted(unmatched)))]
         )
+    if not findings and families.keys() - {QUERIES}:
+        sentence = (
+            f"nothing was tested, since a test needs a feature that {job.transfer.min_writers} "
+            "independent writers or texts use (`transfer.min_writers`)"
+        )
+        notes += log_notes([Note("warning", "untested", sentence)])
     rejected = rejections_to_table(source.review.rejections)
     notes += corpus.notes
     return Contrasts(question, corpus, families, findings, rates, notes, rejected, frozenset(kept))

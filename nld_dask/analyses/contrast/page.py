@@ -91,6 +91,7 @@ def contrast_files(
         "total": sizes[None],
         "families": found.families,
         "cards": _cards(rows),
+        "is_tested": bool(found.findings),
         "significant": sum(row["significant"] for row in found.findings),
         "scopes": _scopes(rows, whole),
         "leading": leading,
