@@ -209,3 +209,10 @@ def test_too_few_texts_to_test_are_not_said_to_be_alike(tmp_path):
     assert result.contrast.empty
     assert any("transfer.min_writers" in note for note in result.notes)
     assert "Nothing could be tested" in soup(tmp_path / "out/report.html").select_one(".lede").text
+
+
+def test_writers_who_are_known_by_the_texts_names_are_mentioned():
+    texts = written("w", lambda _: [2, 2], 24, label=["Thai", "Greek"])
+    texts["id"] = [f"S{101 + number % 12}_essay{1 + number // 12}" for number in range(24)]
+    notes = nld_dask.contrast(texts, **QUICK).notes
+    assert sum("are taken for the texts of 12 writers" in note for note in notes) == 1

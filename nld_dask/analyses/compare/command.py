@@ -109,9 +109,8 @@ def _results(
 
     notes = [*review.relevant(labels=False), *left_out, *corpus.notes]
     if settings.by == "group":  # Groups that were guessed from names now decide the result.
-        notes += log_notes(
-            [finding for finding in review.findings if finding.kind == "joined-writers"]
-        )
+        joins = [note for note in review.findings if note.kind == "joined-writers"]
+        notes += log_notes([note for note in joins if note not in notes])
     notes += log_notes(list(_notes(comparison)))
     record = _record(job, systems.final, recipe, corpus) | {"notes": list(map(str, notes))}
     results = page.Results(comparison, tables, sets, shared, recipe.features, notes, record)

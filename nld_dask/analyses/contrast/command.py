@@ -48,7 +48,7 @@ from nld_dask.reading.options import Values
 from nld_dask.syntax.needs import require_of
 
 _USUAL_FAMILIES = (CONSTRUCTIONS, "l2sca")
-_NOTES_ON_LABELS = ("absent-label", "misspelt-label", "missing-label", "spelling", "doubtful-group")
+_NOTES_ON_LABELS = ("absent-label", "misspelt-label", "missing-label", "spelling", "joined-writers")
 _SHARED_COLUMNS = ("id", "text", "corrected", "tree", "group", "topic", "level")
 _SCOPE = pa.schema({"scope": pa.string(), "shared_with": pa.string(), "peer_ratio": pa.float64()})
 _RATE_COLUMNS = ("label", "feature", "rate", "rate_low", "rate_high", "count", "users", "writers")
