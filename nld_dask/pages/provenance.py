@@ -8,7 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from nld_dask.base import files
 from nld_dask.base.notes import SEVERITIES, Note
+from nld_dask.corpus.reading import SAMPLE
 
 _UNNAMED = "a corpus"
 """What a page without quotes calls the corpus, whose file may be named after someone."""
@@ -53,6 +55,7 @@ def provenance(
     return {
         "record": record,
         "quotes": quotes,
+        "is_sample": "://" not in corpus and files.same_place(corpus, SAMPLE),
         "corpus": name_of(corpus) if quotes else _UNNAMED,
         "parsers": list(dict.fromkeys(parsers)),
         "is_own_parser": all(map(_OWN_PARSER.fullmatch, record["parsers"])),

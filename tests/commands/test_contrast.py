@@ -216,3 +216,8 @@ def test_writers_who_are_known_by_the_texts_names_are_mentioned():
     texts["id"] = [f"S{101 + number % 12}_essay{1 + number // 12}" for number in range(24)]
     notes = nld_dask.contrast(texts, **QUICK).notes
     assert sum("are taken for the texts of 12 writers" in note for note in notes) == 1
+
+
+def test_a_contrast_of_the_sample_says_that_a_model_wrote_it(tmp_path):
+    nld_dask.contrast(nld_dask.SAMPLE, query=["the"], out=tmp_path / "out", workers=1)
+    assert "model-written" in soup(tmp_path / "out/report.html").select_one(".caution").text

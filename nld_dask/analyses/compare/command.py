@@ -28,14 +28,12 @@ from nld_dask.analyses.compare.shared import SHARED
 from nld_dask.analyses.compare.tasks import Comparer, read_comparison
 from nld_dask.analyses.compare.tree import newick
 from nld_dask.analyses.job import OutFolder, Report
-from nld_dask.base import files
 from nld_dask.base.arrays import as_strings, with_column
 from nld_dask.base.errors import NldError
 from nld_dask.base.notes import Note
 from nld_dask.base.settings import unknown
 from nld_dask.corpus.intake import Corpus
 from nld_dask.corpus.partitions import ParsedCorpus
-from nld_dask.corpus.reading import SAMPLE
 from nld_dask.corpus.reviewing import Review
 from nld_dask.corpus.subcorpus import subcorpus_of
 from nld_dask.engine.progress import log, log_notes
@@ -119,7 +117,6 @@ def _results(
         results,
         _subcorpus(corpus, [ids[at] for at in text], quoted, recipe),
         corpus=job.source,
-        is_sample=files.same_place(job.source, SAMPLE),
         quotes=job.report.quotes,
     )
     return tables, outputs, record

@@ -79,7 +79,7 @@ def _support(results: Results, texts: TextSet) -> float | None:
 
 
 def comparison_report(
-    results: Results, subcorpus: Subcorpus | None, *, corpus: str, is_sample: bool, quotes: bool
+    results: Results, subcorpus: Subcorpus | None, *, corpus: str, quotes: bool
 ) -> dict[str, bytes]:
     """The page and its figures, by their paths in the folder."""
     about = LabelNames(results.comparison.labels, quotes=quotes).in_table(results.comparison.about)
@@ -93,7 +93,6 @@ def comparison_report(
     values = provenance(results.record, corpus, results.notes, tables["rejected"], quotes=quotes)
     firm = _firm_sets(comparison, names)
     values |= {
-        "is_sample": is_sample,
         "size": size,
         "is_few": size < FEWEST_TO_CENTRE,
         "sentences": sum(comparison.about["sentences"].to_pylist()),

@@ -20,7 +20,6 @@ from nld_dask.base.notes import Note
 from nld_dask.base.wording import printable
 from nld_dask.corpus.intake import Corpus
 from nld_dask.corpus.partitions import ParsedCorpus
-from nld_dask.corpus.reading import SAMPLE
 from nld_dask.corpus.subcorpus import subcorpus_of
 from nld_dask.engine.progress import log_notes
 from nld_dask.engine.runner import Runner
@@ -220,6 +219,5 @@ def style_files(
         rejected,
         record,
         corpus=files.absolute(source),
-        is_sample=files.same_place(source, SAMPLE),
         quotes=quotes,
     )

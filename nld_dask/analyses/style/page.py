@@ -36,7 +36,6 @@ def style_report(
     record: Mapping[str, Any],
     *,
     corpus: str,
-    is_sample: bool,
     quotes: bool,
 ) -> dict[str, bytes]:
     """The page and its figures, by their paths in the folder. Its figures show `labels`."""
@@ -46,7 +45,6 @@ def style_report(
     profiles = style.values["profiles"]
     detailed = labels_detailed(profiles)
     values = provenance(record, corpus, notes, rejected, quotes=quotes) | {
-        "is_sample": is_sample,
         "variation": [row for row in profiles if row["coverage"] is not None],
         "rules": markers_of(tables.rules, "rule", TreePatterns(), subcorpus, detailed, quotes),
         "sentences": len(tables.sentences),
