@@ -99,7 +99,7 @@ def test_a_run_makes_any_one_table_again(run):
 )
 def test_every_command_mends_its_store(nld, run, command, monkeypatch):
     monkeypatch.setenv("NLD_TASK_SIZE", "0.0016")  # Partitions of 400 words.
-    monkeypatch.setattr("nld_dask.analyses.style.command.style_files", lambda *_, **__: {})
+    monkeypatch.setattr("nld_dask.analyses.style.page.style_files", lambda *_, **__: {})
     Path("text.txt").write_text("It is the text that we have to parse .")
     arguments = *shlex.split(command), "--store", "own", *HERE
     expected = nld(*arguments).out

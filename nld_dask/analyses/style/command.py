@@ -1,8 +1,6 @@
 """`nld style`: a corpus in, tables of its style out."""
 
-from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,9 +11,8 @@ from nld_dask.analyses.job import MaskingJob, OutFolder, Report
 from nld_dask.analyses.results import Results
 from nld_dask.analyses.style.measure import Measures, left_out, measure
 from nld_dask.analyses.style.summary import StyleSettings, StyleTables, summarise
-from nld_dask.base import files
-from nld_dask.base.arrays import as_strings, with_column
-from nld_dask.base.names import anonymous, largest_labels, natural_key
+from nld_dask.base.arrays import as_strings
+from nld_dask.base.names import largest_labels
 from nld_dask.base.notes import Note
 from nld_dask.base.wording import printable
 from nld_dask.corpus.intake import Corpus
@@ -28,7 +25,6 @@ from nld_dask.engine.storage.results import ResultFolder
 from nld_dask.engine.storage.store import Table
 from nld_dask.features.finding.subcorpus import Subcorpus
 from nld_dask.pages import MOST_LABELS
-from nld_dask.pages.label_names import LabelNames
 from nld_dask.pages.terminal import say, say_table
 from nld_dask.reading import rejections_to_table
 from nld_dask.syntax.measures.sentences import SHARES
@@ -72,6 +68,8 @@ def style(job: StyleJob) -> Outcome:
     """Gives sentence types, outlines, variation and tree shapes, by text and label. A text with no
     label stands for itself.
     """
+    from nld_dask.analyses.style.page import style_files  # It imports matplotlib.
+
     settings = job.style
     StyleResults.check(job.out)
 
@@ -80,7 +78,8 @@ def style(job: StyleJob) -> Outcome:
         measures = _measured(source.runner, corpus, source.traits)
         tables = summarise(measures, _grouped(corpus.documents), settings)
         kept = source.kept_words() if source.can_mask else frozenset()
-        return source, corpus, tables, _subcorpus(corpus, kept, job.seed)
+        labels = largest_labels(corpus.documents["label"].drop_null().to_pylist(), MOST_LABELS)
+        return source, corpus, tables, subcorpus_of(corpus, labels, kept, job.seed)
 
     source, corpus, tables, subcorpus = job.on_corpus(work, job.out)
     review, said = source.review, [*left_out(source.traits), *tables.notes["note"].to_pylist()]
@@ -159,65 +158,3 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_boolean(column.type):
         return pc.if_else(column, "TRUE", "FALSE")  # R takes Python's True for text.
     return pc.round(column, _DECIMALS) if pa.types.is_floating(column.type) else column
-
-
-def _subcorpus(corpus: ParsedCorpus, kept: frozenset[str], seed: int) -> Subcorpus:
-    labels = largest_labels(corpus.documents["label"].drop_null().to_pylist(), MOST_LABELS)
-    return subcorpus_of(corpus, labels, kept, seed)
-
-
-def _with_names_numbered(
-    tables: StyleTables, subcorpus: Subcorpus
-) -> tuple[StyleTables, Subcorpus]:
-    """Number the labels, and the texts that stand for themselves: either may be a name."""
-    labels = tables.labels
-    names = as_strings(pc.unique(labels["label"]))
-    labelled = set(labels.filter(labels["labelled"])["label"].to_pylist())
-    page_labels = LabelNames(labelled, quotes=False)
-    shown = as_strings(
-        [
-            page_labels.of(name) if name in labelled else anonymous(at)
-            for at, name in enumerate(names.to_pylist(), 1)
-        ]
-    )
-
-    def renamed(table: pa.Table, name: str = "label") -> pa.Table:
-        if name not in table.column_names:
-            return table
-        return with_column(table, name, shown.take(pc.index_in(as_strings(table[name]), names)))
-
-    shown_tables = "labels", "narration", "outlines", "rules"
-    changed = {name: renamed(getattr(tables, name)) for name in shown_tables}
-    about = renamed(page_labels.in_table(subcorpus.about), "text_id")
-    return tables._replace(**changed), subcorpus._replace(about=about)
-
-
-def style_files(
-    source: str,
-    tables: StyleTables,
-    subcorpus: Subcorpus,
-    notes: list[Note],
-    rejected: pa.Table,
-    record: Mapping[str, Any],
-    *,
-    quotes: bool,
-) -> dict[str, bytes]:
-    """The page and its figures, by their paths in the folder."""
-    from nld_dask.analyses.style.page import style_report  # It imports matplotlib.
-
-    if not quotes:
-        tables, subcorpus = _with_names_numbered(tables, subcorpus)
-    sampled = sorted(set(subcorpus.about["label"].drop_null().to_pylist()), key=natural_key)
-    # Unlabelled texts stand for themselves, and fill whatever room the labels leave.
-    rest = tables.labels.filter(pc.invert(tables.labels["labelled"]))["label"].to_pylist()
-    labels = list(dict.fromkeys([*sampled, *rest]))[:MOST_LABELS]
-    return style_report(
-        tables,
-        subcorpus,
-        labels,
-        notes,
-        rejected,
-        record,
-        corpus=files.absolute(source),
-        quotes=quotes,
-    )

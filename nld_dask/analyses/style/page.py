@@ -10,10 +10,14 @@ import pyarrow.compute as pc
 from nld_dask.analyses.style import figures as style_figures
 from nld_dask.analyses.style.section import labels_detailed, markers_of, style_section
 from nld_dask.analyses.style.summary import StyleTables
+from nld_dask.base.arrays import as_strings, with_column
+from nld_dask.base.names import anonymous, natural_key
 from nld_dask.base.notes import Note
 from nld_dask.features.feng import TreePatterns
 from nld_dask.features.finding.subcorpus import Subcorpus
+from nld_dask.pages import MOST_LABELS
 from nld_dask.pages.figures import Plot, Section, page_files
+from nld_dask.pages.label_names import LabelNames
 from nld_dask.pages.provenance import provenance
 from nld_dask.syntax.measures.complexity import INDICES, describe_index
 
@@ -27,20 +31,24 @@ _DRAWN_INDICES = {
 }
 
 
-def style_report(
+def style_files(
+    corpus: str,
     tables: StyleTables,
     subcorpus: Subcorpus,
-    labels: Sequence[str],
     notes: Sequence[Note],
     rejected: pa.Table,
     record: Mapping[str, Any],
     *,
-    corpus: str,
     quotes: bool,
 ) -> dict[str, bytes]:
-    """The page and its figures, by their paths in the folder. Its figures show `labels`."""
+    """The page and its figures, by their paths in the folder."""
+    if not quotes:
+        tables, subcorpus = _with_names_numbered(tables, subcorpus)
     labelled = tables.labels["labelled"]
     texts = {name: name for name in tables.labels["label"].filter(pc.invert(labelled)).to_pylist()}
+    sampled = sorted(set(subcorpus.about["label"].drop_null().to_pylist()), key=natural_key)
+    # Unlabelled texts stand for themselves, and fill whatever room the labels leave.
+    labels = list(dict.fromkeys([*sampled, *texts]))[:MOST_LABELS]
     style = style_section(tables, subcorpus, labels, texts, quotes)
     profiles = style.values["profiles"]
     detailed = labels_detailed(profiles)
@@ -55,6 +63,32 @@ def style_report(
         "is_overview": len(detailed) < len({row["label"] for row in profiles}),
     }
     return page_files("style.html", style, _complexity(profiles, detailed), Section(values, {}))
+
+
+def _with_names_numbered(
+    tables: StyleTables, subcorpus: Subcorpus
+) -> tuple[StyleTables, Subcorpus]:
+    """Number the labels, and the texts that stand for themselves: either may be a name."""
+    labels = tables.labels
+    names = as_strings(pc.unique(labels["label"]))
+    labelled = set(labels.filter(labels["labelled"])["label"].to_pylist())
+    page_labels = LabelNames(labelled, quotes=False)
+    shown = as_strings(
+        [
+            page_labels.of(name) if name in labelled else anonymous(at)
+            for at, name in enumerate(names.to_pylist(), 1)
+        ]
+    )
+
+    def renamed(table: pa.Table, name: str = "label") -> pa.Table:
+        if name not in table.column_names:
+            return table
+        return with_column(table, name, shown.take(pc.index_in(as_strings(table[name]), names)))
+
+    shown_tables = "labels", "narration", "outlines", "rules"
+    changed = {name: renamed(getattr(tables, name)) for name in shown_tables}
+    about = renamed(page_labels.in_table(subcorpus.about), "text_id")
+    return tables._replace(**changed), subcorpus._replace(about=about)
 
 
 def _complexity(profiles: Sequence[Mapping[str, Any]], detailed: Sequence[str]) -> Section:
