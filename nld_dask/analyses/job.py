@@ -31,6 +31,12 @@ def out_option(help: str, metavar: str, default: str | None = None) -> Option:
 OutFolder = Annotated[
     str | None, Output(), Field(exclude=True), out_option("The folder for the results.", "DIR")
 ]
+OutTable = Annotated[
+    str | None,
+    Output(),
+    Field(exclude=True),
+    out_option("Write here, as CSV or Parquet.", "FILE.csv", "-"),
+]
 LargestLabels = Annotated[
     int | None, Field(ge=2, description="Keep only this many labels, those with the most texts.")
 ]

@@ -1,7 +1,8 @@
 """Counts and lists as messages and pages write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from nld_dask.base.errors import redacted
 
@@ -34,3 +35,11 @@ def pairs_in(values: Iterable[str], form: str) -> list[tuple[str, str]]:
     if bad := [key for key, sign, _ in parts if not sign]:
         raise ValueError(f"{bad[0]!r} is not of the form {form}")
     return [(key.strip(), value) for key, _, value in parts]
+
+
+def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
+    """The lines of a table, whose first few columns are set to the left and the rest right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = map(str.ljust, row[:left], widths), map(str.rjust, row[left:], widths[left:])
+        yield "  ".join(chain(*cells)).rstrip()

@@ -111,6 +111,7 @@ def _sampled_trees(
     function_words: Sequence[str],
     seed: int,
 ) -> TrainingTrees:
+    """The family's sample of these documents' trees, with a few partitions to a task."""
     offsets = corpus.sentence_offsets
     sentences, _ = rows_of_runs(offsets, rows)
     sentences = sentences[family.sampled_trees(len(sentences), seed)]
@@ -123,7 +124,14 @@ def _sampled_trees(
         )
         if len(rows_chosen)
     ]
-    return _select_trees(graph, chosen, family.form, function_words if family.mask else ())
+    form, kept, tables = family.form, function_words if family.mask else (), []
+    for at in range(0, len(chosen), _PARTITIONS_A_SELECTION):
+        batch = chosen[at : at + _PARTITIONS_A_SELECTION]
+        seconds = sum(len(trees) for _, trees in batch) / _TREES_SELECTED_A_SECOND
+        tables.append(
+            graph.table("select", _select, batch, form, kept, folder="training", seconds=seconds)
+        )
+    return TrainingTrees(tuple(tables), len(sentences))
 
 
 def all_trees(
@@ -148,20 +156,6 @@ def all_trees(
 
 def _of_share(share: Sequence[TreeRun], form: TreeForm, kept: Sequence[str]) -> pa.Table:
     return _as_productions([concatenate(list(forests_of(share)))], form, kept)
-
-
-def _select_trees(
-    graph: Graph, chosen: Sequence[tuple[Table, Ints]], form: TreeForm, kept: Sequence[str]
-) -> TrainingTrees:
-    """Some rows of each of some partitions' tables of trees, a few partitions to a task."""
-    tables = []
-    for first in range(0, len(chosen), _PARTITIONS_A_SELECTION):
-        batch = chosen[first : first + _PARTITIONS_A_SELECTION]
-        seconds = sum(len(rows) for _, rows in batch) / _TREES_SELECTED_A_SECOND
-        tables.append(
-            graph.table("select", _select, batch, form, kept, folder="training", seconds=seconds)
-        )
-    return TrainingTrees(tuple(tables), sum(len(rows) for _, rows in chosen))
 
 
 def _select(chosen: Sequence[tuple[Table, Ints]], form: TreeForm, kept: Sequence[str]) -> pa.Table:

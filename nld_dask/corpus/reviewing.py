@@ -15,7 +15,7 @@ from nld_dask.base.arrays import as_strings, table_of, values_in
 from nld_dask.base.errors import NldError
 from nld_dask.base.names import largest_labels
 from nld_dask.base.notes import SEVERITIES, Note
-from nld_dask.base.wording import counted, some
+from nld_dask.base.wording import aligned, counted, some
 from nld_dask.corpus import findings
 from nld_dask.corpus.findings import Columns, of_left_out, of_test_labels, place_of
 from nld_dask.corpus.profiles import PROFILE_SCHEMA
@@ -120,7 +120,10 @@ class Review:
         lines = [", ".join(counted(*size) for size in sizes)]
         if self.counts:
             shown = self.counts[:_LISTED]
-            lines += ["", *_aligned(LabelCounts._fields[1:], {row.label: row[1:] for row in shown})]
+            lines += [
+                "",
+                *_by_label(LabelCounts._fields[1:], {row.label: row[1:] for row in shown}),
+            ]
             if len(self.counts) > _LISTED:
                 lines.append(f"and {len(self.counts) - _LISTED:,} more")
         lines += self._render_removed()
@@ -144,17 +147,16 @@ class Review:
             label: [self.removed.get(label, Counter())[kind] for kind in kinds] for label in labels
         }
         meanings = [f"  {kind}: {KINDS[kind]}" for kind in kinds]
-        return ["", "Words removed by clean-up:", *_aligned(kinds, words), *meanings]
+        return ["", "Words removed by clean-up:", *_by_label(kinds, words), *meanings]
 
 
-def _aligned(names: Sequence[str], numbers: Mapping[str | None, Sequence[int]]) -> list[str]:
+def _by_label(names: Sequence[str], numbers: Mapping[str | None, Sequence[int]]) -> list[str]:
     """A table with a row of numbers for each label."""
     rows = [("label", *names)]
     rows += [
         (label or "(no label)", *(f"{cell:,}" for cell in row)) for label, row in numbers.items()
     ]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
+    return list(aligned(rows))
 
 
 _FOR_REVIEW_ONLY = ("signature", "opening", "named", "clues", "removed", "garbled")

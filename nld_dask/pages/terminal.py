@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from nld_dask.base.wording import printable
+from nld_dask.base.wording import aligned, printable
 from nld_dask.engine.storage.exports import STANDARD_OUTPUT
 
 
@@ -19,9 +19,5 @@ def say_written(out: str | None, what: str) -> None:
 
 
 def say_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
-    """Columns of text, of which the first few are set to the left and the rest to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = zip(row, widths, strict=True)
-        aligned = (c.ljust(w) if at < left else c.rjust(w) for at, (c, w) in enumerate(cells))
-        say("  ".join(aligned).rstrip())
+    for line in aligned(rows, left):
+        say(line)

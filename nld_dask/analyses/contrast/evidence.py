@@ -8,12 +8,11 @@ from itertools import product
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from nld_dask.analyses.contrast.examples import searched_together, sides_of
 from nld_dask.analyses.contrast.ranking import with_columns
 from nld_dask.analyses.contrast.rates import Row
-from nld_dask.base.arrays import Ints, numbered, offsets_of, positions_in, run_of_each
+from nld_dask.base.arrays import Ints, numbered, offsets_of, positions_in, run_of_each, spaced
 from nld_dask.base.errors import NldError
 from nld_dask.base.planning import Call, Deferred, reduced
 from nld_dask.corpus.partitions import ParsedCorpus, Partition, load_documents
@@ -117,14 +116,8 @@ def _fillers(matches: Matches, content_of: Callable[[Tokens], Ints]) -> tuple[li
         symbol = tokens.symbols.take(start + at, mode="clip").astype(np.int64) + 1
         code = code * (len(tokens.names) + 1) + symbol * (at < length)
     _, examples, filler = np.unique(code, return_index=True, return_inverse=True)
-    words = pc.binary_join(
-        pa.LargeListArray.from_arrays(
-            offsets_of(length[examples]),
-            tokens.names.take(tokens.symbols[positions_in(start[examples], length[examples])]),
-        ),
-        pa.scalar(" ", tokens.names.type),
-    )
-    return words.to_pylist(), filler
+    words = tokens.names.take(tokens.symbols[positions_in(start[examples], length[examples])])
+    return spaced(words, offsets_of(length[examples])).to_pylist(), filler
 
 
 def _merged(parts: list[_Uses]) -> _Uses:

@@ -3,16 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
 
 from nld_dask.analyses.command import Argument, Outcome, command
-from nld_dask.analyses.job import ParsingJob, out_option
+from nld_dask.analyses.job import OutTable, ParsingJob
 from nld_dask.base.arrays import Ints, run_of_each
-from nld_dask.base.settings import Output
 from nld_dask.corpus.intake import Corpus
 from nld_dask.corpus.partitions import load_documents
 from nld_dask.engine.storage.exports import check_output, export_table
@@ -31,9 +29,7 @@ _TALLIES = (_ALL, *KINDS, *(f"{how} {kind}" for how in ("right", "wrong") for ki
 
 
 class ErrorsJob(ParsingJob):
-    out: Annotated[
-        str | None, Output(), out_option("Write here, as CSV or Parquet.", "FILE.csv", "-")
-    ] = Field(None, exclude=True)
+    out: OutTable = None
 
 
 @command(

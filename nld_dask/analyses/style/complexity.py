@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
 
 from nld_dask.analyses.command import Argument, Outcome, command
-from nld_dask.analyses.job import ParsingJob, out_option
+from nld_dask.analyses.job import OutTable, ParsingJob
 from nld_dask.base.arrays import as_column, numbers_in, offsets_of
 from nld_dask.base.errors import NldError
 from nld_dask.base.notes import Note
-from nld_dask.base.settings import Output
 from nld_dask.corpus.forests import TreeRun, forests_of
 from nld_dask.corpus.intake import Corpus
 from nld_dask.engine.progress import log_notes
@@ -35,9 +32,7 @@ _ON_WORDS = Note(
 
 
 class ComplexityJob(ParsingJob):
-    out: Annotated[
-        str | None, Output(), out_option("Write here, as CSV or Parquet.", "FILE.csv", "-")
-    ] = Field(None, exclude=True)
+    out: OutTable = None
 
 
 @command(ComplexityJob, Argument("corpus"), usual=["out", "label_column", "store"])
