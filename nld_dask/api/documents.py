@@ -70,8 +70,8 @@ def parsed_documents(
         of_text[document] if _is_raw(document) else _ready_made(document, index)
         for index, document in enumerate(given)
     ]
-    forest = from_brackets([tree for own in sentences for _, tree in own])
-    texts = [text for own in sentences for text, _ in own]
+    forest = from_brackets([tree for of_document in sentences for _, tree in of_document])
+    texts = [text for of_document in sentences for text, _ in of_document]
     return ParsedDocuments(forest, offsets_of(list(map(len, sentences))), texts, function_words)
 
 

@@ -1,4 +1,4 @@
-"""Counts and lists as messages and pages write them."""
+"""Counts, lists and tables as messages and pages write them."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -88,9 +88,8 @@ class Stop:
         self._since = 0.0
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             number = getattr(signal, name, None)
-            if (
-                number is not None and signal.getsignal(number) != signal.SIG_IGN
-            ):  # nohup ignores one.
+            # A signal that is ignored, as under nohup, stays so.
+            if number is not None and signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._handle)
 
     @property

@@ -30,7 +30,7 @@ def overlapping(left: Sequence[str], right: Sequence[str], overlap: Overlap) -> 
     from scipy.sparse import csr_array
 
     runs = [hashed_runs(words_in(text), RUN) for text in (*left, *right)]
-    sizes = np.array([len(own) for own in runs])
+    sizes = np.array([len(of_text) for of_text in runs])
     distinct, columns = np.unique(np.concatenate(runs), return_inverse=True)
     shape = len(runs), len(distinct)
     holders = csr_array((np.ones(len(columns), np.int32), columns, offsets_of(sizes)), shape=shape)

@@ -113,7 +113,7 @@ def parse_corpus(
         Partition(trees, about, *span)
         for (trees, about, _), span in zip(planned, bounds, strict=True)
     ]
-    documents = with_fields(pa.concat_tables(parts), texts)
+    documents = _with_fields(pa.concat_tables(parts), texts)
     of_text = texts.select(["trees", "parser", "further"]).take(_texts_of(documents))
     parsers = pc.if_else(of_text["trees"].is_null(), identity or "", of_text["parser"])
     documents = documents.append_column(
@@ -153,7 +153,7 @@ def _plan_partitions(
         yield trees, about, places.tables
 
 
-def with_fields(documents: pa.Table, texts: pa.Table) -> pa.Table:
+def _with_fields(documents: pa.Table, texts: pa.Table) -> pa.Table:
     """All the partitions' `documents`, with what a review knows of each one's text."""
     documents, fields = documents.combine_chunks(), texts.select(_FROM_TEXT)
     if len(documents) > len(texts):  # Otherwise the two share their memory.

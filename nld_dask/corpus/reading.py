@@ -106,7 +106,7 @@ def read(
     # The bundled sample lies elsewhere on each machine, and is small.
     is_sample = all(listing.sources[0].file.root == files.absolute(SAMPLE) for listing in listings)
     for listing in () if is_sample else listings:
-        require_corpus(runner, listing)
+        _require_corpus(runner, listing)
     forests = [table for table in made if table.name.startswith(f"{_FORESTS}/")]
     runner.run([*profiles, *remarks, *forests], here=is_sample)
     texts = sum(len(table.read(["line"])) for table in profiles)
@@ -217,7 +217,7 @@ def read_profiles(tables: Sequence[Table]) -> pa.Table:
     return pa.concat_tables(parts)
 
 
-def require_corpus(runner: Runner, listing: Listing) -> None:
+def _require_corpus(runner: Runner, listing: Listing) -> None:
     """Have workers check a few files, and the newest, which a stale copy most likely lacks."""
     found = [source.file for source in listing.sources]
     chosen = [

@@ -38,9 +38,9 @@ def subcorpus_of(
 
     rows, parts = np.flatnonzero(lengths), []
     for partition in corpus.partitions:
-        own = rows[(rows >= partition.first) & (rows < partition.stop)]
-        if len(own):
-            sentences = positions_in(offsets[own] - offsets[partition.first], lengths[own])
+        inside = rows[(rows >= partition.first) & (rows < partition.stop)]
+        if len(inside):
+            sentences = positions_in(offsets[inside] - offsets[partition.first], lengths[inside])
             trees = partition.trees.read(["sentence", "text", "tree", "corrected"])
             parts.append(trees.take(sentences))
     table = pa.concat_tables(parts, promote_options="default")
@@ -58,8 +58,10 @@ def _sentences_taken(corpus: ParsedCorpus, strata: Sequence[Ints], seed: int) ->
     # Small labels go first, and leave what they do not need to the others.
     for done, rows in enumerate(sorted(strata, key=lambda rows: sizes[rows].sum())):
         if len(stops) > MOST_PARTITIONS:
-            own = random.permutation(np.unique(partition_of[rows]))
-            rows = rows[np.isin(partition_of[rows], own[: max(MOST_PARTITIONS // len(strata), 1)])]
+            drawn = random.permutation(np.unique(partition_of[rows]))
+            rows = rows[
+                np.isin(partition_of[rows], drawn[: max(MOST_PARTITIONS // len(strata), 1)])
+            ]
         rows, share = _writers_in_turn(corpus.documents, rows, seed), room // (len(strata) - done)
         wanted = sizes[rows]
         if wanted.sum() > share:

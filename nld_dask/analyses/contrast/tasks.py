@@ -1,4 +1,4 @@
-"""The transfer stage: the features that each label over-uses and under-uses."""
+"""A run's transfer stage: the features that each label over-uses and under-uses."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
