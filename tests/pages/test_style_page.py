@@ -111,7 +111,7 @@ def test_a_rare_outline_is_not_said_to_mark_a_label(page_of, tmp_path):
 
 
 def test_many_unlabelled_texts_get_one_overview_in_natural_order(nld, tmp_path, monkeypatch):
-    monkeypatch.setattr("nld_dask.analyses.style.command.MOST_LABELS", 14)
+    monkeypatch.setattr("nld_dask.analyses.style.page.MOST_LABELS", 14)
     made = write_folders(tmp_path / "made", labels=["a"], each=16, sentences=8)
     (folder := tmp_path / "texts").mkdir()
     for number, path in enumerate(sorted(made.rglob("*.mrg")), 1):
