@@ -120,8 +120,11 @@ class Metadata:
         self.indexes.append(index)
         self.remarks.rejections += lost
 
-    def applied_to(self, entries: list[Entry]) -> list[Entry]:
-        """The metadata overrules the paths. Where it gives labels, a file with no row has none."""
+    def applied_to(self, entries: list[Entry], options: CorpusOptions) -> list[Entry]:
+        """The metadata overrules the paths. Where it gives labels, a file with no row has none.
+
+        A layout's groups go with its labels, but what the user's pattern gives is no guess.
+        """
         if not self.indexes:
             return entries
         has_labels = any("label" in fields for fields in self.fields.values())
@@ -132,8 +135,9 @@ class Metadata:
             if file.name not in self.fields and file.format.kind in formats.DOCUMENTS:
                 message = "has no row in the metadata" + ", and so no label" * has_labels
                 self.remarks.notices.append(Notice(file.name, message))
-            known = {"label": ""} if has_labels else fields
-            described.append(Entry(file, name, known | self.fields.get(file.name, {})))
+            if has_labels:
+                fields = (fields if options.path_pattern else {}) | {"label": ""}
+            described.append(Entry(file, name, fields | self.fields.get(file.name, {})))
         return described
 
 

@@ -23,7 +23,7 @@ from nld_dask.reading.readers.spreadsheets import as_table, by_content
 from nld_dask.reading.records import Notice, Reading
 from nld_dask.reading.releases import LAYOUTS, layout_of, table_named
 
-READER_VERSION = 16
+READER_VERSION = 17
 """Part of every stamp. Raise it when the same file would give other documents."""
 
 
@@ -141,7 +141,7 @@ def _entries(
         url, content, layout, options, [*(item.file for item in entries), *metadata.indexes]
     )
     metadata.remarks.notices += _listing_notices(found, entries, metadata, layout, options)
-    entries = _with_distinct_ids(metadata.applied_to(entries))
+    entries = _with_distinct_ids(metadata.applied_to(entries, options))
     if not entries:
         why = "`where` leaves no file" if metadata.left_out else "no texts, trees or tables"
         example = f" (it holds {found[0].name!r})" if found and not metadata.left_out else ""

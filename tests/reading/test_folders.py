@@ -297,3 +297,10 @@ def test_a_failing_store_does_not_cost_the_labels_of_a_json_table(tmp_path, monk
     monkeypatch.setattr(type(store), "cat_file", fail)
     with pytest.raises(NldError, match=r"cannot read m\.json: timed out"):
         find_sources(f"memory://{tmp_path.name}", CorpusOptions())
+
+
+def test_a_pattern_keeps_its_groups_beside_a_table_of_labels(write, read):
+    folder = write(texts("X_w1_t1.txt", "X_w2_t2.txt") | {"m.csv": "file,label\nX_w1_t1,Thai"})
+    pattern = r"(?P<label>X)_(?P<group>w\d)_(?P<topic>t\d)"
+    found = read(folder, metadata="m.csv", pattern=pattern).documents
+    assert [item[2:5] for item in found] == [("Thai", "w1", "t1"), (None, "w2", "t2")]
