@@ -148,3 +148,30 @@ def test_a_gutenberg_book_as_a_web_page(read_file):
 def test_a_page_that_nld_wrote_is_no_text(read_file):
     page = '<head><meta name="generator" content="nld_dask 0.2.0"></head><p>It was late.'
     assert "nld wrote" in read_file("why.html", page).rejections[0].reason
+
+
+@pytest.mark.parametrize("sign", ["&#1;", "&#27;", "&#xFFFE;", "\uffff", "<pre>&#12;</pre>"])
+def test_a_control_character_in_a_page_is_dropped(read_file, sign):
+    (document,) = read_file("a.html", f"<p>It was {sign} late.</p>").documents
+    assert document.text.split() == ["It", "was", "late."]
+
+
+def test_tags_that_are_never_closed_do_not_cut_a_page_short(read_file):
+    lines = [f"This is line {number}." for number in range(400)]
+    page = "".join(f"<font size=2>{line}<br>" for line in lines)
+    assert read_file("a.html", page).documents[0].text.split("\n") == lines
+
+
+def test_a_page_that_is_too_deep_to_read_whole_is_refused(read_file):
+    reading = read_file("a.html", "<div>It was late." * 3000)
+    assert "nested too deeply" in reading.rejections[0].reason
+
+
+def test_pages_that_were_joined_are_all_read(read_file):
+    page = "<html><head><title>Title</title></head><body><p>{}</p></body></html>\n"
+    joined = page.format("It was late.") + page.format("We went home.")
+    assert read_file("a.html", joined).documents[0].text == "It was late.\nWe went home."
+
+
+def test_rtf_with_a_number_missing_is_refused(read_file):
+    assert "damaged" in read_file("a.rtf", r"{\rtf1 It was \uc late.}").rejections[0].reason

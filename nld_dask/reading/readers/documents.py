@@ -1,6 +1,7 @@
 """Documents that were made for reading: PDF, RTF, OpenDocument, web pages and EPUB."""
 
 import posixpath
+import re
 from threading import Lock
 from typing import Any
 from urllib.parse import unquote
@@ -25,6 +26,8 @@ _EDITORS_ROLES = {
     *("footnote", "footnotes", "endnote", "endnotes", "noteref", "pagebreak", "epigraph"),
     "pagenum",
 }
+# A browser shows what follows these, as in pages that were joined. libxml2 drops it.
+_END_OF_PAGE = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 
 
 def read_pdf(data: bytes, kind: Kind | None) -> Content:
@@ -47,7 +50,7 @@ def read_rtf(data: bytes, kind: Kind | None) -> Content:
 
     try:
         text = rtf_to_text(decode(data), errors="replace")
-    except (LookupError, ValueError):
+    except (LookupError, TypeError, ValueError):
         raise NldError("a damaged RTF file; save it again") from None
     # RTF spells an emoji as the two halves of a surrogate pair.
     return read_prose(text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore"), kind)
@@ -97,7 +100,8 @@ def read_epub(data: bytes, kind: Kind | None) -> Content:
 
 def _page_text(data: bytes, removed: Removed, omitted: list[str], roles: set[str]) -> str:
     """A page's text without the elements that have one of these names or roles."""
-    root = parse_html(decode(data, EncodingDetector.find_declared_encoding(data, is_html=True)))
+    markup = decode(data, EncodingDetector.find_declared_encoding(data, is_html=True))
+    root = parse_html(_END_OF_PAGE.sub("", markup))
     for element in list(root.iter()):
         if element.tag in omitted or not roles.isdisjoint(_roles(element)):
             removed.count("edition", shown_text(element))
