@@ -92,7 +92,7 @@ def read_sources(sources: Sequence[Source], options: CorpusOptions) -> Reading:
         if options.chooses_speeches:
             return _as_document(source, chosen_speeches(content, data, source.id, options))
         if file := source.corrected:
-            with Opener() as opener:
+            with naming_in_errors(f"its correction {file.name}"), Opener() as opener:
                 corrected = read_content(opener.read(file), file.format.kind, source.kind).text
             content = content._replace(corrected=corrected or None)
         has_characters = kind in ("text", "markdown", "xml") and content.trees is None

@@ -77,3 +77,15 @@ def test_corrections_within_the_corpus_are_refused(tmp_path):
         (tmp_path / folder / "a.txt").write_text(WRITTEN)
     with pytest.raises(NldError, match="part of the corpus"):
         pairs(tmp_path, corrected=str(tmp_path / "fixed"))
+
+
+def test_a_damaged_correction_is_named(write, read):
+    fixed = write({"a.docx": "No document."}, "fixed")
+    (rejection,) = read(write({"a.txt": WRITTEN}), corrected=str(fixed)).rejections
+    assert rejection.reason.startswith("its correction a.docx: damaged")
+
+
+def test_a_correction_in_conllu_is_refused(write, read):
+    fixed = write({"a.conllu": "1\tYes\t_\tINTJ\t_\t_\t0\troot\t_\t_\n"}, "fixed")
+    with pytest.raises(NldError, match=r"a\.conllu is CoNLL-U"):
+        read(write({"a.txt": WRITTEN}), corrected=str(fixed))

@@ -315,3 +315,8 @@ def test_a_tei_corpus_has_a_document_for_each_text(read_file):
     file = f"<teiCorpus>{header}{tei('One.')}{tei('Two.', '')}</teiCorpus>"
     found = [(text.id, text.label, text.text) for text in read_file("a.xml", file).documents]
     assert found == [("a/1", "Ann Writer", "One."), ("a/2", "Bo", "Two.")]
+
+
+def test_an_editors_note_within_a_note_in_the_margin(read_file):
+    file = tei('We left.<note place="margin">It was cold.<note resp="#ed">In May.</note></note>')
+    assert read_file("a.xml", file).documents[0].text == "We left.\nIt was cold."

@@ -64,6 +64,8 @@ def corrected_files(url: str, texts: Sequence[File]) -> dict[str, File]:
     for file in texts:
         path, name = file.format.stem, basename(file.format.stem)
         if match := by_path.get(path) or (by_path.get(name) if names[name] == 1 else None):
+            if match.format.kind == "conllu":
+                raise NldError(f"the correction {match.name} is CoNLL-U; give its words alone")
             paired[file.name] = match
     if not paired:
         raise NldError(f"no file in {url} is named like a text of the corpus, as {texts[0].name!r}")

@@ -135,8 +135,9 @@ def _is_in_margin(element: Any) -> bool:
 
 def _keep_marginal_notes(top: Any) -> None:
     """A note in a margin that is not said to be an editor's becomes a last paragraph."""
-    for note in list(top.iter("{*}note")):
-        is_marginal = any(map(_is_in_margin, (note, note.getparent(), *note[:1])))
+    # Clearing a note leaves any note within it with no parent.
+    for note, parent in [(note, note.getparent()) for note in top.iter("{*}note")]:
+        is_marginal = any(map(_is_in_margin, (note, parent, *note[:1])))
         if is_marginal and not (note.get("resp") or note.get("type", "").startswith("edit")):
             paragraph = deepcopy(note)
             paragraph.tag, paragraph.tail = "p", None
