@@ -7,7 +7,7 @@ MEGABYTE = 1 << 20
 MAX_DOCUMENT_BYTES = 64 * MEGABYTE
 """For a file, or a cell, of one raw document. The longest novels have under 10 MB."""
 MAX_TABLE_BYTES = 1024 * MEGABYTE
-"""For a table, a file of trees or a mailbox, unpacked."""
+"""For a table, a file of trees, an M2 file or a mailbox, unpacked."""
 MAX_ARCHIVE_BYTES = 16 * 1024 * MEGABYTE
 MAX_FILES = 2_000_000
 MAX_FOLDER_DEPTH = 64
@@ -38,6 +38,7 @@ DOCUMENTS = {
 """The kinds of file that hold one document, or a series of them.
 
 Each reader is `read(data, kind) -> Content`, where `kind` is that of the corpus if it is known.
+CoNLL-U has none in `readers/`: its comments are read as a table is, by `conllu.py` beside this.
 """
 TABLES = {
     "csv": Reader("spreadsheets", "csv tsv tab", "read_delimited"),
@@ -46,7 +47,7 @@ TABLES = {
     "json": Reader("datasets", "json", "read_json"),
     "parquet": Reader("datasets", "parquet pq", "read_parquet"),
 }
-"""The kinds of file that hold rows. Each reader is `read(data, options) -> Table`."""
+"""The kinds of file that hold rows. Each reader is `read(data, options) -> CellTable`."""
 ARCHIVES = ("zip", "tar")
 FOREIGN = "foreign"
 """The kind of file that may well hold a user's text, and so is rejected and not passed over."""

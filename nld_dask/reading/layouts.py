@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     fields: dict[str, str]
 
 
-class Index(NamedTuple):
+class IndexTable(NamedTuple):
     """A table with a row for each file."""
 
     file: File
@@ -48,7 +48,7 @@ class Layout:
     """For a published corpus, a regular expression for those of its files that hold no texts."""
     metadata: Literal["never", "if recognised", "if present", "required"] = "if recognised"
     """When to look for a metadata table. A user who names a layout wants that layout's labels."""
-    indexes: Callable[[Sequence[File]], list[Index]] | None = None
+    indexes: Callable[[Sequence[File]], list[IndexTable]] | None = None
     """Picks a release's own metadata tables from its tables."""
     whole: str | None = None
     """The name of the one table that holds all of a release."""

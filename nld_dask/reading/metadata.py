@@ -8,7 +8,7 @@ from nld_dask.base.errors import NldError
 from nld_dask.base.settings import unknown
 from nld_dask.reading import formats
 from nld_dask.reading.columns import find_columns, header_score, key_of
-from nld_dask.reading.layouts import AUTO, Contents, Entry, Index, Layout
+from nld_dask.reading.layouts import AUTO, Contents, Entry, IndexTable, Layout
 from nld_dask.reading.listing import file_at
 from nld_dask.reading.opening import File, Opener, naming_in_errors
 from nld_dask.reading.options import CorpusOptions
@@ -177,24 +177,24 @@ def read_metadata(
 
 def _candidates(
     found: Sequence[File], tables: Sequence[File], layout: Layout, options: CorpusOptions
-) -> list[Index]:
+) -> list[IndexTable]:
     if name := options.metadata:
         within = [file for file in found if file.name == name.removeprefix("./")]
         file = within[0] if within else file_at(name)
         file = file and as_table(file)
         if file is None or file.format.kind not in formats.TABLES:
             raise NldError(f"the metadata {name} is not a CSV, TSV, xlsx, JSON or Parquet file")
-        return (layout.indexes and layout.indexes([file])) or [Index(file)]
+        return (layout.indexes and layout.indexes([file])) or [IndexTable(file)]
     if layout.indexes:
         return layout.indexes(tables)
     is_overruled = layout.metadata == "if recognised" and options.layout != AUTO
     if is_overruled or options.path_pattern or layout.metadata == "never":
         return []
-    return [Index(file) for file in tables if file.size]
+    return [IndexTable(file) for file in tables if file.size]
 
 
 def _table(
-    index: Index, is_named: bool, opener: Opener, options: CorpusOptions
+    index: IndexTable, is_named: bool, opener: Opener, options: CorpusOptions
 ) -> CellTable | None:
     """The table, or None for a JSON file of something else, such as a program's settings."""
     data, kind = opener.read(index.file), index.file.format.kind

@@ -11,7 +11,7 @@ from nld_dask.reading.layouts import (
     USERS_LAYOUTS,
     Contents,
     Entry,
-    Index,
+    IndexTable,
     Layout,
     inner_paths,
     label_folders,
@@ -93,10 +93,12 @@ def _is_toefl11(contents: Contents) -> bool:
     return any(has_index or "responses/original/" in file.name for file in contents.documents)
 
 
-def _toefl11_indexes(tables: Sequence[File]) -> list[Index]:
-    whole = [Index(file) for file in tables if file.name.rpartition("/")[2] == "index.csv"]
+def _toefl11_indexes(tables: Sequence[File]) -> list[IndexTable]:
+    whole = [IndexTable(file) for file in tables if file.name.rpartition("/")[2] == "index.csv"]
     return whole or [
-        Index(file, _TOEFL11_HEADER) for file in tables if _TOEFL11_PART_OF_INDEX.search(file.name)
+        IndexTable(file, _TOEFL11_HEADER)
+        for file in tables
+        if _TOEFL11_PART_OF_INDEX.search(file.name)
     ]
 
 

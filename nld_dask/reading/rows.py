@@ -293,7 +293,7 @@ def read_rows(stretch: pa.Table, base: Document) -> Reading:
     if "tree" in rows.cells:
         _add_parsed(reading, rows)
     else:
-        _add_raw(reading, rows, rows.kind)
+        _add_raw(reading, rows)
     return reading
 
 
@@ -360,14 +360,15 @@ class _Rows:
         return Rejection(self._base.source, line, name, reason, lost, not self._field("label", row))
 
 
-def _add_raw(reading: Reading, rows: _Rows, kind: Kind | None) -> None:
+def _add_raw(reading: Reading, rows: _Rows) -> None:
     for row, text in enumerate(rows.cells["text"]):
         removed = Removed()
         try:
             if len(text) > MAX_DOCUMENT_BYTES:
                 raise too_large(MAX_DOCUMENT_BYTES)
             refuse_annotated(text)
-            rows.add_document(reading, row, clean(text, removed, kind), removed=removed.totals())
+            cleaned = clean(text, removed, rows.kind)
+            rows.add_document(reading, row, cleaned, removed=removed.totals())
         except NldError as error:
             reading.rejections.append(rows.rejection(row, str(error)))
         if len(text) == _SPREADSHEET_CELL:

@@ -11,7 +11,6 @@ from nld_dask.base.errors import NldError
 from nld_dask.base.wording import counted, some
 from nld_dask.reading import formats
 from nld_dask.reading.cleaning import Kind
-from nld_dask.reading.formats import TABLES
 from nld_dask.reading.kinds import kind_of, sample_of_files
 from nld_dask.reading.layouts import AUTO, Contents, Entry, Layout, by_pattern, unlabelled
 from nld_dask.reading.listing import files_at, list_files
@@ -155,7 +154,7 @@ def _refuse_strays(
     """Stop where a published corpus was recognised, and reading it would leave other texts out."""
     if layout.extras is None or options.layout != AUTO:
         return
-    readable = {*formats.DOCUMENTS, *TABLES, *formats.ARCHIVES}
+    readable = {*formats.DOCUMENTS, *formats.TABLES, *formats.ARCHIVES}
     names = {basename(file.name) for file in used}  # A release may repeat a file.
     others = [
         file.name
@@ -222,9 +221,10 @@ def refuse_idle_options(
 ) -> None:
     """Options for a table's columns need a table, and those for a folder's files need a folder."""
     kinds = {source.file.format.kind for source in sources}
-    is_lone_table = kinds <= TABLES.keys() and all(source.alone for source in sources)
+    is_lone_table = kinds <= formats.TABLES.keys() and all(source.alone for source in sources)
     kinds |= {file.format.kind for source in sources for file in source.described_by}
-    has_columns = not kinds.isdisjoint([*TABLES, "conllu"])  # Its comments are read as columns.
+    # The comments of CoNLL-U are read as columns.
+    has_columns = not kinds.isdisjoint([*formats.TABLES, "conllu"])
     for name in given:
         if (name == "sheet" or name.endswith("_column")) and not has_columns:
             raise NldError(f"`corpus.{name}` is for a table, and the corpus has none")

@@ -265,6 +265,7 @@ def is_table(data: bytes, options: CorpusOptions, delimiter: str = "\t") -> bool
 
 
 def as_table(file: File) -> File:
+    """A text file as one of delimited rows. Any other file stays as it is."""
     if file.format.kind != "text":
         return file
     return file._replace(format=file.format._replace(kind="csv"))

@@ -10,6 +10,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 
 from nld_dask.base.dictionary import english_words
 from nld_dask.syntax.trees import function_words, word_list
+from nld_dask.syntax.trees.transforms import folded
 
 ARTICLES = ("a", "an", "the")
 _TOKEN = re.compile(r"\w+|[^\w\s]")
@@ -80,7 +81,7 @@ def carried_over(places: Sequence[int], source: list[str], target: list[str]) ->
 def _lemma_of(word: str) -> str:
     import simplemma
 
-    word = word.lower().replace("’", "'")
+    word = folded(word)
     return _OTHER_LEMMAS.get(word) or simplemma.lemmatize(word, lang="en").lower()
 
 
@@ -145,7 +146,7 @@ def _aligned(
 
 def kind_of(edit: Edit, tags: Sequence[str]) -> str:
     """Which of `KINDS` an edit is, given the tags of the learner's words and of their end."""
-    old, new = (word.lower().replace("’", "'") for word in (edit.written, edit.corrected))
+    old, new = folded(edit.written), folded(edit.corrected)
     if old == new:
         return "word order" if edit.written == edit.corrected else "capitals"
     if _class_of(old + new) == "mark":

@@ -1,6 +1,5 @@
 """Files of bracketed trees as users have them: find each tree, and bring it to one form."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -89,13 +88,12 @@ def read_treebank(text: str | bytes) -> Treebank:
 
 
 def in_stretches(data: bytes, size: int) -> Iterator[memoryview]:
-    """Parts of a file, of about this length, that can be decoded and read apart.
+    """Parts of a file in UTF-8, of about this length, that can be read apart.
 
-    A wrapper at the margin starts a tree, whatever came before. A file with none is one stretch,
-    and so is one in UTF-16.
+    A wrapper at the margin starts a tree, whatever came before. A file with none is one stretch.
     """
-    first, is_wide = 0, data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    while not is_wide and (found := _WRAPPER_AT_MARGIN.search(data, first + size)):
+    first = 0
+    while found := _WRAPPER_AT_MARGIN.search(data, first + size):
         yield memoryview(data)[first : found.end()]
         first = found.end()
     yield memoryview(data)[first:]
