@@ -18,7 +18,7 @@ _EXPORTS = {
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 _OTHER_NAMES = {"search_corpus": "search"}
-_PUBLIC_MODULES = ("parser", "style", "trees", "tregex")
+_PUBLIC_MODULES = ("corpus", "parser", "style", "trees", "tregex")
 
 
 def __getattr__(name: str) -> Any:

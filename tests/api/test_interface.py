@@ -151,12 +151,14 @@ def test_a_jobs_cap_holds_for_every_command_and_a_bundled_one_only_in_learning(t
     assert load_job("text").pieces.cap == 3000
 
 
-def test_the_names_of_the_manual_can_be_imported():
+def test_the_names_of_the_released_manual_can_be_imported():
     from nld_dask.style.complexity import PATTERNS
 
+    from nld_dask.corpus import CorpusOptions, read_corpus
     from nld_dask.trees import from_nltk
     from nld_dask.tregex import Pattern
 
+    assert read_corpus(nld_dask.SAMPLE, CorpusOptions()).documents
     assert nld_dask.style.complexity.PATTERNS is PATTERNS
     assert len(Pattern("NP < DT").matches(from_nltk(nld_dask.parse("The cat sat.")))) == 1
     assert nld_dask.search_corpus is nld_dask.search
