@@ -123,11 +123,13 @@ class Metadata:
     def applied_to(self, entries: list[Entry], options: CorpusOptions) -> list[Entry]:
         """The metadata overrules the paths. Where it gives labels, a file with no row has none.
 
-        A layout's groups go with its labels, but what the user's pattern gives is no guess.
+        A layout's groups stay only if its labels divide the files as the table's do. What the
+        user's pattern gives is no guess, and always stays.
         """
         if not self.indexes:
             return entries
         has_labels = any("label" in fields for fields in self.fields.values())
+        keeps_paths = options.path_pattern or self._has_the_labels_of(entries)
         described = []
         for file, name, fields in entries:
             if file.name not in self.fields and file.name in self.left_out:
@@ -136,9 +138,18 @@ class Metadata:
                 message = "has no row in the metadata" + ", and so no label" * has_labels
                 self.remarks.notices.append(Notice(file.name, message))
             if has_labels:
-                fields = (fields if options.path_pattern else {}) | {"label": ""}
+                fields = (fields if keeps_paths else {}) | {"label": ""}
             described.append(Entry(file, name, fields | self.fields.get(file.name, {})))
         return described
+
+    def _has_the_labels_of(self, entries: list[Entry]) -> bool:
+        """Whether the paths' labels are the table's, perhaps under other names."""
+        pairs = {
+            (fields.get("label"), label)
+            for file, _, fields in entries
+            if (label := self.fields.get(file.name, {}).get("label"))
+        }
+        return len(dict(pairs)) == len(pairs) == len({label for _, label in pairs})
 
 
 def read_metadata(

@@ -304,3 +304,10 @@ def test_a_pattern_keeps_its_groups_beside_a_table_of_labels(write, read):
     pattern = r"(?P<label>X)_(?P<group>w\d)_(?P<topic>t\d)"
     found = read(folder, metadata="m.csv", pattern=pattern).documents
     assert [item[2:5] for item in found] == [("Thai", "w1", "t1"), (None, "w2", "t2")]
+
+
+def test_folders_keep_their_writers_beside_a_table_with_the_same_labels(write, read):
+    names = "fr/ann/a.txt", "fr/ann/b.txt", "th/noi/c.txt"
+    table = "file,label\nfr/ann/a.txt,French\nfr/ann/b.txt,French\nth/noi/c.txt,Thai"
+    found = read(write(texts(*names) | {"m.csv": table})).documents
+    assert [item[2:4] for item in found] == [*[("French", "fr/ann")] * 2, ("Thai", "th/noi")]
