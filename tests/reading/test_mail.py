@@ -328,3 +328,8 @@ def test_bare_forwards_are_counted_and_stop_nothing(write, check, essay):
     notes = {note.kind: note for note in check(write(files)).findings}
     assert "rejected" not in notes
     assert notes["skipped"].sentence.startswith("skipped 8 messages")
+
+
+def test_a_last_remark_is_not_taken_for_the_senders_name(read_file):
+    [document] = read_file("a.eml", message("will", f"{WORDS}\n\nI will")).documents
+    assert document.text == f"{WORDS}\nI will"

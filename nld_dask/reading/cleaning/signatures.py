@@ -80,6 +80,7 @@ def _sign_off(lines: Sequence[str], names: set[str]) -> int:
         is_name = len(words) <= _LONGEST_NAME and all(
             word in names or (len(word) == 1 and not _DIGIT.search(rest)) for word in words
         )
+        is_name = is_name and not re.match("I [a-z]", rest)  # "I will" is not Will's name.
         is_cut = len(above) >= _FULL_LINE and not ends_sentence(above) and _says_something(above)
         if is_cut and not (closing and line[0].isupper()):
             break  # This line ends a wrapped sentence.
