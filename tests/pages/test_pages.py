@@ -73,7 +73,7 @@ def test_the_lead_over_a_capped_baseline_is_that_of_the_model_refitted_alike(cap
         "baseline/x": False,
         "ours@6": True,
     }
-    terms = "with both trained on the same 6 documents, "
+    terms = "with both classifiers fitted to the same 6 documents, "
     assert f"{terms}ours is {100 * refitted.difference:+.1f} balanced points" in said
     assert f"{terms}it gets {refitted.balanced_accuracy:.1%}" in lede
     shown = [f"{it:.1%}" for it in scores.balanced_accuracy[["ours", "ours@6", "baseline/x"]]]

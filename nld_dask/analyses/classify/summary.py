@@ -81,7 +81,7 @@ def _show_leads(scores: list[dict[str, str]], system: str) -> None:
         terms = ""
         if row["system"] != system:
             size = float(row["training_documents"])
-            terms = f"with both trained on the same {size:,.0f} documents, "
+            terms = f"with both classifiers fitted to the same {size:,.0f} documents, "
         say(
             f"{split}: {terms}{printable(system)} is {lead} balanced points from the best "
             f"baseline, {printable(row['baseline'])} (95% interval {low} to {high}){doubt}."
