@@ -25,7 +25,7 @@ FCE_SCRIPTS, FCE_STEP = 200, 6
 """Every sixth script is measured. The method was chosen on those at odd places."""
 HEADER = [
     *("", "Trials", "Same writer", "Refused", "AUC", "Equal error rate", "Cllr", "Least Cllr"),
-    "Strangers at 10 or more",
+    *("Strangers at 10 or more", "True pairs refused", "Equal error rate of those answered"),
 ]
 
 
@@ -107,11 +107,14 @@ def row_of(name, verdicts):
     """A refused trial counts as a ratio of 1."""
     ratios, same = verdicts.log10_lr.fillna(0).to_numpy(), verdicts.same_writer.to_numpy(bool)
     found = validate(ratios, same)
-    shares = verdicts.log10_lr.isna().mean(), found.auc, found.equal_error_rate
+    is_refused = verdicts.log10_lr.isna().to_numpy()
+    answered = validate(ratios[~is_refused], same[~is_refused])
+    shares = is_refused.mean(), found.auc, found.equal_error_rate
+    further = found.misleading_different_10, is_refused[same].mean(), answered.equal_error_rate
     return [
         *(name, f"{len(same):,}", f"{same.sum():,}", *(f"{100 * it:.1f}" for it in shares)),
         *(f"{found.cllr:.3f}", f"{found.least_cllr:.3f}"),
-        f"{100 * found.misleading_different_10:.1f}",
+        *(f"{100 * it:.1f}" for it in further),
     ]
 
 
