@@ -128,6 +128,11 @@ class Dispatcher:
             ) from error
         if isinstance(error, NldError):
             raise error
+        if isinstance(error, MemoryError):  # The scheduler found a task's inputs too large.
+            raise NldError(
+                "a task needs more memory than its worker has; give each more, or lower "
+                "`max_features`"
+            ) from error
         if error is not None:
             raise NldError(
                 f"a worker could not start a task ({type(error).__name__}: {error}); "

@@ -12,9 +12,11 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache, lru_cache, partial
+from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 from threadpoolctl import ThreadpoolController
 
 from nld_dask import __version__
@@ -111,6 +113,17 @@ def _reuse_freed_memory() -> None:
         libc.mallopt(mmap_threshold, 32 << 20)
 
 
+def _give_back_freed_memory() -> None:
+    """Allocators keep hundreds of megabytes for later, which Dask counts against a worker."""
+    from distributed import get_worker  # A command that needs no cluster starts sooner without.
+
+    worker = get_worker()
+    if worker.monitor.get_process_memory() > (worker.memory_manager.memory_limit or inf) / 2:
+        pa.default_memory_pool().release_unused()
+        if platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)
+
+
 async def check(expectations: Expectations) -> dict[str, str]:
     """Raise if this worker is unfit, and give its libraries' versions. Heartbeats go on."""
     return await asyncio.to_thread(_checked_versions, expectations)
@@ -161,6 +174,7 @@ def perform(expectations: Expectations | None, task: Task, values: dict[str, Any
         # Local workers end before their command does.
         writing = partial(undone_if_discarded, expectations.store) if expectations else nullcontext
         result = task.run(values, writing)
+        _give_back_freed_memory()
         return None if task.tables else _Held(result)
 
 

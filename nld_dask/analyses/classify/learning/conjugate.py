@@ -1,6 +1,6 @@
 """Ridge regression by conjugate gradients, for a matrix that comes in bands of rows.
 
-Each product with the matrix is a call for every few bands, and a tree of sums.
+Each product with the matrix is a call for each band, and a tree of sums.
 """
 
 from collections.abc import Callable, Sequence
@@ -27,8 +27,6 @@ from nld_dask.stats.shuffles import rows_in_turn
 # Held-out accuracy stops rising after about ten steps.
 _STEPS = 15
 _COLUMNS_AT_ONCE = LANES
-_BANDS_A_CALL = 2
-"""A call's bands are in memory together, but each call adds a result as long as the features."""
 MOST_HELD_OUT = 20_000
 """A model is calibrated on at most this many held-out rows."""
 _TINY = 1e-30
@@ -126,12 +124,8 @@ def _with_rows(
 def _solve(
     call: Call, bands: list[Deferred[_Rows]], columns: _Columns, penalty: float
 ) -> Deferred[tuple[Floats, ...]]:
-    groups = [bands[at : at + _BANDS_A_CALL] for at in range(0, len(bands), _BANDS_A_CALL)]
-
     def total(function: Callable[..., Floats], *arguments: Deferred[Linear]) -> Deferred[Floats]:
-        return reduced(
-            call, summed, [call(function, group, columns, *arguments) for group in groups]
-        )
+        return reduced(call, summed, [call(function, band, columns, *arguments) for band in bands])
 
     means, residual = total(_share_of_means), total(_first_residual)
     state = call(_first_state, residual)
@@ -147,19 +141,15 @@ def _used(band: _Rows, columns: _Columns) -> Flags:
     return np.not_equal.outer(band.folds, columns.folds)
 
 
-def _share_of_means(bands: list[_Rows], columns: _Columns) -> Floats:
+def _share_of_means(band: _Rows, columns: _Columns) -> Floats:
     """The mean of the rows used is taken from each of them, so that the intercept is free."""
-    return transposed_times([(band.matrix, _used(band, columns) / columns.rows) for band in bands])
+    return transposed_times([(band.matrix, _used(band, columns) / columns.rows)])
 
 
-def _first_residual(bands: list[_Rows], columns: _Columns) -> Floats:
+def _first_residual(band: _Rows, columns: _Columns) -> Floats:
     """The sum of the rows used, times their centred targets."""
-
-    def targets(band: _Rows) -> Floats:
-        centred: Floats = np.equal.outer(band.labels, columns.labels) - columns.shares
-        return centred * _used(band, columns)
-
-    return transposed_times([(band.matrix, targets(band)) for band in bands])
+    centred = np.equal.outer(band.labels, columns.labels) - columns.shares
+    return transposed_times([(band.matrix, centred * _used(band, columns))])
 
 
 def _first_state(residual: Floats) -> _State:
@@ -170,15 +160,12 @@ def _centred_direction(state: _State, means: Floats) -> Linear:
     return Linear(state.direction, -_dot(means, state.direction))
 
 
-def _image(bands: list[_Rows], columns: _Columns, direction: Linear) -> Floats:
-    """Some bands' part of (XᵀX + RᵀR)d, where X is the centred rows that each column uses."""
-    pairs: list[tuple[csc_array, Floats]] = []
-    for band in bands:
-        used = _used(band, columns)
-        scores = times(band.matrix, direction.weights) + direction.intercept
-        pairs.append((band.matrix, scores * used))
-        if band.differences is not None:
-            pairs.append((band.differences, times(band.differences, direction.weights) * used))
+def _image(band: _Rows, columns: _Columns, direction: Linear) -> Floats:
+    """A band's part of (XᵀX + RᵀR)d, where X is the centred rows that each column uses."""
+    used = _used(band, columns)
+    pairs = [(band.matrix, (times(band.matrix, direction.weights) + direction.intercept) * used)]
+    if band.differences is not None:
+        pairs.append((band.differences, times(band.differences, direction.weights) * used))
     return transposed_times(pairs)
 
 
