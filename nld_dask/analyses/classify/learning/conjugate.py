@@ -163,7 +163,8 @@ def _centred_direction(state: _State, means: Floats) -> Linear:
 def _image(band: _Rows, columns: _Columns, direction: Linear) -> Floats:
     """A band's part of (XᵀX + RᵀR)d, where X is the centred rows that each column uses."""
     used = _used(band, columns)
-    pairs = [(band.matrix, (times(band.matrix, direction.weights) + direction.intercept) * used)]
+    scores = times(band.matrix, direction.weights) + direction.intercept
+    pairs: list[tuple[csc_array, Floats]] = [(band.matrix, scores * used)]
     if band.differences is not None:
         pairs.append((band.differences, times(band.differences, direction.weights) * used))
     return transposed_times(pairs)
