@@ -57,12 +57,17 @@ def membership(
 def as_strings(strings: Sequence[str] | pa.Array | pa.ChunkedArray) -> Strings:
     """Any column of strings as one Arrow array."""
     if isinstance(strings, pa.ChunkedArray):
-        return strings.cast(pa.large_string()).combine_chunks()
+        return _combined(strings.cast(pa.large_string()))
     if isinstance(strings, pa.Array):
         return strings.cast(pa.large_string())
     encoded = [string.encode() for string in strings]
     data = np.frombuffer(b"".join(encoded), np.uint8)
     return from_bytes(data, offsets_of([len(string) for string in encoded]))
+
+
+def _combined(column: pa.ChunkedArray) -> pa.Array:
+    # Arrow imports pandas to combine no chunks, which doubles the time of a short command.
+    return column.combine_chunks() if column.num_chunks else pa.nulls(0, column.type)
 
 
 def to_bytes(strings: Sequence[str] | pa.Array | pa.ChunkedArray) -> tuple[Bytes, Ints]:
@@ -119,7 +124,7 @@ def values_in(column: pa.Array | pa.ChunkedArray) -> list[Any]:
     """A column as a list, with one Python object for all the values that are equal or empty."""
     if column.type.num_fields:
         return [cell or () for cell in column.to_pylist()]
-    whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    whole = _combined(column) if isinstance(column, pa.ChunkedArray) else column
     encoded = whole.dictionary_encode(null_encoding="encode")
     return list(np.fromiter(encoded.dictionary.to_pylist(), object)[numbers_in(encoded.indices)])
 
@@ -192,5 +197,5 @@ def _column_of(cells: Sequence[Any], kind: pa.DataType) -> pa.Array:
 
 def numbers_in(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
     """A copy of a column of numbers that has no nulls."""
-    whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    whole = _combined(column) if isinstance(column, pa.ChunkedArray) else column
     return np.from_dlpack(whole).copy()
