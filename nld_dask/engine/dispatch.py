@@ -62,9 +62,10 @@ class Dispatcher:
         limit = min((about["memory_limit"] or inf for about in self._workers.values()), default=inf)
         for size, task, cure in sorted(needs, reverse=True):
             if (needed := size + _BYTES_OF_AN_IDLE_WORKER) > limit:
+                otherwise = f", or {cure}" if limit > _BYTES_OF_AN_IDLE_WORKER else ""
                 raise NldError(
                     f"{task} needs a worker with about {ceil(needed / 1e8) / 10} GB, and one has "
-                    f"{limit / 1e9:.1f} GB; give each that much, or {cure}"
+                    f"{limit / 1e9:.1f} GB; give each that much{otherwise}"
                 )
 
     def run(self, tasks: dict[str, Task]) -> Generator[Task, None, None]:

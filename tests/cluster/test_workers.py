@@ -85,3 +85,4 @@ def test_too_little_memory_is_told_before_the_work(nld, tiny, small_tasks, limit
         said = nld("run", tiny.corpus, "--job", "job.toml", "--out", "run", status=int(is_refused))
     assert ("needs a worker with about 0.7 GB, and one has 0.6 GB" in said.err) == is_refused
     assert ("parse:" in said.err) != is_refused
+    assert "that much, or" not in said.err  # No smaller job would fit.

@@ -208,6 +208,7 @@ def _refuse_if_unevaluable(runner: Runner, texts: pa.Table, job: RunJob) -> None
         reasons = dict.fromkeys(note.message for of_split in notes.values() for note in of_split)
         raise NldError(
             f"nothing can be evaluated ({'; '.join(reasons) or 'the job names no split'}); "
+            "if the labels are misread, give them with --pattern or --label-column; "
             "`nld train` and `nld predict` work without an evaluation"
         )
 
