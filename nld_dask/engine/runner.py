@@ -100,9 +100,8 @@ class Runner:
         elif cluster.workers is not None:
             wanted = cluster.workers > 1
         else:
-            wanted = (
-                len(tasks) > 1 and sum(task.seconds for task in tasks.values()) > _WORTH_A_CLUSTER
-            )
+            # A cluster cannot shorten the longest task.
+            wanted = sum(sorted(task.seconds for task in tasks.values())[:-1]) > _WORTH_A_CLUSTER
         if wanted and self._dispatcher is None:
             from nld_dask.engine.cluster import connected
             from nld_dask.engine.dispatch import Dispatcher
