@@ -174,8 +174,9 @@ def as_column(numbers: Ints | Floats | Flags) -> pa.Array:
 
 def _column_of(cells: Sequence[Any], kind: pa.DataType) -> pa.Array:
     """Python's values as a column. A struct's value is a tuple, and a map's is a list of pairs."""
-    is_valid = as_column(np.array([cell is not None for cell in cells], bool)).buffers()[1]
-    buffers, children = [is_valid], None
+    is_valid = np.array([cell is not None for cell in cells], bool)
+    # Arrow 19 aborts on a map whose entries have flags of validity, even if all are set.
+    buffers, children = [None if is_valid.all() else as_column(is_valid).buffers()[1]], None
     if pa.types.is_primitive(kind):
         numbers = np.array([cell or 0 for cell in cells], bool if kind == pa.bool_() else str(kind))
         buffers.append(as_column(numbers).buffers()[1])
