@@ -22,7 +22,7 @@ from nld_dask.reading.readers.spreadsheets import as_table, by_content
 from nld_dask.reading.records import Notice, Reading
 from nld_dask.reading.releases import LAYOUTS, layout_of, table_named
 
-READER_VERSION = 17
+READER_VERSION = 18
 """Part of every stamp. Raise it when the same file would give other documents."""
 
 

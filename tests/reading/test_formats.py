@@ -162,9 +162,12 @@ def test_tags_that_are_never_closed_do_not_cut_a_page_short(read_file):
     assert read_file("a.html", page).documents[0].text.split("\n") == lines
 
 
-def test_a_page_that_is_too_deep_to_read_whole_is_refused(read_file):
+def test_a_page_that_is_very_deep_is_read_whole_or_refused(read_file):
     reading = read_file("a.html", "<div>It was late." * 3000)
-    assert "nested too deeply" in reading.rejections[0].reason
+    if reading.documents:  # An older libxml2 has no limit.
+        assert reading.documents[0].text.count("late") == 3000
+    else:
+        assert "nested too deeply" in reading.rejections[0].reason
 
 
 def test_pages_that_were_joined_are_all_read(read_file):

@@ -171,3 +171,8 @@ def test_gutenbergs_markers_with_other_ornaments_or_no_line_ends(marker, gap):
     )
     text = " ".join(SENTENCES)
     assert clean(gap.join([SENTENCES[0], start, text, end, SENTENCES[1]])) == clean(text)
+
+
+def test_a_name_that_opens_two_pages_is_no_running_head():
+    page = "She wrote to\n\fProfessor Lindgren in\nLondon, but no answer came.\n"
+    assert clean(page * 2, kind="book").count("Lindgren") == 2

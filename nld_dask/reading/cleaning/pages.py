@@ -68,7 +68,9 @@ def _heads(lines: Sequence[str], furniture: set[int], pages: int) -> list[int]:
 
     def is_head(at: int) -> bool:
         line, count = lines[at], counts[_wording(lines[at])]
-        if (is_title(line) and line[-1].isalnum()) or _is_numbered_title(line):
+        # A line such as "Professor Lindgren in" is the middle of a sentence.
+        is_whole = line[-1].isalnum() and not line.split()[-1].islower()
+        if (is_title(line) and is_whole) or _is_numbered_title(line):
             is_marked = _is_numbered_title(line) or (line.isupper() and line[-1].isalpha())
             return count > 1 or (is_marked and _interrupts(lines, at, furniture))
         return count >= max(0.9 * pages, 3) and line not in elsewhere
